@@ -1,0 +1,26 @@
+# How a folder under src/ becomes a library.
+
+add_library(TenonLLVM INTERFACE)
+target_include_directories(TenonLLVM SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(TenonLLVM INTERFACE LLVM)
+
+# MLIR's per-dialect targets would link static copies beside the shared library.
+add_library(TenonMLIR INTERFACE)
+target_include_directories(TenonMLIR SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/src)
+target_link_libraries(TenonMLIR INTERFACE MLIR TenonLLVM)
+
+# tenon_library(Name SOURCES files... [LINK libraries...] [PRECOMPILE headers...] [HOT])
+# HOT marks a library whose loops run over whole tensors.
+function(tenon_library name)
+  cmake_parse_arguments(ARG "HOT" "" "SOURCES;LINK;PRECOMPILE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  if(ARG_HOT)
+    target_compile_options(${name} PRIVATE -O2)
+  endif()
+  if(ARG_PRECOMPILE)
+    target_precompile_headers(${name} PRIVATE ${ARG_PRECOMPILE})
+    target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+  endif()
+endfunction()

@@ -1,0 +1,187 @@
+#include "support/Tensor.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/APFloat.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <new>
+
+namespace tenon {
+namespace {
+
+constexpr std::align_val_t cacheLine{64};
+
+/// A 16-bit float, which C++20 has no type for.
+template <llvm::APFloat::Semantics Format>
+struct NarrowFloat {
+  uint16_t bits = 0;
+
+  NarrowFloat() = default;
+  explicit NarrowFloat(double value) {
+    llvm::APFloat number(value);
+    bool inexact = false;
+    number.convert(llvm::APFloat::EnumToSemantics(Format), llvm::APFloat::rmNearestTiesToEven, &inexact);
+    bits = number.bitcastToAPInt().getZExtValue();
+  }
+  explicit operator double() const {
+    return llvm::APFloat(llvm::APFloat::EnumToSemantics(Format), llvm::APInt(16, bits)).convertToDouble();
+  }
+};
+
+/// Calls `visit` with a value of the C++ type that stores `type`.
+template <typename Visitor>
+auto withStorageType(ElementType type, Visitor visit) {
+  switch (type) {
+  case ElementType::Float32: return visit(float{});
+  case ElementType::Float64: return visit(double{});
+  case ElementType::Float16: return visit(NarrowFloat<llvm::APFloat::S_IEEEhalf>{});
+  case ElementType::BFloat16: return visit(NarrowFloat<llvm::APFloat::S_BFloat>{});
+  case ElementType::Int8: return visit(int8_t{});
+  case ElementType::Int16: return visit(int16_t{});
+  case ElementType::Int32: return visit(int32_t{});
+  case ElementType::Int64: return visit(int64_t{});
+  case ElementType::Bool:
+  case ElementType::UInt8: return visit(uint8_t{});
+  case ElementType::UInt16: return visit(uint16_t{});
+  case ElementType::UInt32: return visit(uint32_t{});
+  case ElementType::UInt64: return visit(uint64_t{});
+  }
+  llvm_unreachable("unknown element type");
+}
+
+template <typename T>
+T read(const std::byte *data, int64_t index) {
+  T value;
+  std::memcpy(&value, data + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+template <typename T>
+void write(std::byte *data, int64_t index, T value) {
+  std::memcpy(data + index * sizeof(T), &value, sizeof(T));
+}
+
+template <typename T>
+T saturate(double value) {
+  if (std::isnan(value))
+    return 0;
+  if (value <= static_cast<double>(std::numeric_limits<T>::min()))
+    return std::numeric_limits<T>::min();
+  if (value >= static_cast<double>(std::numeric_limits<T>::max()))
+    return std::numeric_limits<T>::max();
+  return static_cast<T>(value);
+}
+
+} // namespace
+
+std::optional<int64_t> checkedByteSize(ElementType type, llvm::ArrayRef<int64_t> shape) {
+  // Zeros are left out of the product so that strides cannot overflow either.
+  auto bytes = static_cast<int64_t>(byteSizeOf(type));
+  for (int64_t extent : shape)
+    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes))
+      return std::nullopt;
+  return llvm::is_contained(shape, 0) ? 0 : bytes;
+}
+
+int64_t elementCount(llvm::ArrayRef<int64_t> shape) {
+  int64_t count = 1;
+  for (int64_t extent : shape)
+    count *= extent;
+  return count;
+}
+
+Extents rowMajorStrides(llvm::ArrayRef<int64_t> shape) {
+  Extents strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+std::string formatExtents(llvm::ArrayRef<int64_t> shape) {
+  return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
+}
+
+Tensor::Tensor(ElementType type, llvm::ArrayRef<int64_t> shape) : elementType(type), extents(shape) {
+  auto *data = static_cast<std::byte *>(::operator new(std::max<size_t>(byteSize(), 1), cacheLine));
+  storage.reset(data, [](std::byte *memory) { ::operator delete(memory, cacheLine); });
+  std::memset(data, 0, byteSize());
+}
+
+Tensor Tensor::borrow(ElementType type, llvm::ArrayRef<int64_t> shape, const void *data,
+                      std::shared_ptr<const void> owner) {
+  Tensor tensor;
+  tensor.elementType = type;
+  tensor.extents.assign(shape.begin(), shape.end());
+  tensor.storage = {std::move(owner), static_cast<std::byte *>(const_cast<void *>(data))};
+  return tensor;
+}
+
+Tensor Tensor::fromDoubles(ElementType type, llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<double> values) {
+  Tensor tensor(type, shape);
+  for (auto [index, value] : llvm::enumerate(values))
+    tensor.setDouble(static_cast<int64_t>(index), value);
+  return tensor;
+}
+
+Tensor Tensor::fromIntegers(ElementType type, llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> values) {
+  Tensor tensor(type, shape);
+  for (auto [index, value] : llvm::enumerate(values))
+    tensor.setInteger(static_cast<int64_t>(index), value);
+  return tensor;
+}
+
+Tensor Tensor::reshaped(llvm::ArrayRef<int64_t> shape) const {
+  Tensor view = *this;
+  view.extents.assign(shape.begin(), shape.end());
+  return view;
+}
+
+Tensor Tensor::aligned() const {
+  if (reinterpret_cast<uintptr_t>(bytes()) % byteSizeOf(elementType) == 0)
+    return *this;
+  Tensor copy(elementType, extents);
+  std::memcpy(copy.mutableBytes(), bytes(), byteSize());
+  return copy;
+}
+
+double Tensor::getDouble(int64_t index) const {
+  return withStorageType(elementType, [&]<typename T>(T) { return static_cast<double>(read<T>(bytes(), index)); });
+}
+
+int64_t Tensor::getInteger(int64_t index) const {
+  return withStorageType(elementType, [&]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>)
+      return static_cast<int64_t>(read<T>(bytes(), index));
+    else
+      return saturate<int64_t>(getDouble(index));
+  });
+}
+
+void Tensor::setDouble(int64_t index, double value) {
+  if (elementType == ElementType::Bool)
+    value = value != 0 ? 1 : 0;
+  withStorageType(elementType, [&]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>)
+      write(mutableBytes(), index, saturate<T>(value));
+    else
+      write(mutableBytes(), index, static_cast<T>(value));
+  });
+}
+
+void Tensor::setInteger(int64_t index, int64_t value) {
+  if (elementType == ElementType::Bool)
+    value = value != 0 ? 1 : 0;
+  withStorageType(elementType, [&]<typename T>(T) {
+    if constexpr (std::is_arithmetic_v<T>)
+      write(mutableBytes(), index, static_cast<T>(value));
+    else
+      write(mutableBytes(), index, T(static_cast<double>(value)));
+  });
+}
+
+std::string Tensor::describe() const { return fmt::format("{}[{}]", nameOf(elementType), formatExtents(extents)); }
+
+} // namespace tenon

@@ -1,0 +1,8 @@
+if(NOT TENON_BUILD_TESTS)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_subdirectory(unit)
