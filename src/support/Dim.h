@@ -48,13 +48,13 @@ public:
   /// One more than the highest symbol number used.
   int64_t symbolCount() const;
   std::vector<Step> postfix() const;
-  /// Such as "2*s0 + 1"; with `names`, those stand for the symbols.
+  /// Such as "2*s0 + floordiv(s1, 2) - 1"; with `names`, those stand for the symbols.
   std::string str(llvm::ArrayRef<std::string> names = {}) const;
 
   friend Dim operator+(const Dim &a, const Dim &b);
   friend Dim operator-(const Dim &a, const Dim &b) { return a + b * -1; }
   friend Dim operator*(const Dim &a, const Dim &b);
-  /// Division by zero gives zero.
+  /// Division by zero gives zero, but a symbolic divisor that cancels is taken not to be zero.
   friend Dim floorDiv(const Dim &a, const Dim &b);
   friend Dim min(const Dim &a, const Dim &b);
   friend Dim max(const Dim &a, const Dim &b);
@@ -62,14 +62,10 @@ public:
   friend llvm::hash_code hash_value(const Dim &dim); // NOLINT(readability-identifier-naming)
 
 private:
-  struct Factor;
+  friend struct Polynomial;
   struct Term;
 
   static std::strong_ordering order(const Dim &a, const Dim &b);
-  static Dim fromTerms(std::vector<Term> terms, int64_t constant);
-  static Dim opaque(Operator op, const Dim &a, const Dim &b);
-  std::vector<Term> allTerms() const;
-  std::optional<Dim> divideExactly(const Dim &divisor) const;
 
   int64_t constant;
   std::shared_ptr<const std::vector<Term>> terms;

@@ -30,6 +30,7 @@ private:
 };
 
 /// Writes to a temporary name beside `path`, which `commit` renames. Without a commit nothing remains.
+/// A symbolic link is followed and kept. A pipe or device, such as /dev/null, is written directly.
 class OutputFile {
 public:
   static Expected<std::unique_ptr<OutputFile>> create(const std::string &path);
@@ -48,6 +49,7 @@ private:
   OutputFile() = default;
 
   std::string path;
+  std::string targetPath;
   std::string temporaryPath;
   int descriptor = -1;
   uint64_t written = 0;

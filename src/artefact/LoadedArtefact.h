@@ -1,0 +1,71 @@
+// The public C runtime (tenon/runtime.h) in the compiler's own types.
+#pragma once
+
+#include "artefact/ValueInfo.h"
+#include "support/Error.h"
+#include "support/Tensor.h"
+
+#include <tenon/runtime.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+struct ArtefactDescription {
+  uint32_t formatVersion = 0;
+  std::string architecture;
+  std::vector<std::string> cpuFeatures, symbolNames;
+  std::vector<ValueInfo> inputs, outputs;
+  std::string metadata;
+};
+
+/// Whether the file starts or ends as an artefact does. One that is cut or damaged counts, so that the
+/// error comes from loading it.
+bool isArtefact(const std::string &path);
+
+/// Loads no code, so it works for any CPU's artefact.
+Expected<ArtefactDescription> describeArtefact(const std::string &path);
+
+/// A model with one context, for one calling thread at a time.
+class LoadedArtefact {
+public:
+  /// Called after each step of the schedule, with the step's operands and then its results.
+  using Observer = std::function<void(int64_t step, void *const *buffers)>;
+
+  /// With `threads` 0, uses every CPU that the process may.
+  static Expected<std::unique_ptr<LoadedArtefact>> load(const std::string &path, int threads);
+
+  LoadedArtefact(const LoadedArtefact &) = delete;
+  LoadedArtefact &operator=(const LoadedArtefact &) = delete;
+  ~LoadedArtefact();
+
+  const ArtefactDescription &description() const { return described; }
+  int threadCount() const;
+
+  /// Binds `inputs` and runs once. The results are the caller's to keep.
+  Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs);
+
+  /// Checks `inputs`, keeps them, and allocates new outputs and all else that a run needs.
+  Error bind(llvm::ArrayRef<Tensor> inputs);
+  /// Runs on the bound inputs without allocating, overwriting `boundOutputs()`.
+  Error runBound();
+  const std::vector<Tensor> &boundOutputs() const { return outputs; }
+
+  /// An empty function removes the observer.
+  void setObserver(Observer newObserver);
+
+private:
+  LoadedArtefact() = default;
+
+  tenon_model *model = nullptr;
+  tenon_context *context = nullptr;
+  ArtefactDescription described;
+  Observer observer;
+  std::vector<Tensor> inputs, outputs;
+  std::vector<tenon_value> inputValues, outputValues;
+};
+
+} // namespace tenon
