@@ -1,0 +1,43 @@
+#include "io/ExternalData.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace tenon {
+
+namespace fs = std::filesystem;
+
+Expected<std::string> ExternalData::resolve(const std::string &location) const {
+  if (location.empty() || location.find('\0') != std::string::npos)
+    return badInput("external data needs a file name as its 'location'");
+  fs::path relative = fs::path(location).lexically_normal();
+  if (relative.is_absolute() || *relative.begin() == "..")
+    return badInput("external data '{}' lies outside the model's folder; move it beside the model and "
+                    "name it by a relative path",
+                    location);
+
+  std::error_code failure;
+  fs::path root = fs::canonical(folder.empty() ? "." : folder, failure);
+  fs::path file = failure ? fs::path() : fs::canonical(root / location, failure);
+  if (failure)
+    return badInput("cannot open external data '{}': {}; it belongs beside the model",
+                    (fs::path(folder) / location).string(), failure.message());
+  if (std::ranges::mismatch(root, file).in1 != root.end())
+    return badInput(
+        "external data '{}' links to a file outside the model's folder; replace the link by a copy",
+        location);
+  // Reading a pipe or a device might never end.
+  if (!fs::is_regular_file(file, failure))
+    return badInput("external data '{}' is not a regular file", location);
+  return file.string();
+}
+
+Expected<std::shared_ptr<const MappedFile>> ExternalData::open(const std::string &location) {
+  std::string path = TENON_TRY(resolve(location));
+  std::shared_ptr<const MappedFile> &file = filesByPath[path];
+  if (!file)
+    file = TENON_TRY(MappedFile::open(path));
+  return file;
+}
+
+} // namespace tenon
