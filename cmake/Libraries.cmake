@@ -24,3 +24,13 @@ function(tenon_library name)
     target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   endif()
 endfunction()
+
+# tenon_tablegen(Source.td Output.inc -gen-something...) also appends the output to `generated`.
+function(tenon_tablegen source output)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${ARGN} -I ${LLVM_PREFIX}/include -I ${CMAKE_CURRENT_SOURCE_DIR}
+      ${CMAKE_CURRENT_SOURCE_DIR}/${source} --write-if-changed -o ${output} -d ${output}.d
+    DEPENDS ${source}
+    DEPFILE ${output}.d)
+  set(generated ${generated} ${output} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,16 @@
+tenon_tablegen(Base.td Dialect.h.inc -gen-dialect-decls)
+tenon_tablegen(Base.td Dialect.cpp.inc -gen-dialect-defs)
+tenon_tablegen(Base.td Enums.h.inc -gen-enum-decls)
+tenon_tablegen(Base.td Enums.cpp.inc -gen-enum-defs)
+tenon_tablegen(Base.td Attributes.h.inc -gen-attrdef-decls)
+tenon_tablegen(Base.td Attributes.cpp.inc -gen-attrdef-defs)
+tenon_tablegen(Base.td Interfaces.h.inc -gen-op-interface-decls)
+tenon_tablegen(Base.td Interfaces.cpp.inc -gen-op-interface-defs)
+tenon_tablegen(Ops.td Ops.h.inc -gen-op-decls)
+tenon_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
+
+tenon_library(TenonIR
+  SOURCES ${generated} Builder.cpp Constants.cpp Dialect.cpp ElementwiseOps.cpp Model.cpp MovementOps.cpp
+    NetworkOps.cpp StructureOps.cpp Types.cpp
+  LINK TenonSupport TenonMLIR
+  PRECOMPILE Dialect.h <mlir/Dialect/Func/IR/FuncOps.h>)
