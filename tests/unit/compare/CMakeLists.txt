@@ -1,0 +1,1 @@
+tenon_unit_test(compare SOURCES CompareTest.cpp LINK TenonCompare)
