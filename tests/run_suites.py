@@ -38,8 +38,7 @@ def unit(options: Options) -> list[Command]:
 
 
 def passes(options: Options) -> list[Command]:
-    llvm = subprocess.check_output(["llvm-config-22", "--prefix"], text=True).strip()
-    lit = [sys.executable, f"{llvm}/build/utils/lit/lit.py", "--succinct", "--verbose", "--no-progress-bar"]
+    lit = ["lit-22", "--succinct", "--verbose", "--no-progress-bar"]
     choice = ["--allow-empty-runs", f"--filter={re.escape(options.name_filter) or '.'}"]
     return [[*lit, *choice, f"--xunit-xml-output={options.report}", str(options.build / "tests/passes")]]
 

@@ -32,7 +32,8 @@ struct Tolerance {
 
   /// For results that are each a sum of `reductionLength` terms, added in any order in `type`.
   /// `magnitudes` holds each sum's absolute terms, added up. Rounding errors of either sign partly cancel,
-  /// so the bound is a multiple of unit roundoff * sqrt(reductionLength) * magnitude.
+  /// so the bound is a multiple of unit roundoff * sqrt(reductionLength) * magnitude. Thousands of equal
+  /// terms all round the same way and can exceed it, so judge long sums on varied inputs.
   static Tolerance forArithmetic(Type type, std::vector<double> magnitudes, int64_t reductionLength);
   /// The same, for sums that are kept in `accumulator` and rounded to `result` once.
   static Tolerance forArithmetic(Type result, Type accumulator, std::vector<double> magnitudes,

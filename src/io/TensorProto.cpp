@@ -200,10 +200,11 @@ Expected<Tensor> readExternalElements(const Header &header, ElementType type, ui
 
 Expected<Tensor> readElements(std::string_view message, const Header &header,
                               std::shared_ptr<const void> owner, ExternalData &externalData) {
+  // SequenceProto and OptionalProto keep their tensors under the segment's field number.
+  if (header.isSegment)
+    return badInput("this is a sequence, an optional or a segment, and only whole tensors are supported");
   ElementType type = TENON_TRY(elementTypeFromOnnx(header.typeNumber));
   uint64_t byteSize = TENON_TRY(storedByteSize(type, header.shape));
-  if (header.isSegment)
-    return badInput("tensors split into segments are not supported");
   if (header.location == externalLocation)
     return readExternalElements(header, type, byteSize, externalData);
   if (header.location != 0)
