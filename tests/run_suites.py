@@ -73,6 +73,8 @@ def run_command(command: Command, options: Options) -> Counter[str]:
     environment = {"TENON": str(options.build / "bin/tenon"), **os.environ}
     try:
         finished = subprocess.run(command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, check=False)
+        if options.name_filter and finished.returncode == 0 and not options.report.exists():
+            return Counter()  # lit writes no report when nothing matches.
         counts = Counter(outcome_of(case) for case in ElementTree.parse(options.report).iter("testcase"))
     except (OSError, ElementTree.ParseError) as error:
         print(f"{command[0]} left no report: {error}", flush=True)
