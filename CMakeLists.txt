@@ -7,7 +7,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Libraries.cmake)
 
 # In dependency order: a folder uses only folders before it.
-foreach(part runtime compare support io ir reference import/onnx transforms targets driver verify)
+foreach(part runtime compare support artefact io ir reference import/onnx transforms targets driver verify)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()

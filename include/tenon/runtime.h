@@ -79,7 +79,7 @@ typedef struct tenon_value {
   uint32_t reserved; /* Zero. */
 } tenon_value;
 
-/* In an output's flags: the context owns `data`. */
+/* In an output's flags: the context owns `data`. Clear it when you point `data` at your own memory. */
 #define TENON_VALUE_CONTEXT_OWNED 1u
 
 /* ---- Describing an artefact ---- */
@@ -117,7 +117,7 @@ TENON_API size_t tenon_info_rank(const tenon_value_info *info);
 TENON_API const int64_t *tenon_info_shape(const tenon_value_info *info);
 /* A dimension as a formula in which "s0" stands for symbol 0, such as "224" or "2*s0 + 1". */
 TENON_API const char *tenon_info_dimension(const tenon_value_info *info, size_t axis);
-/* The shape for people to read, such as "batchx3x224x224" or "scalar". */
+/* The shape for people to read, such as "Nx3x224x224" or "scalar". */
 TENON_API const char *tenon_info_shape_text(const tenon_value_info *info);
 
 /* Whether this CPU and its operating system offer a feature, named as in LLVM ("avx2", "dotprod").
@@ -150,8 +150,8 @@ TENON_API int tenon_context_thread_count(const tenon_context *context);
  * `capacity`. Otherwise the context provides the memory and sets TENON_VALUE_CONTEXT_OWNED.
  *
  * The kind, type, rank and shape of each output are filled in. Its shape, and memory that the context
- * owns, last until the next call with this context. The same array of outputs may be passed again.
- * A run whose shapes are those of an earlier run allocates nothing. */
+ * owns (`capacity` is then the tensor's size), last until the next call with this context. The same array of
+ * outputs may be passed again. A run whose shapes are those of an earlier run allocates nothing. */
 TENON_API tenon_error *tenon_run(tenon_context *context, const tenon_value *inputs, size_t input_count,
                                  tenon_value *outputs, size_t output_count);
 

@@ -90,7 +90,7 @@ std::vector<Term> Polynomial::allTermsOf(const Dim &dim) {
 }
 
 Dim Polynomial::sum(std::vector<Term> terms) {
-  llvm::stable_sort(terms, [](const Term &a, const Term &b) { return orderFactors(a, b) < 0; });
+  std::ranges::sort(terms, [](const Term &a, const Term &b) { return orderFactors(a, b) < 0; });
   Dim result;
   std::vector<Term> merged;
   for (Term &term : terms) {

@@ -1,0 +1,1 @@
+tenon_library(TenonArtefact SOURCES ArtefactWriter.cpp LoadedArtefact.cpp LINK TenonSupport TenonRuntime)

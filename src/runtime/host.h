@@ -1,0 +1,12 @@
+/* What this machine offers. */
+#ifndef TENON_RUNTIME_HOST_H
+#define TENON_RUNTIME_HOST_H
+
+#include <tenon/runtime.h>
+
+/* The CPUs that the process may run on, or fewer if its container's quota is lower. */
+int tenon_host_cpu_count(void);
+/* Fails unless the artefact's architecture and all its CPU features are this machine's. */
+tenon_error *tenon_host_check(const tenon_description *description);
+
+#endif

@@ -1,0 +1,76 @@
+#include "runtime/model.h"
+
+#include "runtime/error.h"
+#include "runtime/host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const tenon_executor *const executors[] = {&tenon_cpu_executor};
+
+static tenon_error *find_executor(const char *name, const tenon_executor **found) {
+  for (size_t i = 0; i < sizeof executors / sizeof executors[0]; ++i) {
+    *found = executors[i];
+    if (strcmp((*found)->name, name) == 0 && (*found)->version <= TENON_EXECUTOR_VERSION &&
+        (*found)->buffers == TENON_MEMORY_HOST)
+      return NULL;
+  }
+  return tenon_fail(TENON_ERROR_UNSUPPORTED, "the artefact needs the executor '%s', which this runtime lacks",
+                    name);
+}
+
+static tenon_error *load_partition(tenon_model *model, size_t index) {
+  const tenon_partition *partition = &model->description->partitions[index];
+  tenon_partition_image image = {
+      .code = model->file.bytes + partition->code.offset,
+      .code_size = partition->code.size,
+      .weights = model->file.bytes + partition->weights.offset,
+      .weights_size = partition->weights.size,
+      .error_messages = partition->error_messages.items,
+      .error_message_count = partition->error_messages.count,
+  };
+  return model->partitions[index].executor->load(&image, &model->partitions[index].program);
+}
+
+static tenon_error *load(tenon_model *model, const char *path) {
+  TENON_RETURN_IF_ERROR(tenon_artefact_open(path, &model->file, &model->description));
+  TENON_RETURN_IF_ERROR(tenon_host_check(model->description));
+  size_t count = model->description->partition_count;
+  model->partitions = calloc(count + 1, sizeof *model->partitions);
+  if (!model->partitions)
+    return tenon_out_of_memory();
+  for (size_t i = 0; i < count; ++i)
+    TENON_RETURN_IF_ERROR(
+        find_executor(model->description->partitions[i].executor, &model->partitions[i].executor));
+  for (; model->loaded_count < count; ++model->loaded_count)
+    TENON_RETURN_IF_ERROR(load_partition(model, model->loaded_count));
+  return NULL;
+}
+
+tenon_error *tenon_model_load(const char *path, tenon_model **model) {
+  if (!path || !model)
+    return tenon_fail(TENON_ERROR_ARGUMENT, "tenon_model_load: an argument is null");
+  *model = calloc(1, sizeof **model);
+  if (!*model)
+    return tenon_out_of_memory();
+  atomic_init(&(*model)->references, 1);
+  tenon_error *error = load(*model, path);
+  if (error) {
+    tenon_model_release(*model);
+    *model = NULL;
+  }
+  return tenon_error_in_file(error, path);
+}
+
+void tenon_model_release(tenon_model *model) {
+  if (!model || atomic_fetch_sub(&model->references, 1) > 1)
+    return;
+  for (size_t i = 0; i < model->loaded_count; ++i)
+    model->partitions[i].executor->release(model->partitions[i].program);
+  free(model->partitions);
+  tenon_description_release(model->description);
+  tenon_artefact_close(&model->file);
+  free(model);
+}
+
+const tenon_description *tenon_model_description(const tenon_model *model) { return model->description; }

@@ -1,0 +1,182 @@
+/* One run: bind the symbols, plan shapes and memory if they changed, place the values, run the partitions. */
+#include "runtime/context.h"
+#include "runtime/error.h"
+#include "runtime/shapes.h"
+
+#include <string.h>
+
+/* A prefetcher runs on to the end of a page, so threads that share one take lines from each other. */
+enum { SCRATCH_SEPARATION = 4096 };
+
+static tenon_error *plan_values(tenon_context *context) {
+  for (size_t i = 0; i < context->description->value_count; ++i) {
+    tenon_slot *slot = &context->slots[i];
+    TENON_RETURN_IF_ERROR(tenon_evaluate_shape(&context->description->values[i], context->symbols,
+                                               slot->extents, &slot->byte_size));
+    if (slot->internal) {
+      TENON_RETURN_IF_ERROR(tenon_buffer_reserve(&slot->storage, slot->byte_size));
+      slot->data = slot->storage.data;
+    }
+  }
+  return NULL;
+}
+
+static tenon_error *plan_workspace(tenon_context *context) {
+  size_t arena = 0, scratch = 0;
+  for (size_t i = 0; i < context->description->partition_count; ++i) {
+    tenon_workspace_size size = {0};
+    TENON_RETURN_IF_ERROR(
+        context->model->partitions[i].executor->prepare(context->states[i], context->symbols, &size));
+    arena = size.arena > arena ? size.arena : arena;
+    scratch = size.scratch_per_thread > scratch ? size.scratch_per_thread : scratch;
+  }
+  context->scratch_stride = (scratch / SCRATCH_SEPARATION + 2) * SCRATCH_SEPARATION;
+  if (__builtin_mul_overflow(context->scratch_stride, (size_t)context->threads, &scratch))
+    return tenon_out_of_memory();
+  TENON_RETURN_IF_ERROR(tenon_buffer_reserve(&context->arena, arena));
+  return tenon_buffer_reserve(&context->scratch, scratch);
+}
+
+static tenon_error *plan(tenon_context *context) {
+  size_t symbol_bytes = context->description->symbol_names.count * sizeof *context->symbols;
+  if (context->planned && memcmp(context->symbols, context->planned_symbols, symbol_bytes) == 0)
+    return NULL;
+  context->planned = false;
+  TENON_RETURN_IF_ERROR(tenon_check_requirements(context->description, context->symbols));
+  TENON_RETURN_IF_ERROR(plan_values(context));
+  TENON_RETURN_IF_ERROR(plan_workspace(context));
+  memcpy(context->planned_symbols, context->symbols, symbol_bytes);
+  context->planned = true;
+  return NULL;
+}
+
+static tenon_slot *input_slot(const tenon_context *context, size_t index) {
+  return &context->slots[context->description->inputs.items[index]];
+}
+
+static tenon_slot *output_slot(const tenon_context *context, size_t index) {
+  return &context->slots[context->description->outputs.items[index]];
+}
+
+static tenon_error *check_count(const char *role, size_t expected, size_t given) {
+  if (given == expected)
+    return NULL;
+  return tenon_fail(TENON_ERROR_ARGUMENT, "the model has %zu %s%s, but the run was given %zu", expected, role,
+                    expected == 1 ? "" : "s", given);
+}
+
+tenon_error *tenon_prepare(tenon_context *context, const tenon_value *inputs, size_t input_count,
+                           tenon_value *outputs, size_t output_count) {
+  if (!context || (!inputs && input_count != 0) || (!outputs && output_count != 0))
+    return tenon_fail(TENON_ERROR_ARGUMENT, "a run's context, inputs and outputs must not be null");
+  const tenon_description *description = context->description;
+  TENON_RETURN_IF_ERROR(check_count("input", description->inputs.count, input_count));
+  TENON_RETURN_IF_ERROR(check_count("output", description->outputs.count, output_count));
+  TENON_RETURN_IF_ERROR(tenon_bind_symbols(description, inputs, context->symbols));
+  TENON_RETURN_IF_ERROR(plan(context));
+  for (size_t i = 0; i < output_count; ++i) {
+    const tenon_value_info *info = tenon_output(description, i);
+    outputs[i].kind = info->kind;
+    outputs[i].type = info->type;
+    outputs[i].rank = info->rank;
+    outputs[i].shape = output_slot(context, i)->extents;
+  }
+  return NULL;
+}
+
+static tenon_error *check_memory(const char *role, const tenon_value_info *info, const tenon_value *value,
+                                 size_t needed) {
+  size_t capacity = value->data ? value->capacity : 0;
+  if (capacity < needed)
+    return tenon_fail(TENON_ERROR_ARGUMENT, "%s '%s' needs %zu bytes, but has %zu", role, info->name, needed,
+                      capacity);
+  if (needed != 0 && (uintptr_t)value->data % tenon_element_size(info->type) != 0)
+    return tenon_fail(TENON_ERROR_ARGUMENT, "%s '%s' must be aligned to %zu bytes", role, info->name,
+                      tenon_element_size(info->type));
+  return NULL;
+}
+
+static bool overlap(const void *a, size_t a_size, const void *b, size_t b_size) {
+  return a_size != 0 && b_size != 0 && (uintptr_t)a < (uintptr_t)b + b_size &&
+         (uintptr_t)b < (uintptr_t)a + a_size;
+}
+
+/* Checks that the memory meant for output `index` holds no input and no earlier output. */
+static tenon_error *check_apart(const tenon_context *context, const tenon_value *outputs, size_t index,
+                                const void *data, size_t size) {
+  const tenon_description *description = context->description;
+  const char *name = tenon_output(description, index)->name;
+  for (size_t i = 0; i < description->inputs.count; ++i)
+    if (overlap(data, size, input_slot(context, i)->data, input_slot(context, i)->byte_size))
+      return tenon_fail(TENON_ERROR_ARGUMENT, "output '%s' overlaps input '%s'", name,
+                        tenon_input(description, i)->name);
+  for (size_t i = 0; i < index; ++i)
+    if (overlap(data, size, outputs[i].data, output_slot(context, i)->byte_size))
+      return tenon_fail(TENON_ERROR_ARGUMENT, "output '%s' overlaps output '%s'", name,
+                        tenon_output(description, i)->name);
+  return NULL;
+}
+
+static tenon_error *place_output(tenon_context *context, tenon_value *outputs, size_t index) {
+  tenon_value *output = &outputs[index];
+  tenon_slot *slot = output_slot(context, index);
+  if (output->data && !(output->flags & TENON_VALUE_CONTEXT_OWNED)) {
+    TENON_RETURN_IF_ERROR(
+        check_memory("output", tenon_output(context->description, index), output, slot->byte_size));
+    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, output->data, slot->byte_size));
+  } else {
+    tenon_buffer *storage = &context->outputs[index].storage;
+    /* Before growing, which would free an earlier result that is now an input. */
+    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, storage->data, storage->capacity));
+    TENON_RETURN_IF_ERROR(tenon_buffer_reserve(storage, slot->byte_size));
+    output->data = storage->data;
+    output->capacity = slot->byte_size;
+    output->flags |= TENON_VALUE_CONTEXT_OWNED;
+  }
+  if (!context->outputs[index].copied)
+    slot->data = output->data;
+  return NULL;
+}
+
+static tenon_error *run_partition(tenon_context *context, size_t index) {
+  const tenon_partition *partition = &context->description->partitions[index];
+  void **inputs = context->arguments, **outputs = inputs + partition->inputs.count;
+  for (size_t i = 0; i < partition->inputs.count; ++i)
+    inputs[i] = context->slots[partition->inputs.items[i]].data;
+  for (size_t i = 0; i < partition->outputs.count; ++i)
+    outputs[i] = context->slots[partition->outputs.items[i]].data;
+  tenon_call call = {
+      .symbols = context->symbols,
+      .inputs = inputs,
+      .outputs = outputs,
+      .arena = context->arena.data,
+      .scratch = context->scratch.data,
+      .scratch_stride = context->scratch_stride,
+      .pool = context->pool,
+      .partition = index,
+      .observer = context->observer,
+      .observer_data = context->observer_data,
+  };
+  return context->model->partitions[index].executor->run(context->states[index], &call);
+}
+
+tenon_error *tenon_run(tenon_context *context, const tenon_value *inputs, size_t input_count,
+                       tenon_value *outputs, size_t output_count) {
+  TENON_RETURN_IF_ERROR(tenon_prepare(context, inputs, input_count, outputs, output_count));
+  for (size_t i = 0; i < input_count; ++i) {
+    tenon_slot *slot = input_slot(context, i);
+    TENON_RETURN_IF_ERROR(
+        check_memory("input", tenon_input(context->description, i), &inputs[i], slot->byte_size));
+    slot->data = inputs[i].data;
+  }
+  for (size_t i = 0; i < output_count; ++i)
+    TENON_RETURN_IF_ERROR(place_output(context, outputs, i));
+  for (size_t i = 0; i < context->description->partition_count; ++i)
+    TENON_RETURN_IF_ERROR(run_partition(context, i));
+  for (size_t i = 0; i < output_count; ++i) {
+    const tenon_slot *slot = output_slot(context, i);
+    if (context->outputs[i].copied && slot->byte_size != 0)
+      memcpy(outputs[i].data, slot->data, slot->byte_size);
+  }
+  return NULL;
+}
