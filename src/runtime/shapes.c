@@ -42,7 +42,7 @@ static bool evaluate(const tenon_dimension *dimension, const int64_t *symbols, i
     if (step.opcode <= TENON_OP_SYMBOL) {
       below[depth++] = top;
       top = step.opcode == TENON_OP_SYMBOL ? symbols[step.operand] : step.operand;
-    } else if (depth == 0 || !combine(step.opcode, below[--depth], top, &top)) {
+    } else if (!combine(step.opcode, below[--depth], top, &top)) {
       return false;
     }
   }
