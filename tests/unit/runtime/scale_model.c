@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-use-internal-linkage): the runtime looks the exports up by name. */
 int64_t tenon_arena_bytes(const int64_t *symbols) { return symbols[0] * (int64_t)sizeof(float); }
 
 int64_t tenon_scratch_bytes(const int64_t *symbols) { return sizeof(float); }
@@ -31,3 +32,4 @@ int32_t tenon_main(tenon_cpu_frame *frame) {
     frame->after_step(frame, 0, (void *[]){frame->inputs[0], frame->outputs[0]});
   return 0;
 }
+/* NOLINTEND(misc-use-internal-linkage) */
