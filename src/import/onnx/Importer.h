@@ -1,0 +1,48 @@
+// Reads an ONNX model into the tn dialect. Weights stay in the mapped file, which the IR keeps alive.
+#pragma once
+
+#include "support/Error.h"
+#include "support/Tensor.h"
+
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OwningOpRef.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon::onnx {
+
+struct ImportOptions {
+  /// Shapes by input name, which must agree with the declared ones; "" names the only input. Fixing a
+  /// named dimension fixes it in every input. Dimensions that stay open become symbols.
+  std::map<std::string, Extents> shapes;
+};
+
+/// What a file says about itself, whether or not Tenon supports the model.
+struct ModelFacts {
+  struct Input {
+    std::string name;
+    ElementType type;
+    std::vector<std::optional<int64_t>> shape;
+    bool hasRank;
+  };
+
+  int64_t opset = 0; ///< Of the default domain.
+  std::string producer;
+  /// Of the main graph. An operator outside the default domain is written "domain.Name".
+  std::map<std::string, int64_t> operatorCounts;
+  std::vector<std::string> unsupportedOperators;
+  /// Without initialisers, and without the inputs that are in `unsupportedInputs`.
+  std::vector<Input> inputs;
+  /// The names of inputs that are not tensors of a supported element type.
+  std::vector<std::string> unsupportedInputs;
+};
+
+Expected<ModelFacts> readFacts(const std::string &path);
+
+Expected<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext &context, const std::string &path,
+                                                        const ImportOptions &options);
+
+} // namespace tenon::onnx

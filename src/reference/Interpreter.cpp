@@ -1,0 +1,178 @@
+#include "reference/Interpreter.h"
+
+#include "ir/Constants.h"
+#include "ir/Model.h"
+#include "reference/Operations.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+#include <unistd.h>
+
+namespace tenon::reference {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+Extents evaluateDims(llvm::ArrayRef<Dim> dims, llvm::ArrayRef<int64_t> symbols) {
+  Extents values;
+  for (const Dim &dim : dims)
+    values.push_back(dim.evaluate(symbols));
+  return values;
+}
+
+/// The values of a block's terminator.
+Expected<Tensors> runBlock(mlir::Block &block, llvm::ArrayRef<Tensor> arguments,
+                           llvm::ArrayRef<int64_t> symbols) {
+  llvm::DenseMap<mlir::Value, mlir::Operation *> lastUser;
+  for (mlir::Operation &op : block)
+    for (mlir::Value operand : op.getOperands())
+      lastUser[operand] = &op;
+  llvm::DenseMap<mlir::Value, Tensor> live;
+  auto define = [&](mlir::ValueRange values, llvm::ArrayRef<Tensor> tensors) {
+    for (auto [value, tensor] : llvm::zip(values, tensors))
+      if (!value.use_empty())
+        live[value] = tensor;
+  };
+  auto operandsOf = [&](mlir::Operation &op) {
+    Tensors operands;
+    for (mlir::Value operand : op.getOperands())
+      operands.push_back(live.lookup(operand));
+    for (mlir::Value operand : op.getOperands())
+      if (lastUser[operand] == &op)
+        live.erase(operand);
+    return operands;
+  };
+  define(block.getArguments(), arguments);
+  for (mlir::Operation &op : block.without_terminator()) {
+    const Tensors results = TENON_TRY(evaluate(&op, operandsOf(op), symbols));
+    define(op.getResults(), results);
+  }
+  return operandsOf(block.back());
+}
+
+Expected<Tensor> compute(tn::ConstantOp op, const Call &) {
+  TENON_CHECK(tn::checkConstantData(op));
+  return *tn::constantValue(op); // NOLINT(bugprone-unchecked-optional-access)
+}
+
+Tensor compute(tn::DimsOp op, const Call &call) {
+  return Tensor::fromIntegers(call.resultType, call.resultShape, call.valuesOf(op.getValues()));
+}
+
+Error checkRequirement(tn::RequireOp op, llvm::ArrayRef<int64_t> symbols) {
+  for (int64_t value : evaluateDims(op.getExpressions().getValues(), symbols))
+    if (op.getZero() ? value != 0 : value < 0)
+      return badInput("{}", op.getMessage().str());
+  return Error::success();
+}
+
+Error checkSymbolsAreBound(mlir::Operation *op, size_t bound) {
+  int64_t needed = 0;
+  auto note = [&](llvm::ArrayRef<Dim> dims) {
+    for (const Dim &dim : dims)
+      needed = std::max(needed, dim.symbolCount());
+  };
+  for (mlir::Type type : op->getOperandTypes())
+    note(tn::shapeOf(type));
+  for (mlir::NamedAttribute attribute : op->getAttrs())
+    if (auto dims = mlir::dyn_cast<tn::DimsAttr>(attribute.getValue()))
+      note(dims.getValues());
+  if (std::cmp_greater(needed, bound))
+    return badInput("{} uses symbol s{}, which has no value", tn::describeSource(op), needed - 1);
+  return Error::success();
+}
+
+Error checkOperands(mlir::Operation *op, llvm::ArrayRef<Tensor> operands, llvm::ArrayRef<int64_t> symbols) {
+  if (operands.size() != op->getNumOperands())
+    return internalFault("{} takes {} operands, not {}", tn::describeSource(op), op->getNumOperands(),
+                         operands.size());
+  for (auto [value, tensor] : llvm::zip(op->getOperands(), operands))
+    if (tensor.type() != tn::elementTypeOf(value) ||
+        !llvm::equal(tensor.shape(), evaluateDims(tn::shapeOf(value), symbols)))
+      return internalFault("{} takes {}, not {}", tn::describeSource(op), tn::describe(value),
+                           tensor.describe());
+  return Error::success();
+}
+
+Expected<Tensor> computeResult(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
+                               llvm::ArrayRef<int64_t> symbols) {
+  const mlir::Value result = op->getResult(0);
+  const Call call{operands, symbols, tn::elementTypeOf(result), evaluateDims(tn::shapeOf(result), symbols)};
+  const std::optional<int64_t> bytes = checkedByteSize(call.resultType, call.resultShape);
+  if (!bytes || *bytes / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES))
+    return badInput("the result's shape {} is negative or too large for this machine's memory",
+                    formatExtents(call.resultShape));
+  using namespace tn;
+  return llvm::TypeSwitch<mlir::Operation *, Expected<Tensor>>(op)
+      .Case<ConstantOp, DimsOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, BatchNormOp, ReshapeOp,
+            BroadcastOp, TransposeOp, SliceOp, ConcatOp, PadOp, GatherOp, BlockOp, UnblockOp, ConvOp, PoolOp,
+            MatMulOp, ReduceOp, SoftmaxOp>([&](auto typed) { return compute(typed, call); })
+      .Default([](mlir::Operation *) { return internalFault("the interpreter lacks this operation"); });
+}
+
+Error mismatch(mlir::func::FuncOp function, unsigned index, const Tensor &given,
+               std::string_view detail = "") {
+  return badInput("input '{}' must be {}{}, but is {}", tn::inputName(function, index),
+                  tn::describe(function.getArgument(index), tn::symbolNames(function)), detail,
+                  given.describe());
+}
+
+} // namespace
+
+Extents Call::valuesOf(tn::DimsAttr dims) const { return evaluateDims(dims.getValues(), symbols); }
+
+Expected<Tensors> evaluate(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
+                           llvm::ArrayRef<int64_t> symbols) {
+  if (!mlir::isa<tn::ShapeFunction, tn::RequireOp>(op))
+    return badInput("{} is not an operation that Tenon can run", op->getName().getStringRef().str());
+  TENON_CHECK(checkSymbolsAreBound(op, symbols.size()));
+  TENON_CHECK(checkOperands(op, operands, symbols));
+  if (auto require = mlir::dyn_cast<tn::RequireOp>(op)) {
+    TENON_CHECK(checkRequirement(require, symbols));
+    return Tensors();
+  }
+  if (auto fused = mlir::dyn_cast<tn::FusedOp>(op))
+    return runBlock(*fused.getBody(), operands, symbols);
+  Expected<Tensor> result = computeResult(op, operands, symbols);
+  if (!result)
+    return withContext(result.takeError(), tn::describeSource(op));
+  return Tensors{*result};
+}
+
+Expected<std::vector<int64_t>> bindSymbols(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
+  if (inputs.size() != function.getNumArguments()) {
+    std::vector<std::string> names(function.getNumArguments());
+    for (auto [index, name] : llvm::enumerate(names))
+      name = "'" + tn::inputName(function, index) + "'";
+    return badInput("the model has {} input(s) ({}), but was given {}", names.size(), fmt::join(names, ", "),
+                    inputs.size());
+  }
+  const std::vector<std::string> names = tn::symbolNames(function);
+  constexpr int64_t unbound = -1;
+  std::vector<int64_t> symbols(names.size(), unbound);
+  for (auto [index, argument, input] : llvm::enumerate(function.getArguments(), inputs)) {
+    if (input.type() != tn::elementTypeOf(argument) || input.rank() != tn::rankOf(argument))
+      return mismatch(function, index, input);
+    for (auto [dim, extent] : llvm::zip(tn::shapeOf(argument), input.shape()))
+      if (const std::optional<int64_t> symbol = dim.asSymbol(); symbol && symbols[*symbol] == unbound)
+        symbols[*symbol] = extent;
+  }
+  if (auto missing = llvm::find(symbols, unbound); missing != symbols.end())
+    return badInput("no input gives the dimension {} a value", names[missing - symbols.begin()]);
+  for (auto [index, argument, input] : llvm::enumerate(function.getArguments(), inputs))
+    for (auto [dim, extent] : llvm::zip(tn::shapeOf(argument), input.shape()))
+      if (const int64_t needed = dim.evaluate(symbols); needed != extent)
+        return mismatch(function, index, input,
+                        dim.isStatic() ? "" : fmt::format(" with {} = {}", dim.str(names), needed));
+  return symbols;
+}
+
+Expected<Tensors> run(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
+  const std::vector<int64_t> symbols = TENON_TRY(bindSymbols(function, inputs));
+  Tensors outputs = TENON_TRY(runBlock(function.front(), inputs, symbols));
+  for (Tensor &output : outputs)
+    output = output.aligned();
+  return outputs;
+}
+
+} // namespace tenon::reference
