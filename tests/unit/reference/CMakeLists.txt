@@ -1,0 +1,1 @@
+tenon_unit_test(reference SOURCES Evaluation.cpp InterpreterTest.cpp OperationsTest.cpp LINK TenonReference)
