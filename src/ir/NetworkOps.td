@@ -19,6 +19,13 @@ def Tn_ConvOp : Tn_Op<"conv"> {
     int64_t inputChannels() { return weightShape()[1] * groupCount(); }
     int64_t outputChannels() { return weightShape()[0]; }
     bool isDepthwise() { return weightShape()[1] == 1 && outputChannels() == groupCount(); }
+    bool isBlockedDepthwise() {
+      return isDepthwise() && inputBlock() != 0 && inputBlock() == static_cast<int64_t>(getOutputBlock());
+    }
+    bool hasPadding() {
+      const ::tenon::Shape none(window().size(), 0);
+      return getPadLow().getValues() != none || getPadHigh().getValues() != none;
+    }
     /// The input's block size, or 0 for the plain layout.
     int64_t inputBlock() {
       ::llvm::ArrayRef<int64_t> shape = getInput().getType().getShape();

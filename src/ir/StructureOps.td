@@ -9,7 +9,7 @@ def Tn_ConstantOp : Tn_Op<"constant"> {
 def Tn_DimsOp : Tn_Op<"dims"> {
   let summary = "The values of dimension expressions, as an int64 vector";
   let arguments = (ins Tn_Dims:$values);
-  let assemblyFormat = "$values attr-dict `:` type($result)";
+  let assemblyFormat = "$values attr-dict `->` type($result)";
 }
 
 def Tn_RequireOp : Op<Tn_Dialect, "require"> {

@@ -35,19 +35,31 @@ struct NarrowFloat {
 template <typename Visitor>
 auto withStorageType(ElementType type, Visitor visit) {
   switch (type) {
-  case ElementType::Float32: return visit(float{});
-  case ElementType::Float64: return visit(double{});
-  case ElementType::Float16: return visit(NarrowFloat<llvm::APFloat::S_IEEEhalf>{});
-  case ElementType::BFloat16: return visit(NarrowFloat<llvm::APFloat::S_BFloat>{});
-  case ElementType::Int8: return visit(int8_t{});
-  case ElementType::Int16: return visit(int16_t{});
-  case ElementType::Int32: return visit(int32_t{});
-  case ElementType::Int64: return visit(int64_t{});
+  case ElementType::Float32:
+    return visit(float{});
+  case ElementType::Float64:
+    return visit(double{});
+  case ElementType::Float16:
+    return visit(NarrowFloat<llvm::APFloat::S_IEEEhalf>{});
+  case ElementType::BFloat16:
+    return visit(NarrowFloat<llvm::APFloat::S_BFloat>{});
+  case ElementType::Int8:
+    return visit(int8_t{});
+  case ElementType::Int16:
+    return visit(int16_t{});
+  case ElementType::Int32:
+    return visit(int32_t{});
+  case ElementType::Int64:
+    return visit(int64_t{});
   case ElementType::Bool:
-  case ElementType::UInt8: return visit(uint8_t{});
-  case ElementType::UInt16: return visit(uint16_t{});
-  case ElementType::UInt32: return visit(uint32_t{});
-  case ElementType::UInt64: return visit(uint64_t{});
+  case ElementType::UInt8:
+    return visit(uint8_t{});
+  case ElementType::UInt16:
+    return visit(uint16_t{});
+  case ElementType::UInt32:
+    return visit(uint32_t{});
+  case ElementType::UInt64:
+    return visit(uint64_t{});
   }
   llvm_unreachable("unknown element type");
 }
@@ -148,7 +160,8 @@ Tensor Tensor::aligned() const {
 }
 
 double Tensor::getDouble(int64_t index) const {
-  return withStorageType(elementType, [&]<typename T>(T) { return static_cast<double>(read<T>(bytes(), index)); });
+  return withStorageType(elementType,
+                         [&]<typename T>(T) { return static_cast<double>(read<T>(bytes(), index)); });
 }
 
 int64_t Tensor::getInteger(int64_t index) const {
@@ -182,6 +195,8 @@ void Tensor::setInteger(int64_t index, int64_t value) {
   });
 }
 
-std::string Tensor::describe() const { return fmt::format("{}[{}]", nameOf(elementType), formatExtents(extents)); }
+std::string Tensor::describe() const {
+  return fmt::format("{}[{}]", nameOf(elementType), formatExtents(extents));
+}
 
 } // namespace tenon

@@ -11,7 +11,7 @@ constexpr const char *symbolicModel = R"(
   func.func @main(%a: !rows {tn.name = "a"}, %b: !rows {tn.name = "b"}) -> tensor<2xi64>
       attributes {tn.symbols = ["N"]} {
     tn.require #tn.dims<"s0 - 2"> {message = "too few rows"}
-    %r = tn.dims <"2*s0 + 1", 5> : tensor<2xi64>
+    %r = tn.dims <"2*s0 + 1", 5> -> tensor<2xi64>
     return %r : tensor<2xi64>
   })";
 

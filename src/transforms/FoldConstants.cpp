@@ -1,0 +1,48 @@
+#include "transforms/Passes.h"
+#include "transforms/Rewriting.h"
+
+namespace tenon::transforms {
+
+#define GEN_PASS_DEF_FOLDCONSTANTS
+#include <transforms/Passes.h.inc>
+
+namespace {
+
+/// Past these, computing a value at run time is better than storing it, or than waiting for it now.
+constexpr int64_t freeElements = int64_t{1} << 18;
+constexpr int64_t maxGrowth = 4;
+constexpr int64_t maxOperations = int64_t{1} << 32;
+
+bool hasSymbolicAttribute(mlir::Operation *op) {
+  return llvm::any_of(op->getAttrs(), [](const mlir::NamedAttribute &attribute) {
+    auto dims = mlir::dyn_cast<tn::DimsAttr>(attribute.getValue());
+    return dims && !staticExtents(dims.getValues());
+  });
+}
+
+bool isWorthFolding(mlir::Operation *op) {
+  if (mlir::isa<tn::ConstantOp>(op) || !llvm::all_of(op->getOperands(), tn::isConstant) ||
+      hasSymbolicAttribute(op))
+    return false;
+  Dim operandElements;
+  for (mlir::Value operand : op->getOperands())
+    operandElements = operandElements + product(tn::shapeOf(operand));
+  const Dim resultElements = product(tn::shapeOf(op->getResult(0)));
+  return resultElements.isStatic() &&
+         resultElements.value() <= (operandElements * maxGrowth + freeElements).value() &&
+         tn::operationCount(op).value() <= maxOperations;
+}
+
+struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
+  void runOnOperation() override {
+    rewriteEach(getOperation(), [](tn::Builder &builder, mlir::Operation *op) -> mlir::Value {
+      if (!isWorthFolding(op))
+        return {};
+      const mlir::Value folded = foldNow(builder, op->getResult(0));
+      return folded == op->getResult(0) ? mlir::Value() : folded;
+    });
+  }
+};
+
+} // namespace
+} // namespace tenon::transforms

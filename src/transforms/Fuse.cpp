@@ -1,0 +1,171 @@
+// A kernel has at most one anchor: a convolution, product, pool or reduction. The anchor first takes
+// the element-wise operations that follow it. What remains forms trees of cheap operations, each of
+// which is computed element by element from its root.
+
+#include "transforms/Passes.h"
+#include "transforms/Rewriting.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <mlir/IR/IRMapping.h>
+
+namespace tenon::transforms {
+
+#define GEN_PASS_DEF_FUSE
+#include <transforms/Passes.h.inc>
+
+namespace {
+
+using namespace tn;
+using mlir::Operation;
+using mlir::Value;
+
+/// Operations of one kernel. Only the last one's result is used outside it.
+using Group = llvm::SmallVector<Operation *>;
+
+/// Bounds the size of a kernel's code.
+constexpr size_t maxGroupSize = 32;
+
+bool isAnchor(Operation *op) { return mlir::isa<ConvOp, MatMulOp, PoolOp, ReduceOp>(op); }
+
+/// A reshape needs no kernel, since it only renames a buffer.
+bool needsKernel(Operation *op) {
+  return op->getNumResults() == 1 && !mlir::isa<ConstantOp, ReshapeOp, FusedOp>(op);
+}
+
+bool isCheap(Operation *op) {
+  return needsKernel(op) &&
+         (op->hasTrait<Elementwise>() || op->hasTrait<Movement>() || mlir::isa<BlockOp, DimsOp>(op));
+}
+
+bool isUsedOnlyIn(Operation *op, const Group &group) {
+  return llvm::all_of(op->getUsers(), [&](Operation *user) { return llvm::is_contained(group, user); });
+}
+
+bool comesFirst(Operation *a, Operation *b) { return a->isBeforeInBlock(b); }
+
+class Grouper {
+public:
+  std::vector<Group> run(mlir::Block &block, bool merge) {
+    std::vector<Group> groups;
+    for (Operation &op : block)
+      if (merge && isAnchor(&op))
+        groups.push_back(claim(withEpilogue(&op)));
+    for (Group &group : groups)
+      if (mlir::isa<ReduceOp>(group.front()))
+        group = claim(withProducers(group, group.front()));
+    for (Operation &op : llvm::reverse(block))
+      if (needsKernel(&op) && !claimed.contains(&op))
+        groups.push_back(claim(merge && isCheap(&op) ? withProducers({&op}, &op) : Group{&op}));
+    return groups;
+  }
+
+private:
+  Group claim(Group group) {
+    claimed.insert(group.begin(), group.end());
+    return group;
+  }
+
+  Operation *nextEpilogueOp(const Group &group) const {
+    Operation *next = nullptr;
+    for (Operation *member : group)
+      for (Operation *user : member->getUsers())
+        if (comesFirst(group.back(), user) && user->hasTrait<Elementwise>() && !claimed.contains(user) &&
+            shapeOf(user->getResult(0)) == shapeOf(member->getResult(0)) && (!next || comesFirst(user, next)))
+          next = user;
+    return next;
+  }
+
+  Group withEpilogue(Operation *anchor) const {
+    Group best{anchor};
+    Group group = best;
+    while (Operation *next = group.size() < maxGroupSize ? nextEpilogueOp(group) : nullptr) {
+      group.push_back(next);
+      if (llvm::all_of(llvm::drop_end(group), [&](Operation *op) { return isUsedOnlyIn(op, group); }))
+        best = group;
+    }
+    return best;
+  }
+
+  /// Whether computing `producer` where `user` reads it does no more arithmetic than storing it would.
+  static bool readsEachOnce(Operation *user, Operation *producer) {
+    if (producer->hasTrait<Movement>() ||
+        mlir::isa<ReduceOp, PadOp, ConcatOp, SliceOp, BlockOp, UnblockOp>(user))
+      return true;
+    return product(shapeOf(user->getResult(0))) == product(shapeOf(producer->getResult(0)));
+  }
+
+  bool canJoin(Operation *producer, const Group &group) const {
+    if (!producer || !isCheap(producer) || claimed.contains(producer) ||
+        llvm::is_contained(group, producer) || !isUsedOnlyIn(producer, group))
+      return false;
+    // Element-wise users share one copy of the producer's code; any other kind needs its own.
+    return llvm::all_of(producer->getUsers(), [&](Operation *user) {
+      return readsEachOnce(user, producer) && (producer->hasOneUse() || user->hasTrait<Elementwise>());
+    });
+  }
+
+  Group withProducers(Group group, Operation *root) const {
+    Group pending{root};
+    while (!pending.empty())
+      for (Value operand : pending.pop_back_val()->getOperands())
+        if (Operation *producer = operand.getDefiningOp();
+            group.size() < maxGroupSize && canJoin(producer, group)) {
+          group.push_back(producer);
+          pending.push_back(producer);
+        }
+    llvm::sort(group, comesFirst);
+    return group;
+  }
+
+  llvm::DenseSet<Operation *> claimed;
+};
+
+/// Gives the kernel's body a value for `operand`, which is defined outside it.
+Value import(Value operand, bool forProduct, FusedOp fused, mlir::OpBuilder &body, mlir::IRMapping &mapping) {
+  // A product's operands get arguments of their own, since a target may store them packed.
+  if (!forProduct && mapping.contains(operand))
+    return mapping.lookup(operand);
+  Value inside;
+  if (!forProduct && scalarValue(operand)) {
+    inside = body.clone(*operand.getDefiningOp())->getResult(0);
+  } else {
+    fused.getInputsMutable().append(operand);
+    inside = fused.getBody()->addArgument(operand.getType(), fused.getLoc());
+  }
+  if (!forProduct)
+    mapping.map(operand, inside);
+  return inside;
+}
+
+void outline(const Group &group) {
+  Operation *last = group.back();
+  mlir::OpBuilder builder(last);
+  const mlir::Location location =
+      builder.getFusedLoc(llvm::map_to_vector(group, [](Operation *op) { return op->getLoc(); }));
+  auto fused = FusedOp::create(builder, location, last->getResult(0).getType(), mlir::ValueRange());
+  builder.createBlock(&fused.getRegion());
+  mlir::IRMapping mapping;
+  for (Operation *op : group) {
+    llvm::SmallVector<Value> operands;
+    for (Value operand : op->getOperands())
+      operands.push_back(import(operand, mlir::isa<ConvOp, MatMulOp>(op), fused, builder, mapping));
+    builder.clone(*op, mapping)->setOperands(operands);
+  }
+  YieldOp::create(builder, last->getLoc(), mapping.lookup(last->getResult(0)));
+  last->replaceAllUsesWith(fused);
+  eraseIfDead(last);
+}
+
+struct Fuse : impl::FuseBase<Fuse> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    // A dead user would keep its operand out of a group.
+    rewriteEach(getOperation(), [](Builder &, Operation *) { return Value(); });
+    for (const Group &group : Grouper().run(getOperation().front(), merge))
+      outline(group);
+  }
+};
+
+} // namespace
+} // namespace tenon::transforms

@@ -1,0 +1,42 @@
+include "mlir/Pass/PassBase.td"
+
+class Tn_Pass<string name> : Pass<name, "::mlir::func::FuncOp"> {
+  let dependentDialects = ["::tenon::tn::TnDialect"];
+}
+
+def FoldConstants : Tn_Pass<"tn-fold-constants"> {
+  let summary = "Evaluates operations on constants, unless the result is much larger than they are";
+}
+
+def Simplify : Tn_Pass<"tn-simplify"> {
+  let summary = "Removes and merges data movement, without changing any value";
+}
+
+def FoldBatchNorm : Tn_Pass<"tn-fold-batch-norm"> {
+  let summary = "Moves batch norms, and scales and shifts by channel, into the weights of a convolution";
+}
+
+def Decompose : Tn_Pass<"tn-decompose"> {
+  let summary = "Rewrites softmax and batch norm as reductions and element-wise operations";
+}
+
+def WidenNarrowFloats : Tn_Pass<"tn-widen-narrow-floats"> {
+  let summary = "Does float16 and bfloat16 arithmetic in float32, rounding each result back";
+}
+
+def BlockLayout : Tn_Pass<"tn-block-layout"> {
+  let summary = "Puts convolutions in the blocked layout, and carries it through the layers between them";
+  let options = [Option<"block", "block", "int64_t", "8", "Channels in a block">];
+}
+
+def SeparatePadding : Tn_Pass<"tn-separate-padding"> {
+  let summary = "Pads the inputs of all but blocked depthwise convolutions with `tn.pad`";
+}
+
+def Fuse : Tn_Pass<"tn-fuse"> {
+  let summary = "Groups operations into `tn.fused` kernels";
+  let description = [{
+    Afterwards the function holds only constants, reshapes, requirements and fused operations.
+  }];
+  let options = [Option<"merge", "merge", "bool", "true", "Whether a kernel may hold several operations">];
+}
