@@ -1,0 +1,78 @@
+#include "targets/cpu/CpuTarget.h"
+
+#include "targets/cpu/EntryPoints.h"
+#include "targets/cpu/Lowering.h"
+#include "transforms/Passes.h"
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+#include <mlir/Transforms/Passes.h>
+
+namespace tenon::cpu {
+namespace {
+
+class CpuTarget : public Target {
+public:
+  CpuTarget(Machine machine, int level) : machine(std::move(machine)), level(level) {}
+
+  std::optional<std::string> declines(mlir::Operation *op) const override {
+    if (auto conv = mlir::dyn_cast<tn::ConvOp>(op))
+      return unsupportedLayout(conv, machine.vectors);
+    return std::nullopt;
+  }
+
+  void addPasses(mlir::OpPassManager &passes) const override {
+    passes.addPass(transforms::createWidenNarrowFloats());
+    passes.addPass(transforms::createDecompose());
+    if (level >= 1)
+      passes.addPass(transforms::createFoldConstants());
+    if (level >= 2) {
+      passes.addPass(transforms::createBlockLayout({.block = machine.vectors.lanes(sizeof(float))}));
+      passes.addPass(transforms::createFoldConstants());
+    }
+    passes.addPass(transforms::createSeparatePadding());
+    if (level >= 1)
+      passes.addPass(mlir::createCSEPass());
+    passes.addPass(transforms::createFuse({.merge = level >= 1}));
+  }
+
+  Expected<CompiledPartition> compile(mlir::func::FuncOp partition, Stage stage) const override {
+    loadCodeDialects(*partition.getContext());
+    const mlir::OwningOpRef module = mlir::ModuleOp::create(partition.getLoc());
+    Code code(*module, machine);
+    KernelCache kernels(code, static_cast<int64_t>(tn::symbolNames(partition).size()));
+    const Schedule schedule = TENON_TRY(buildSchedule(partition, kernels));
+
+    CompiledPartition result{
+        {.executor = "cpu"}, machine.architecture, machine.features, describeSchedule(schedule)};
+    result.record["vectors"] = machine.vectors.name;
+    result.image.errorMessages = emitEntryPoints(code, schedule);
+    result.image.writeWeights = [weights = schedule.weights](OutputFile &file) {
+      return writeWeights(weights, file);
+    };
+    result.image.code = TENON_TRY(finish(*module, stage));
+    return result;
+  }
+
+private:
+  Expected<std::string> finish(mlir::ModuleOp module, Stage stage) const {
+    llvm::LLVMContext context;
+    const auto lowered = TENON_TRY(lowerToLlvm(module, context));
+    CodeForm form = CodeForm::Object;
+    if (stage == Stage::Llvm || stage == Stage::Assembly)
+      form = stage == Stage::Llvm ? CodeForm::LlvmText : CodeForm::Assembly;
+    const std::string code = TENON_TRY(generateMachineCode(*lowered, machine, level > 0, form));
+    return stage == Stage::Artefact ? linkSharedLibrary(code) : code;
+  }
+
+  Machine machine;
+  int level;
+};
+
+} // namespace
+
+std::unique_ptr<Target> createCpuTarget(Machine machine, int optimisationLevel) {
+  return std::make_unique<CpuTarget>(std::move(machine), optimisationLevel);
+}
+
+} // namespace tenon::cpu

@@ -1,0 +1,86 @@
+#include "targets/cpu/Machine.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/TargetParser/AArch64TargetParser.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/Triple.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+#include <array>
+#include <fstream>
+
+namespace tenon::cpu {
+namespace {
+
+/// The features that generated code gains from. Leaving out the rest lets an artefact run more widely.
+constexpr auto usefulX86Features = std::to_array<llvm::StringLiteral>(
+    {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "avx", "avx2", "fma", "f16c", "bmi", "bmi2", "avx512f",
+     "avx512cd", "avx512vl", "avx512bw", "avx512dq"});
+
+Machine x86Machine(const std::string &tuning, llvm::function_ref<bool(llvm::StringRef)> hasFeature) {
+  Machine machine{"x86_64", tuning, {}, {}};
+  for (const llvm::StringRef feature : usefulX86Features)
+    if (hasFeature(feature))
+      machine.features.push_back(feature.str());
+  const char *narrow = machine.has("avx") ? "avx2" : "sse";
+  machine.vectors = llvm::cantFail(VectorUnit::named(machine.has("avx512vl") ? "avx512" : narrow));
+  return machine;
+}
+
+Machine armMachine(const std::string &tuning) {
+  return {"aarch64", tuning, {"neon"}, llvm::cantFail(VectorUnit::named("neon"))};
+}
+
+Machine hostMachine() {
+  const std::string tuning = llvm::sys::getHostCPUName().str();
+  if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64())
+    return armMachine(tuning);
+  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  return x86Machine(tuning, [&](llvm::StringRef feature) { return features.lookup(feature); });
+}
+
+} // namespace
+
+Expected<VectorUnit> VectorUnit::named(const std::string &name) {
+  const std::array<VectorUnit, 4> units{
+      {{"avx512", 64, 32}, {"avx2", 32, 16}, {"sse", 16, 16}, {"neon", 16, 32}}};
+  for (const VectorUnit &unit : units)
+    if (unit.name == name)
+      return unit;
+  return badInput("unknown vector unit '{}'; choose avx512, avx2, sse or neon", name);
+}
+
+Expected<Machine> Machine::named(const std::string &name) {
+  if (name == "native")
+    return hostMachine();
+  if (name == "armv8-a" || name == "aarch64")
+    return armMachine("generic");
+  if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) != llvm::X86::CK_None) {
+    llvm::SmallVector<llvm::StringRef> listed;
+    llvm::X86::getFeaturesForCPU(name, listed);
+    llvm::StringMap<bool> features;
+    for (const llvm::StringRef feature : listed) {
+      features[feature] = true;
+      llvm::X86::updateImpliedFeatures(feature, true, features);
+    }
+    return x86Machine(llvm::StringRef(name).starts_with("x86-64") ? "generic" : name,
+                      [&](llvm::StringRef feature) { return features.lookup(feature); });
+  }
+  if (llvm::AArch64::parseCpu(name))
+    return armMachine(name);
+  return badInput(
+      "unknown CPU '{}'; choose native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4, armv8-a, or one of "
+      "LLVM's names such as znver4, sapphirerapids or neoverse-n1",
+      name);
+}
+
+std::string hostProcessorName() {
+  const std::string family = llvm::sys::getHostCPUName().str();
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);)
+    if (line.starts_with("model name"))
+      return fmt::format("{} ({})", llvm::StringRef(line).split(':').second.trim().str(), family);
+  return family;
+}
+
+} // namespace tenon::cpu

@@ -1,0 +1,116 @@
+#include "targets/cpu/code/Cast.h"
+
+#include <cmath>
+
+namespace tenon::cpu {
+namespace {
+
+// The 16-bit floats are converted with integer operations where the processor has no instruction, since
+// LLVM would call a support library that artefacts do not link.
+
+bool convertsHalves(const Code &code) { return code.machine().has("f16c") || code.machine().has("neon"); }
+
+Vec fromFloat16(const Vec &half) {
+  Code &code = half.code();
+  if (convertsHalves(code))
+    return half.bitcast(code.getF16Type()).convert(code.getF32Type());
+  const Vec bits = half.asUnsigned().convert(code.getI32Type(), true);
+  const Vec size = bits & 0x7fff;
+  const Vec subnormal = (size.convert(code.getF32Type()) * 0x1p-24).bitcast(code.getI32Type());
+  const Vec rebias = select(size >= 0x7c00, size.like(0x70000000), size.like(0x38000000));
+  return (select(size < 0x400, subnormal, (size << 13) + rebias) | ((bits & 0x8000) << 16))
+      .bitcast(code.getF32Type());
+}
+
+Vec toFloat16(const Vec &x) {
+  Code &code = x.code();
+  if (convertsHalves(code))
+    return x.convert(code.getF16Type()).bitcast(code.getI16Type());
+  const Vec size = abs(x).bitcast(code.getI32Type());
+  // Adding a half leaves a subnormal's bits, rounded, at the bottom of the fraction.
+  const Vec subnormal = (abs(x) + 0.5).bitcast(code.getI32Type()) - 0x3f000000;
+  const Vec normal = (size - 0x38000000 + 0xfff + ((size >> 13) & 1)) >> 13;
+  const Vec finite = select(abs(x) < 0x1p-14, subnormal, normal);
+  const Vec bits = select(abs(x) < 0x1p16, finite, select(x.isNan(), size.like(0x7e00), size.like(0x7c00)));
+  return (bits | ((x.bitcast(code.getI32Type()) >> 16) & 0x8000)).convert(code.getI16Type());
+}
+
+Vec fromBFloat16(const Vec &half) {
+  Code &code = half.code();
+  return (half.asUnsigned().convert(code.getI32Type()) << 16).bitcast(code.getF32Type());
+}
+
+Vec toBFloat16(const Vec &x) {
+  Code &code = x.code();
+  const Vec bits = x.bitcast(code.getI32Type()).asUnsigned();
+  const Vec rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  return select(x.isNan(), bits.like(0x7fc0), rounded).convert(code.getI16Type());
+}
+
+/// To float32, setting the last bit if anything is lost, so that a second rounding is still right.
+Vec roundToOdd(const Vec &wide) {
+  Code &code = wide.code();
+  const Vec nearest = wide.convert(code.getF32Type());
+  const Vec back = nearest.convert(wide.element());
+  const Vec bits = nearest.bitcast(code.getI32Type());
+  const Vec truncated = select(abs(back) > abs(wide), bits - 1, bits);
+  return select(back.equals(wide), bits, truncated | 1).bitcast(code.getF32Type());
+}
+
+Vec saturate(const Vec &x, ElementType to) {
+  Code &code = x.code();
+  const bool isSigned = isSignedInteger(to);
+  const double limit = std::ldexp(1, static_cast<int>(byteSizeOf(to) * 8) - (isSigned ? 1 : 0));
+  const Vec truncated = x.convert(code.storageType(to), !isSigned);
+  const Vec bounded = select(x >= limit, highestOf(code, to, x.lanes()),
+                             select(x <= (isSigned ? -limit : 0), lowestOf(code, to, x.lanes()), truncated));
+  return select(x.isNan(), truncated.like(0), bounded);
+}
+
+} // namespace
+
+Vec typed(Code &code, Value value, ElementType type) {
+  return {code, value, !isFloat(type) && !isSignedInteger(type)};
+}
+
+Vec toBools(Code &code, const Bool &condition, int64_t lanes) {
+  const Vec one = Vec::filledWithBits(code, code.getI8Type(), lanes, 1).asUnsigned();
+  return select(condition, one, one.like(0));
+}
+
+Vec cast(const Vec &x, ElementType from, ElementType to) {
+  using enum ElementType;
+  Code &code = x.code();
+  if (from == to)
+    return x;
+  if (from == Float16 || from == BFloat16)
+    return cast(from == Float16 ? fromFloat16(x) : fromBFloat16(x), Float32, to);
+  if (to == Bool)
+    return toBools(code, !x.equals(0), x.lanes());
+  if (to == Float16 || to == BFloat16) {
+    const Vec single = from == Float32 ? x : roundToOdd(cast(x, from, Float64));
+    return to == Float16 ? toFloat16(single) : toBFloat16(single);
+  }
+  if (isFloat(from) && !isFloat(to))
+    return saturate(x, to);
+  return typed(code, x.convert(code.storageType(to)), to);
+}
+
+Vec highestOf(Code &code, ElementType type, int64_t lanes) {
+  const mlir::Type element = code.storageType(type);
+  if (isFloat(type))
+    return Vec::filled(code, element, lanes, HUGE_VAL);
+  const int64_t integer = isSignedInteger(type) ? llvm::maxIntN(element.getIntOrFloatBitWidth()) : -1;
+  return typed(code, Vec::filledWithBits(code, element, lanes, type == ElementType::Bool ? 1 : integer),
+               type);
+}
+
+Vec lowestOf(Code &code, ElementType type, int64_t lanes) {
+  const mlir::Type element = code.storageType(type);
+  if (isFloat(type))
+    return Vec::filled(code, element, lanes, -HUGE_VAL);
+  const int64_t integer = isSignedInteger(type) ? llvm::minIntN(element.getIntOrFloatBitWidth()) : 0;
+  return typed(code, Vec::filledWithBits(code, element, lanes, integer), type);
+}
+
+} // namespace tenon::cpu

@@ -1,0 +1,238 @@
+#include "targets/cpu/code/Code.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+
+#include <numeric>
+
+namespace tenon::cpu {
+
+namespace LLVM = mlir::LLVM;
+
+static LLVM::LLVMFunctionType functionType(mlir::MLIRContext *context, mlir::TypeRange arguments,
+                                           mlir::Type result) {
+  return LLVM::LLVMFunctionType::get(result ? result : LLVM::LLVMVoidType::get(context),
+                                     llvm::to_vector(arguments));
+}
+
+Code::Code(mlir::ModuleOp module, const Machine &machine)
+    : ImplicitLocOpBuilder(mlir::UnknownLoc::get(module.getContext()), module.getContext()), module(module),
+      target(machine) {}
+
+Values Code::beginFunction(llvm::StringRef name, mlir::TypeRange arguments, mlir::Type result,
+                           Linkage linkage) {
+  setInsertionPointToEnd(module.getBody());
+  auto function = LLVM::LLVMFuncOp::create(*this, name, functionType(getContext(), arguments, result),
+                                           linkage == Linkage::Internal ? LLVM::Linkage::Internal
+                                                                        : LLVM::Linkage::External);
+  function.setNoInline(true);
+  function.setNoUnwind(true);
+  entryBlock = function.addEntryBlock(*this);
+  setInsertionPointToStart(entryBlock);
+  return Values(entryBlock->getArguments());
+}
+
+void Code::endFunction(Value result) {
+  LLVM::ReturnOp::create(*this, result ? mlir::ValueRange(result) : mlir::ValueRange());
+}
+
+Value Code::call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type result) {
+  auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(name);
+  if (!function) {
+    const InsertionGuard guard(*this);
+    setInsertionPointToStart(module.getBody());
+    function =
+        LLVM::LLVMFuncOp::create(*this, name, functionType(getContext(), arguments.getTypes(), result));
+  }
+  return LLVM::CallOp::create(*this, function, arguments).getResult();
+}
+
+void Code::callIndirect(Value function, mlir::ValueRange arguments) {
+  Values operands{function};
+  llvm::append_range(operands, arguments);
+  LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), {}), operands);
+}
+
+Value Code::addressOf(llvm::StringRef function) {
+  return LLVM::AddressOfOp::create(*this, pointerType(), function);
+}
+
+void Code::useSymbols(Value pointer, int64_t count) {
+  symbols.clear();
+  for (int64_t number = 0; number < count; ++number)
+    symbols.push_back(integer(loadScalar({pointer, getI64Type(), number})));
+}
+
+Int Code::dim(const Dim &dim) {
+  if (dim.isStatic())
+    return dim.value();
+  Ints stack;
+  for (const Dim::Step &step : dim.postfix()) {
+    if (step.kind != Dim::Step::Kind::Apply) {
+      stack.push_back(step.kind == Dim::Step::Kind::Symbol ? symbols[step.value] : Int(step.value));
+      continue;
+    }
+    const Int right = stack.pop_back_val();
+    Int &left = stack.back();
+    switch (step.op) {
+    case Dim::Operator::Add:
+      left = left + right;
+      break;
+    case Dim::Operator::Multiply:
+      left = left * right;
+      break;
+    case Dim::Operator::FloorDivide:
+      left = floorDiv(left, right);
+      break;
+    case Dim::Operator::Min:
+      left = min(left, right);
+      break;
+    case Dim::Operator::Max:
+      left = max(left, right);
+      break;
+    }
+  }
+  return stack.back();
+}
+
+Ints Code::dims(llvm::ArrayRef<Dim> dims) {
+  Ints values;
+  for (const Dim &each : dims)
+    values.push_back(dim(each));
+  return values;
+}
+
+Int Code::laneNumbers(int64_t lanes) {
+  llvm::SmallVector<int64_t> numbers(lanes);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  auto type = mlir::VectorType::get({lanes}, getI64Type());
+  return integer(mlir::arith::ConstantOp::create(*this, mlir::DenseIntElementsAttr::get(type, numbers)));
+}
+
+Lanes Code::partialLanes(const Int &used, int64_t lanes) {
+  return used.isStatic() ? Lanes{std::min(used.value(), lanes)}
+                         : Lanes{lanes, less(laneNumbers(lanes), used)};
+}
+
+mlir::Type Code::storageType(ElementType type) {
+  if (type == ElementType::Float32)
+    return getF32Type();
+  if (type == ElementType::Float64)
+    return getF64Type();
+  return getIntegerType(byteSizeOf(type) * 8);
+}
+
+mlir::Type Code::pointerType() { return LLVM::LLVMPointerType::get(getContext()); }
+
+Values Code::loop(const Int &begin, const Int &end, const Values &carried,
+                  llvm::function_ref<Values(Int, const Values &)> body) {
+  if (begin.isStatic() && end.isStatic() && end.value() <= begin.value() + 1)
+    return end.value() <= begin.value() ? carried : body(begin, carried);
+  auto loop = mlir::scf::ForOp::create(*this, begin.emit(*this), end.emit(*this), Int(1).emit(*this), carried,
+                                       [](mlir::OpBuilder &, mlir::Location, Value, mlir::ValueRange) {});
+  const InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBody());
+  const Values next = body(integer(loop.getInductionVar()), Values(loop.getRegionIterArgs()));
+  mlir::scf::YieldOp::create(*this, next);
+  return loop.getResults();
+}
+
+void Code::loop(const Int &begin, const Int &end, llvm::function_ref<void(Int)> body) {
+  loop(begin, end, {}, [&](const Int &index, const Values &) {
+    body(index);
+    return Values();
+  });
+}
+
+Values Code::unroll(const Int &count, int64_t limit, const Values &carried,
+                    llvm::function_ref<Values(Int, const Values &)> body) {
+  if (!count.isStatic() || count.value() > limit)
+    return loop(0, count, carried, body);
+  Values current = carried;
+  for (int64_t index = 0; index < count.value(); ++index)
+    current = body(index, current);
+  return current;
+}
+
+Values Code::loopInVectors(const Int &count, int64_t lanes, const Values &carried,
+                           llvm::function_ref<Values(Int, const Lanes &, const Values &)> body) {
+  const Int whole = count / lanes;
+  const Values current = loop(0, whole, carried, [&](const Int &index, const Values &values) {
+    return body(index * lanes, {lanes}, values);
+  });
+  const Int rest = count % lanes;
+  return branch(
+      less(0, rest), [&] { return body(whole * lanes, partialLanes(rest, lanes), current); },
+      [&] { return current; });
+}
+
+Values Code::branch(const Bool &condition, llvm::function_ref<Values()> ifTrue,
+                    llvm::function_ref<Values()> ifFalse) {
+  if (condition.is(true))
+    return ifTrue();
+  if (condition.is(false))
+    return ifFalse();
+  // The result types are known only once a side has been emitted.
+  mlir::Region first;
+  mlir::Region second;
+  Values results;
+  for (auto [region, body] : {std::pair(&first, ifTrue), std::pair(&second, ifFalse)}) {
+    const InsertionGuard guard(*this);
+    createBlock(region);
+    results = body();
+    mlir::scf::YieldOp::create(*this, results);
+  }
+  auto op = mlir::scf::IfOp::create(*this, mlir::ValueRange(results).getTypes(), condition.emit(*this), false,
+                                    false);
+  op.getThenRegion().takeBody(first);
+  op.getElseRegion().takeBody(second);
+  return op.getResults();
+}
+
+void Code::when(const Bool &condition, llvm::function_ref<void()> body) {
+  branch(
+      condition,
+      [&] {
+        body();
+        return Values();
+      },
+      [] { return Values(); });
+}
+
+Int product(llvm::ArrayRef<Int> extents) {
+  Int result = 1;
+  for (const Int &extent : extents)
+    result = result * extent;
+  return result;
+}
+
+Ints rowMajorStrides(llvm::ArrayRef<Int> extents) {
+  Ints strides(extents.size(), 1);
+  for (size_t axis = extents.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * extents[axis];
+  return strides;
+}
+
+Ints unflatten(Int index, llvm::ArrayRef<Int> extents) {
+  Ints coordinates(extents.size(), 0);
+  const auto *outermost = llvm::find_if(extents, [](const Int &extent) { return !extent.is(1); });
+  for (size_t axis = extents.size(); axis-- > 0;) {
+    if (&extents[axis] == outermost) {
+      coordinates[axis] = index;
+      break;
+    }
+    coordinates[axis] = index % extents[axis];
+    index = index / extents[axis];
+  }
+  return coordinates;
+}
+
+Int dot(llvm::ArrayRef<Int> coordinates, llvm::ArrayRef<Int> strides) {
+  Int offset = 0;
+  for (auto [coordinate, stride] : llvm::zip(coordinates, strides))
+    offset = offset + coordinate * stride;
+  return offset;
+}
+
+} // namespace tenon::cpu

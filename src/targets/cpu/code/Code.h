@@ -1,0 +1,107 @@
+// Writes one function's body in MLIR's `scf`, `vector` and `llvm` dialects: loops, branches and memory.
+#pragma once
+
+#include "support/Dim.h"
+#include "support/ElementType.h"
+#include "targets/cpu/Machine.h"
+#include "targets/cpu/code/Int.h"
+
+#include <mlir/IR/BuiltinOps.h>
+
+namespace tenon::cpu {
+
+using mlir::Value;
+using Values = llvm::SmallVector<Value>;
+using Ints = llvm::SmallVector<Int, 6>;
+
+/// The lanes of a vector, and which of them are in use. Memory is not touched for the others.
+struct Lanes {
+  int64_t count = 1;
+  Bool active = true;
+};
+
+/// An address, kept as a base and a count of elements.
+struct Pointer {
+  Value base;
+  mlir::Type element;
+  Int offset = 0;
+
+  Pointer operator+(const Int &elements) const { return {base, element, offset + elements}; }
+};
+
+class Code : public mlir::ImplicitLocOpBuilder {
+public:
+  enum class Linkage : std::uint8_t { Internal, Exported };
+
+  Code(mlir::ModuleOp module, const Machine &machine);
+  Code(const Code &) = delete;
+  Code &operator=(const Code &) = delete;
+
+  const Machine &machine() const { return target; }
+
+  /// Starts a function and returns its arguments. A null result type means none.
+  Values beginFunction(llvm::StringRef name, mlir::TypeRange arguments, mlir::Type result, Linkage linkage);
+  void endFunction(Value result = {});
+  /// Calls a function of the module, or declares it and leaves it to the C library.
+  Value call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type result = {});
+  void callIndirect(Value function, mlir::ValueRange arguments);
+  Value addressOf(llvm::StringRef function);
+
+  /// Where the values of the symbolic dimensions are, for `dim` and `dims`.
+  void useSymbols(Value pointer, int64_t count);
+  Int dim(const Dim &dim);
+  Ints dims(llvm::ArrayRef<Dim> dims);
+  Int integer(Value value) { return {*this, value}; }
+  /// {0, 1, 2, ...}
+  Int laneNumbers(int64_t lanes);
+  /// The first `used` lanes: a shorter vector if that is static, since masks are slow on some processors.
+  Lanes partialLanes(const Int &used, int64_t lanes);
+
+  /// How an element is held: bools as bytes, and 16-bit floats as their bits.
+  mlir::Type storageType(ElementType type);
+  mlir::Type pointerType();
+
+  /// Loops over [begin, end), passing `carried` from each iteration to the next. A static loop of one
+  /// iteration is emitted as its body, so tests on the index fold.
+  Values loop(const Int &begin, const Int &end, const Values &carried,
+              llvm::function_ref<Values(Int, const Values &)> body);
+  void loop(const Int &begin, const Int &end, llvm::function_ref<void(Int)> body);
+  /// Like `loop` from 0, but a static count up to `limit` is unrolled.
+  Values unroll(const Int &count, int64_t limit, const Values &carried,
+                llvm::function_ref<Values(Int, const Values &)> body);
+  /// Covers [0, count) with whole vectors, and then with a shorter or masked one.
+  Values loopInVectors(const Int &count, int64_t lanes, const Values &carried,
+                       llvm::function_ref<Values(Int, const Lanes &, const Values &)> body);
+  Values branch(const Bool &condition, llvm::function_ref<Values()> ifTrue,
+                llvm::function_ref<Values()> ifFalse);
+  void when(const Bool &condition, llvm::function_ref<void()> body);
+
+  Value address(const Pointer &pointer);
+  /// The same address with its offset computed here, once.
+  Pointer fix(const Pointer &pointer) { return {address(pointer), pointer.element}; }
+  Pointer allocateOnStack(mlir::Type element, int64_t count);
+  Value loadScalar(const Pointer &from);
+  void storeScalar(const Pointer &to, Value value);
+  /// Lane `i` is at `from + i * stride`; the pointer's offset may vary by lane too. Inactive lanes
+  /// read as zero, except that a stride of 0 fills them all.
+  Value load(const Pointer &from, const Lanes &lanes, const Int &stride = 1);
+  void store(const Pointer &to, Value vector, const Lanes &lanes, const Int &stride = 1);
+  /// Into the second-level cache. The address need not be valid.
+  void prefetch(const Pointer &pointer);
+
+private:
+  Value laneAddresses(const Pointer &pointer, int64_t lanes, const Int &stride);
+
+  mlir::ModuleOp module;
+  const Machine &target;
+  mlir::Block *entryBlock = nullptr;
+  Ints symbols;
+};
+
+Int product(llvm::ArrayRef<Int> extents);
+Ints rowMajorStrides(llvm::ArrayRef<Int> extents);
+/// The coordinates of a row-major index.
+Ints unflatten(Int index, llvm::ArrayRef<Int> extents);
+Int dot(llvm::ArrayRef<Int> coordinates, llvm::ArrayRef<Int> strides);
+
+} // namespace tenon::cpu

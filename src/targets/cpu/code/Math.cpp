@@ -1,0 +1,129 @@
+// The coefficients are minimax fits on the stated intervals, highest power first.
+
+#include "targets/cpu/code/Math.h"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+#include <limits>
+#include <numbers>
+
+namespace tenon::cpu::math {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr int fractionBits = 23;
+constexpr int exponentBias = 127;
+/// ln 2 in two parts; the first has so few bits that its multiples are exact.
+constexpr double ln2High = 355.0 / 512;
+constexpr double ln2Low = std::numbers::ln2 - ln2High;
+
+Vec polynomial(const Vec &x, std::initializer_list<double> coefficients) {
+  Vec sum = x.like(*coefficients.begin());
+  for (double coefficient : llvm::drop_begin(coefficients))
+    sum = multiplyAdd(sum, x, x.like(coefficient));
+  return sum;
+}
+
+Vec bitsOf(const Vec &x) { return x.bitcast(x.code().getI32Type()); }
+Vec fromBits(const Vec &bits) { return bits.bitcast(bits.code().getF32Type()); }
+Vec powerOfTwo(const Vec &exponent) { return fromBits((exponent + exponentBias) << fractionBits); }
+
+Vec withSignOf(const Vec &magnitude, const Vec &sign) {
+  return magnitude.with(mlir::LLVM::CopySignOp::create(magnitude.code(), magnitude, sign));
+}
+
+/// log(1 + x) for x >= 0. The quotient undoes the rounding of the sum.
+Vec logOnePlus(const Vec &x) {
+  const Vec sum = x + 1;
+  return select(sum.equals(1), x, log(sum) * (x / (sum - 1)));
+}
+
+} // namespace
+
+Vec fromLibrary(llvm::StringRef name, llvm::ArrayRef<Vec> arguments) {
+  const Vec &first = arguments.front();
+  Code &code = first.code();
+  const std::string function = name.str() + (first.element().isF32() ? "f" : "");
+  Values results;
+  for (int64_t lane = 0; lane < first.lanes(); ++lane) {
+    Values scalars;
+    for (const Vec &argument : arguments)
+      scalars.push_back(argument.lane(lane));
+    results.push_back(code.call(function, scalars, first.element()));
+  }
+  return first.with(mlir::vector::FromElementsOp::create(code, Value(first).getType(), results));
+}
+
+Vec exp(const Vec &x) {
+  if (!x.element().isF32())
+    return fromLibrary("exp", x);
+  // Results that vanish are not computed, since underflow is slow on many processors.
+  const Bool vanishes = x < -103.97;
+  const Vec bounded = select(vanishes, x.like(0), minimum(x, x.like(89)));
+  // Adding 1.5 * 2^23 rounds to an integer, which lands in the low bits.
+  const Vec rounder = x.like(12582912.0);
+  const Vec shifted = multiplyAdd(bounded, x.like(std::numbers::log2e), rounder);
+  const Vec n = shifted - rounder;
+  const Vec r = multiplyAdd(n, x.like(-ln2Low), multiplyAdd(n, x.like(-ln2High), bounded));
+  // |r| <= ln 2 / 2.
+  const Vec power =
+      polynomial(r, {0.00138144667, 0.00836878043, 0.0416683942, 0.166665201, 0.499999934, 1, 1});
+  // Two factors reach both the subnormals and infinity.
+  const Vec exponent = bitsOf(shifted) - bitsOf(rounder);
+  const Vec half = exponent >> 1;
+  return select(vanishes, x.like(0), power * powerOfTwo(half) * powerOfTwo(exponent - half));
+}
+
+Vec log(const Vec &x) {
+  if (!x.element().isF32())
+    return fromLibrary("log", x);
+  const Bool subnormal = x < std::numeric_limits<float>::min();
+  const Vec bits = bitsOf(select(subnormal, x * double{1 << fractionBits}, x));
+  // x = 2^exponent * (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)).
+  const Vec exponent = (bits - bitsOf(x.like(std::numbers::sqrt2 / 2))) >> fractionBits;
+  const Vec f = fromBits(bits - (exponent << fractionBits)) - 1;
+  const Vec n = exponent.convert(x.element()) - select(subnormal, x.like(fractionBits), x.like(0));
+  const Vec curve = polynomial(f, {-0.0762210898, 0.129046905, -0.13242976, 0.141817788, -0.166090777,
+                                   0.200019766, -0.250015833, 0.333333256, -0.499999883});
+  const Vec result = multiplyAdd(n, x.like(ln2High), multiplyAdd(f * f, curve, n * ln2Low) + f);
+  const Vec notPositive =
+      select(x.equals(0), x.like(-infinity), x.like(std::numeric_limits<double>::quiet_NaN()));
+  return select(x > 0, select(x.equals(infinity), x, result), notPositive);
+}
+
+Vec tanh(const Vec &x) {
+  if (!x.element().isF32())
+    return fromLibrary("tanh", x);
+  const Vec size = abs(x);
+  const Vec square = x * x;
+  const Vec curve =
+      polynomial(square, {-0.00571704451, 0.0206505868, -0.0537434979, 0.133314913, -0.333332839});
+  const Vec nearZero = multiplyAdd(curve * square, size, size);
+  return withSignOf(select(size < 0.625, nearZero, x.like(1) - x.like(2) / (exp(size + size) + 1)), x);
+}
+
+Vec sigmoid(const Vec &x) {
+  const Vec decay = exp(-abs(x));
+  return select(x < 0, decay, x.like(1)) / (decay + 1);
+}
+
+Vec erf(const Vec &x) {
+  if (!x.element().isF32())
+    return fromLibrary("erf", x);
+  const Vec size = minimum(abs(x), x.like(4));
+  const Vec belowOne = size * polynomial(size * size, {7.88912283e-05, -0.000802084227, 0.00518953545,
+                                                       -0.0268544446, 0.112836002, -0.376126271, 1.12837917});
+  // log(erfc) on [1, 4].
+  const Vec logComplement = polynomial(size, {-2.03268813e-05, 0.000425364398, -0.00412583447, 0.0249970365,
+                                              -0.108085263, -0.633529463, -1.12942163, 0.000154603308});
+  return withSignOf(select(size < 1, belowOne, x.like(1) - exp(logComplement)), x);
+}
+
+Vec softplus(const Vec &x) { return maximum(x, x.like(0)) + logOnePlus(exp(-abs(x))); }
+
+Vec sqrt(const Vec &x) { return x.with(mlir::LLVM::SqrtOp::create(x.code(), x)); }
+Vec floor(const Vec &x) { return x.with(mlir::LLVM::FFloorOp::create(x.code(), x)); }
+Vec ceil(const Vec &x) { return x.with(mlir::LLVM::FCeilOp::create(x.code(), x)); }
+
+} // namespace tenon::cpu::math

@@ -1,0 +1,82 @@
+// The part of `Code` that reads and writes memory. Nothing is assumed aligned: the caller's tensors may not
+// be.
+
+#include "targets/cpu/code/Code.h"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+namespace tenon::cpu {
+
+namespace LLVM = mlir::LLVM;
+
+static unsigned alignmentOf(mlir::Type element) {
+  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() / 8 : 8;
+}
+
+Value Code::address(const Pointer &pointer) {
+  if (pointer.offset.is(0))
+    return pointer.base;
+  return LLVM::GEPOp::create(*this, pointerType(), pointer.element, pointer.base,
+                             mlir::ValueRange{pointer.offset.emit(*this)});
+}
+
+Value Code::laneAddresses(const Pointer &pointer, int64_t lanes, const Int &stride) {
+  const Value offsets = (pointer.offset + laneNumbers(lanes) * stride).emit(*this, lanes);
+  return LLVM::GEPOp::create(*this, LLVM::getVectorType(pointerType(), lanes), pointer.element, pointer.base,
+                             mlir::ValueRange{offsets});
+}
+
+Pointer Code::allocateOnStack(mlir::Type element, int64_t count) {
+  const InsertionGuard guard(*this);
+  setInsertionPointToStart(entryBlock);
+  constexpr unsigned cacheLine = 64;
+  return {LLVM::AllocaOp::create(*this, pointerType(), element, Int(count).emit(*this), cacheLine), element};
+}
+
+Value Code::loadScalar(const Pointer &from) {
+  return LLVM::LoadOp::create(*this, from.element, address(from), alignmentOf(from.element));
+}
+
+void Code::storeScalar(const Pointer &to, Value value) {
+  LLVM::StoreOp::create(*this, value, address(to), alignmentOf(to.element));
+}
+
+Value Code::load(const Pointer &from, const Lanes &lanes, const Int &stride) {
+  auto type = mlir::VectorType::get({lanes.count}, from.element);
+  const unsigned alignment = alignmentOf(from.element);
+  const bool regular = !from.offset.variesByLane();
+  if (regular && (stride.is(0) || (lanes.count == 1 && lanes.active.is(true))))
+    return mlir::vector::BroadcastOp::create(*this, type, loadScalar(from));
+  if (regular && stride.is(1) && lanes.active.is(true))
+    return LLVM::LoadOp::create(*this, type, address(from), alignment);
+  const Value mask = lanes.active.emit(*this, lanes.count);
+  const Value zeros = LLVM::ZeroOp::create(*this, type);
+  if (regular && stride.is(1))
+    return LLVM::MaskedLoadOp::create(*this, type, address(from), mask, zeros, alignment);
+  return LLVM::masked_gather::create(*this, type, laneAddresses(from, lanes.count, stride), mask, zeros,
+                                     alignment);
+}
+
+void Code::store(const Pointer &to, Value vector, const Lanes &lanes, const Int &stride) {
+  const unsigned alignment = alignmentOf(to.element);
+  const bool contiguous = !to.offset.variesByLane() && (stride.is(1) || lanes.count == 1);
+  if (contiguous && lanes.active.is(true)) {
+    LLVM::StoreOp::create(*this, vector, address(to), alignment);
+    return;
+  }
+  const Value mask = lanes.active.emit(*this, lanes.count);
+  if (contiguous)
+    LLVM::MaskedStoreOp::create(*this, vector, address(to), mask, alignment);
+  else
+    LLVM::masked_scatter::create(*this, vector, laneAddresses(to, lanes.count, stride), mask, alignment);
+}
+
+void Code::prefetch(const Pointer &pointer) {
+  constexpr unsigned forReading = 0;
+  constexpr unsigned secondLevel = 2;
+  constexpr unsigned data = 1;
+  LLVM::Prefetch::create(*this, address(pointer), forReading, secondLevel, data);
+}
+
+} // namespace tenon::cpu

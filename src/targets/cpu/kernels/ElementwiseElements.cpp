@@ -1,0 +1,126 @@
+#include "ir/Constants.h"
+#include "targets/cpu/code/Cast.h"
+#include "targets/cpu/code/Math.h"
+#include "targets/cpu/kernels/Elements.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+namespace tenon::cpu {
+namespace {
+
+Vec unary(tn::UnaryOp op, const Vec &x) {
+  using enum tn::UnaryKind;
+  switch (op.getKind()) {
+  case Abs:
+    return abs(x);
+  case Neg:
+    return -x;
+  case Not:
+    return x ^ (tn::elementTypeOf(op) == ElementType::Bool ? 1 : -1);
+  case Floor:
+    return math::floor(x);
+  case Ceil:
+    return math::ceil(x);
+  case Sqrt:
+    return math::sqrt(x);
+  case Exp:
+    return math::exp(x);
+  case Log:
+    return math::log(x);
+  case Tanh:
+    return math::tanh(x);
+  case Sigmoid:
+    return math::sigmoid(x);
+  case Erf:
+    return math::erf(x);
+  case Softplus:
+    return math::softplus(x);
+  }
+  llvm_unreachable("unknown unary kind");
+}
+
+/// The processor traps on a zero divisor, and on the lowest integer over -1.
+Vec divideIntegers(const Vec &a, const Vec &b) {
+  const Bool byZero = b.equals(0);
+  const Bool negates = a.isSigned() ? b.equals(-1) : Bool(false);
+  const Vec quotient = a / select(!byZero & !negates, b, b.like(1));
+  return select(byZero, a.like(0), select(negates, -a, quotient));
+}
+
+Vec power(const Vec &base, const Vec &exponent, Value source) {
+  // An argument's value is not part of the kernel, which other steps may share.
+  const std::optional<double> knownExponent = source.getDefiningOp() ? tn::scalarValue(source) : std::nullopt;
+  if (knownExponent == 1.0)
+    return base;
+  if (knownExponent == 2.0)
+    return base * base;
+  if (knownExponent == 3.0)
+    return base * base * base;
+  return math::fromLibrary("pow", {base, exponent});
+}
+
+Vec binary(tn::BinaryOp op, const Vec &a, const Vec &b) {
+  using enum tn::BinaryKind;
+  switch (op.getKind()) {
+  case Add:
+    return a + b;
+  case Sub:
+    return a - b;
+  case Mul:
+    return a * b;
+  case Div:
+    return a.isFloat() ? a / b : divideIntegers(a, b);
+  case Max:
+    return maximum(a, b);
+  case Min:
+    return minimum(a, b);
+  case Pow:
+    return power(a, b, op.getRhs());
+  case And:
+    return a & b;
+  case Or:
+    return a | b;
+  case Xor:
+    return a ^ b;
+  }
+  llvm_unreachable("unknown binary kind");
+}
+
+Bool compare(tn::CompareKind kind, const Vec &a, const Vec &b) {
+  using enum tn::CompareKind;
+  switch (kind) {
+  case Eq:
+    return a.equals(b);
+  case Ne:
+    return !a.equals(b);
+  case Lt:
+    return a < b;
+  case Le:
+    return a <= b;
+  case Gt:
+    return a > b;
+  case Ge:
+    return a >= b;
+  }
+  llvm_unreachable("unknown comparison");
+}
+
+} // namespace
+
+Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &position) {
+  llvm::SmallVector<Vec, 3> in;
+  for (Value operand : op->getOperands())
+    in.push_back(elements.at(operand, position));
+  return llvm::TypeSwitch<mlir::Operation *, Vec>(op)
+      .Case([&](tn::UnaryOp typed) { return unary(typed, in[0]); })
+      .Case([&](tn::BinaryOp typed) { return binary(typed, in[0], in[1]); })
+      .Case([&](tn::CompareOp typed) {
+        return toBools(elements.code, compare(typed.getKind(), in[0], in[1]), position.lanes.count);
+      })
+      .Case([&](tn::SelectOp) { return select(in[0].equals(0), in[2], in[1]); })
+      .Case([&](tn::CastOp typed) {
+        return cast(in[0], tn::elementTypeOf(typed.getInput()), tn::elementTypeOf(typed));
+      });
+}
+
+} // namespace tenon::cpu

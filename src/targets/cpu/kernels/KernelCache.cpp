@@ -1,0 +1,101 @@
+#include "targets/cpu/kernels/KernelCache.h"
+
+#include "ir/Constants.h"
+#include "ir/Model.h"
+
+namespace tenon::cpu {
+namespace {
+
+/// Equal for two operations exactly when their code would be. Types and attributes are unique by address.
+std::vector<uintptr_t> structureOf(tn::FusedOp op) {
+  std::vector<uintptr_t> key;
+  auto add = [&](auto handle) { key.push_back(reinterpret_cast<uintptr_t>(handle.getAsOpaquePointer())); };
+  llvm::DenseMap<Value, uintptr_t> numbers;
+  for (Value argument : op.getBody()->getArguments()) {
+    numbers.try_emplace(argument, numbers.size());
+    add(argument.getType());
+    key.push_back(tn::isConstant(argument) ? 1 : 0);
+  }
+  for (mlir::Operation &inner : *op.getBody()) {
+    add(inner.getName());
+    add(inner.getAttrDictionary());
+    for (Value operand : inner.getOperands())
+      key.push_back(numbers.lookup(operand));
+    for (Value result : inner.getResults())
+      numbers.try_emplace(result, numbers.size());
+  }
+  return key;
+}
+
+bool isProduct(mlir::Operation &op) { return mlir::isa<tn::ConvOp, tn::MatMulOp>(op); }
+
+bool computesInNarrowFloats(mlir::Operation &op) {
+  return !op.hasTrait<tn::Movement>() && !mlir::isa<tn::CastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
+         llvm::any_of(op.getOperands(), [](Value operand) {
+           return isFloat(tn::elementTypeOf(operand)) && byteSizeOf(tn::elementTypeOf(operand)) == 2;
+         });
+}
+
+/// Whether the body is one that `tn-fuse` could have made. A `.mlir` file may hold any other.
+bool hasGenerator(tn::FusedOp op, mlir::Operation *product) {
+  for (mlir::Operation &inner : op.getBody()->without_terminator()) {
+    const bool isScalar = mlir::isa<tn::ConstantOp>(inner) && tn::scalarValue(inner.getResult(0));
+    const bool fitsEpilogue = isScalar || &inner == product || inner.hasTrait<tn::Elementwise>();
+    const bool fitsMap = (inner.hasTrait<tn::Movement>() && !mlir::isa<tn::ReshapeOp>(inner)) ||
+                         mlir::isa<tn::BlockOp, tn::DimsOp, tn::PoolOp, tn::ReduceOp>(inner);
+    if (computesInNarrowFloats(inner) || !(fitsEpilogue || (fitsMap && !product)))
+      return false;
+  }
+  if (!product)
+    return true;
+  auto conv = mlir::dyn_cast<tn::ConvOp>(product);
+  return (!conv || conv.isBlockedDepthwise() || !conv.hasPadding()) &&
+         tn::shapeOf(product->getResult(0)) == tn::shapeOf(op.getResult()) &&
+         llvm::all_of(product->getOperands(),
+                      [](Value operand) { return !operand.getDefiningOp() && operand.hasOneUse(); });
+}
+
+void generate(Kernel &kernel, mlir::Operation *product) {
+  if (tenon::product(tn::shapeOf(kernel.root())) == 0)
+    kernel.info.description = "empty";
+  else if (!product)
+    generateMap(kernel);
+  else if (auto matmul = mlir::dyn_cast<tn::MatMulOp>(product))
+    generateMatMul(kernel, matmul);
+  else if (auto conv = mlir::cast<tn::ConvOp>(product); conv.isBlockedDepthwise())
+    generateDepthwise(kernel, conv);
+  else
+    generateConv(kernel, conv);
+}
+
+} // namespace
+
+std::optional<std::string> unsupportedLayout(tn::ConvOp conv, const VectorUnit &unit) {
+  const int64_t lanes = unit.lanes(static_cast<int64_t>(byteSizeOf(tn::elementTypeOf(conv))));
+  const auto outputBlock = static_cast<int64_t>(conv.getOutputBlock());
+  if (outputBlock != 0 && outputBlock != lanes)
+    return fmt::format("its output block of {} is not the {} lanes of {}", outputBlock, lanes, unit.name);
+  auto splits = [](int64_t channels, int64_t block) { return block != 0 && channels % block != 0; };
+  if (conv.groupCount() > 1 && !conv.isBlockedDepthwise() &&
+      (splits(conv.outputChannels() / conv.groupCount(), outputBlock) ||
+       splits(conv.weightShape()[1], conv.inputBlock())))
+    return "a block of its channels spans two groups";
+  return std::nullopt;
+}
+
+Expected<const KernelInfo *> KernelCache::kernelFor(tn::FusedOp op) {
+  std::vector<uintptr_t> key = structureOf(op);
+  if (auto found = kernels.find(key); found != kernels.end())
+    return &found->second;
+
+  const auto found = llvm::find_if(*op.getBody(), isProduct);
+  mlir::Operation *product = found == op.getBody()->end() ? nullptr : &*found;
+  if (!hasGenerator(op, product))
+    return badInput("{}: the CPU target has no kernel for these operations together", tn::describeSource(op));
+  Kernel kernel(code, op, fmt::format("kernel{}", kernels.size()), symbolCount);
+  generate(kernel, product);
+  code.endFunction();
+  return &kernels.emplace(std::move(key), std::move(kernel.info)).first->second;
+}
+
+} // namespace tenon::cpu

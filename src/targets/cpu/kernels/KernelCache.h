@@ -1,0 +1,24 @@
+// Picks the generator for each fused operation. Layers that repeat share one kernel.
+#pragma once
+
+#include "targets/cpu/kernels/Kernel.h"
+
+namespace tenon::cpu {
+
+class KernelCache {
+public:
+  KernelCache(Code &code, int64_t symbolCount) : code(code), symbolCount(symbolCount) {}
+
+  /// The result lives as long as the cache.
+  Expected<const KernelInfo *> kernelFor(tn::FusedOp op);
+
+private:
+  Code &code;
+  int64_t symbolCount;
+  std::map<std::vector<uintptr_t>, KernelInfo> kernels;
+};
+
+/// Why no generator takes this convolution's layouts, if none does.
+std::optional<std::string> unsupportedLayout(tn::ConvOp conv, const VectorUnit &unit);
+
+} // namespace tenon::cpu

@@ -1,0 +1,254 @@
+#include "targets/cpu/kernels/Product.h"
+
+#include "ir/Constants.h"
+
+namespace tenon::cpu {
+namespace {
+
+/// The most steps in one unrolled loop body.
+constexpr int64_t unrolledSteps = 16;
+constexpr int64_t cacheLineBytes = 64;
+/// Each tile fetches this share of the next slab, so that no tile waits for main memory.
+constexpr int64_t prefetchShares = 8;
+
+/// One panel of the right operand, in one task.
+struct Panel {
+  Int batch;
+  Int firstVector;
+  int64_t vectors;
+  /// The columns from its start to the matrix's end. Static if the panel's width is.
+  Int columnsLeft;
+};
+
+/// A range of the depth, with its part of the panel.
+struct Slab {
+  Int firstBlock, blocks;
+  Bool isFirst, isLast;
+  Pointer weights;
+};
+
+class ProductGenerator {
+public:
+  ProductGenerator(Kernel &kernel, const Product &product)
+      : kernel(kernel), code(kernel.code), product(product),
+        tiling(chooseTiling(product, code.machine().vectors)), element(kernel.buffer(product.left).element),
+        lanes(tiling.lanes), rows(code.dim(product.rows)), columns(code.dim(product.columns)),
+        depth(code.dim(product.depth)), packed(tn::isConstant(product.right)) {
+    if (packed)
+      kernel.pack(product.right, packPanels(product, tiling));
+    else
+      slabCopy = kernel.scratch(element, (tiling.blocksPerSlab + 1) * stepsPerBlock() * tiling.panelWidth());
+    if (tiling.slabs != 1)
+      partialSums = kernel.scratch(element, tiling.tilesPerChunk * tiling.rows * tiling.panelWidth());
+  }
+
+  void generate() {
+    kernel.info.description = fmt::format("product, tile {}x{}", tiling.rows, tiling.panelWidth());
+    const int64_t width = tiling.panelWidth();
+    const Shape grid{product.batches, ceilDiv(tiling.tiles, tiling.tilesPerChunk),
+                     ceilDiv(product.columns, width)};
+    kernel.forEachTask(grid, [&](const Ints &task) {
+      const Int firstVector = task[2] * tiling.vectors;
+      if (!columns.isStatic()) {
+        emitTask({task[0], firstVector, tiling.vectors, columns - task[2] * width}, task[1]);
+        return;
+      }
+      const int64_t rest = columns.value() % width;
+      const Bool isFull = rest == 0 ? Bool() : less(task[2], columns / width);
+      code.when(isFull, [&] { emitTask({task[0], firstVector, tiling.vectors, width}, task[1]); });
+      code.when(!isFull,
+                [&] { emitTask({task[0], firstVector, ceilDiv(Int(rest), lanes).value(), rest}, task[1]); });
+    });
+  }
+
+private:
+  int64_t stepsPerBlock() const { return product.tapCount() * product.depthBlock; }
+
+  void emitTask(const Panel &panel, const Int &chunk) {
+    const Int firstTile = chunk * tiling.tilesPerChunk;
+    const Int endTile = min(firstTile + tiling.tilesPerChunk, code.dim(tiling.tiles));
+    const Int fullTiles = code.dim(tiling.fullTiles);
+    const Int slabs = code.dim(tiling.slabs);
+    code.loop(0, slabs, [&](const Int &index) {
+      Slab slab{index * tiling.blocksPerSlab, tiling.blocksPerSlab, equal(index, 0), equal(index, slabs - 1),
+                slabCopy};
+      if (tiling.slabs * tiling.blocksPerSlab != floorDiv(product.depth, product.depthBlock))
+        slab.blocks = min(depth / product.depthBlock - slab.firstBlock, tiling.blocksPerSlab);
+      if (packed)
+        slab.weights =
+            code.fix(packedPanel(panel) + slab.firstBlock * (stepsPerBlock() * panel.vectors * lanes));
+      else
+        copySlab(panel, slab);
+      code.loop(firstTile, min(endTile, fullTiles), [&](const Int &tile) {
+        emitTile(panel, slab, tile - firstTile, tile * tiling.rows, tiling.rows);
+      });
+      if (tiling.fullTiles != tiling.tiles)
+        code.loop(max(firstTile, fullTiles), endTile, [&](const Int &tile) {
+          emitTile(panel, slab, tile - firstTile, tile * (tiling.rows - 1) + fullTiles, tiling.rows - 1);
+        });
+    });
+  }
+
+  Pointer packedPanel(const Panel &panel) {
+    const Int vectorsBefore = product.rightIndex(panel.batch) * ceilDiv(columns, lanes) + panel.firstVector;
+    return kernel.buffer(product.right) + vectorsBefore * depth * (lanes * product.tapCount());
+  }
+
+  /// A whole vector whose lanes past the last column read as zero.
+  Value loadColumns(const Panel &panel, int64_t vector, const Pointer &from, const Int &stride) {
+    const Int left = panel.columnsLeft - vector * lanes;
+    const Bool active =
+        left.isStatic() && left.value() >= lanes ? Bool() : less(code.laneNumbers(lanes), left);
+    const Pointer start = from + (panel.firstVector + vector) * lanes * stride;
+    return code.load(start, {lanes, active}, stride);
+  }
+
+  /// Packs a slab of a right operand that is not known until the run.
+  void copySlab(const Panel &panel, const Slab &slab) {
+    const int64_t taps = product.tapCount();
+    const Pointer matrix =
+        kernel.buffer(product.right) + product.rightIndex(panel.batch) * columns * depth * taps;
+    auto copyBlock = [&](const Int &block, const Int &size) {
+      code.loop(0, taps, [&](const Int &tap) {
+        code.loop(0, size, [&](const Int &k) {
+          const Pointer from =
+              matrix + ((slab.firstBlock + block) * product.depthBlock + k) * product.depthStride + tap;
+          const Pointer to =
+              slab.weights + (block * stepsPerBlock() + tap * size + k) * (panel.vectors * lanes);
+          for (int64_t vector = 0; vector < panel.vectors; ++vector)
+            code.store(to + vector * lanes, loadColumns(panel, vector, from, product.columnStride), {lanes});
+        });
+      });
+    };
+    code.loop(0, slab.blocks, [&](const Int &block) { copyBlock(block, product.depthBlock); });
+    code.when(slab.isLast, [&] { copyBlock(slab.blocks, depth % product.depthBlock); });
+  }
+
+  /// What the steps of one tile read.
+  struct Tile {
+    llvm::SmallVector<Pointer> rows;
+    int64_t vectors;
+    Pointer weights, upcoming;
+  };
+
+  void emitTile(const Panel &panel, const Slab &slab, const Int &number, const Int &firstRow,
+                int64_t height) {
+    auto rowAt = [&](const Int &index) {
+      return rows.isStatic() ? firstRow + index : min(firstRow + index, rows - 1);
+    };
+    const Pointer left =
+        kernel.buffer(product.left) + product.leftOffset(panel.batch) + slab.firstBlock * product.blockStride;
+    const Int slabSize = slab.blocks * (stepsPerBlock() * panel.vectors * lanes);
+    Tile tile{{},
+              panel.vectors,
+              slab.weights,
+              code.fix(slab.weights + slabSize + (number % prefetchShares) * (slabSize / prefetchShares))};
+    for (int64_t row = 0; row < height; ++row)
+      tile.rows.push_back(code.fix(left + product.rowOffset(rowAt(row))));
+
+    const int64_t count = height * panel.vectors;
+    auto partialSum = [&](int64_t index) {
+      return partialSums + (number * (tiling.rows * tiling.vectors) + index) * lanes;
+    };
+    Values sums = code.branch(
+        slab.isFirst, [&] { return initialSums(panel, height); },
+        [&] {
+          Values loaded;
+          for (int64_t index = 0; index < count; ++index)
+            loaded.push_back(code.load(partialSum(index), {lanes}));
+          return loaded;
+        });
+    sums = code.loop(0, slab.blocks, sums, [&](const Int &block, const Values &carried) {
+      return emitTaps(tile, 0, block * product.blockStride, block * stepsPerBlock(), product.depthBlock,
+                      carried);
+    });
+    code.when(!slab.isLast, [&] {
+      for (int64_t index = 0; index < count; ++index)
+        code.store(partialSum(index), sums[index], {lanes});
+    });
+    code.when(slab.isLast, [&] {
+      Values totals = sums;
+      if (const Int rest = depth % product.depthBlock; !rest.is(0))
+        totals =
+            emitTaps(tile, 0, slab.blocks * product.blockStride, slab.blocks * stepsPerBlock(), rest, sums);
+      emitEpilogue(kernel, product.result, totals, panel.vectors, [&](const Int &row, int64_t vector) {
+        const Int used = product.wholeVectors ? lanes : panel.columnsLeft - vector * lanes;
+        return Position(product.coordinates(panel.batch, rowAt(row), panel.firstVector + vector),
+                        code.partialLanes(used, lanes));
+      });
+    });
+  }
+
+  Values initialSums(const Panel &panel, int64_t height) {
+    Values row(panel.vectors, Vec::filled(code, element, lanes, 0));
+    if (product.bias)
+      for (int64_t vector = 0; vector < panel.vectors; ++vector)
+        row[vector] = loadColumns(panel, vector,
+                                  kernel.buffer(product.bias) + product.rightIndex(panel.batch) * columns, 1);
+    Values sums;
+    for (int64_t index = 0; index < height; ++index)
+      sums.append(row);
+    return sums;
+  }
+
+  /// The steps for the taps from `axis` on, over `size` elements of one block of depth.
+  Values emitTaps(const Tile &tile, size_t axis, const Int &leftOffset, const Int &step, const Int &size,
+                  const Values &sums) {
+    if (axis == product.taps.size()) {
+      if (packed && size.is(product.depthBlock))
+        prefetch(tile, step);
+      return code.unroll(size, unrolledSteps, sums, [&](const Int &k, const Values &carried) {
+        return emitStep(tile, leftOffset + k, step + k, carried);
+      });
+    }
+    Int stepsInside = size;
+    for (const Product::Taps &inner : llvm::drop_begin(product.taps, axis + 1))
+      stepsInside = stepsInside * inner.count;
+    const int64_t limit = stepsInside.isStatic() ? unrolledSteps / stepsInside.value() : 0;
+    return code.unroll(product.taps[axis].count, limit, sums, [&](const Int &tap, const Values &carried) {
+      return emitTaps(tile, axis + 1, leftOffset + tap * product.taps[axis].stride, step + tap * stepsInside,
+                      size, carried);
+    });
+  }
+
+  void prefetch(const Tile &tile, const Int &step) {
+    const int64_t width = tile.vectors * lanes;
+    const int64_t line = cacheLineBytes * 8 / element.getIntOrFloatBitWidth();
+    const int64_t share = product.depthBlock * width / prefetchShares;
+    if (width % prefetchShares != 0 || product.depthBlock == 1)
+      return;
+    for (int64_t offset = 0; offset < share; offset += line)
+      code.prefetch(tile.upcoming + step * (width / prefetchShares) + offset);
+  }
+
+  Values emitStep(const Tile &tile, const Int &leftOffset, const Int &step, Values sums) {
+    llvm::SmallVector<Vec> weights;
+    for (int64_t vector = 0; vector < tile.vectors; ++vector)
+      weights.emplace_back(code, code.load(tile.weights + (step * tile.vectors + vector) * lanes, {lanes}));
+    Value *sum = sums.begin();
+    for (const Pointer &row : tile.rows) {
+      const Vec value(code, code.load(row + leftOffset, {lanes}, 0));
+      for (const Vec &weight : weights) {
+        *sum = multiplyAdd(value, weight, value.with(*sum));
+        ++sum;
+      }
+    }
+    return sums;
+  }
+
+  Kernel &kernel;
+  Code &code;
+  const Product &product;
+  ProductTiling tiling;
+  mlir::Type element;
+  int64_t lanes;
+  Int rows, columns, depth;
+  bool packed;
+  Pointer slabCopy, partialSums;
+};
+
+} // namespace
+
+void generateProduct(Kernel &kernel, const Product &product) { ProductGenerator(kernel, product).generate(); }
+
+} // namespace tenon::cpu
