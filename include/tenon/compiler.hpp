@@ -1,0 +1,34 @@
+// Compiles a model from C++, as `tenon compile` does. tenon/runtime.h runs the result.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+/// Each member is the command-line option of the same name.
+struct CompileOptions {
+  std::string target = "cpu";
+  std::string precision = "fp32";
+  std::string cpu = "native";
+  /// Tile for this vector unit instead of the CPU's own: "avx512", "avx2", "sse" or "neon".
+  std::string tileFor;
+  int optimisationLevel = 3;
+  /// By input name; "" names the only input. Dimensions that neither this nor the model fixes stay symbolic.
+  std::map<std::string, std::vector<std::int64_t>> shapes;
+};
+
+struct CompileError {
+  /// False if the model or the options are at fault.
+  bool isInternal;
+  std::string message;
+};
+
+/// Writes the artefact, or returns why not. After a failure, a file that was at `outputPath` is unchanged.
+[[nodiscard]] std::optional<CompileError> compile(const std::string &modelPath, const std::string &outputPath,
+                                                  const CompileOptions &options = {});
+
+} // namespace tenon

@@ -1,0 +1,66 @@
+#include "driver/Executable.h"
+
+#include "driver/Compilation.h"
+#include "reference/Interpreter.h"
+
+namespace tenon {
+namespace {
+
+class Interpreted : public Executable {
+public:
+  explicit Interpreted(Graph graph) : graph(std::move(graph)) {}
+
+  Signature signature() const override { return graph.signature(); }
+
+  Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs) override {
+    return reference::run(graph.function(), inputs);
+  }
+
+private:
+  Graph graph;
+};
+
+class Compiled : public Executable {
+public:
+  explicit Compiled(std::unique_ptr<LoadedArtefact> loaded) : loaded(std::move(loaded)) {}
+
+  Signature signature() const override {
+    const ArtefactDescription &description = loaded->description();
+    return {description.inputs, description.outputs, description.symbolNames};
+  }
+
+  Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs) override { return loaded->run(inputs); }
+  LoadedArtefact *artefact() override { return loaded.get(); }
+
+private:
+  std::unique_ptr<LoadedArtefact> loaded;
+};
+
+Expected<std::unique_ptr<Executable>> loadArtefact(const std::string &path, int threads) {
+  const auto start = std::chrono::steady_clock::now();
+  auto executable = std::make_unique<Compiled>(TENON_TRY(LoadedArtefact::load(path, threads)));
+  executable->loadTime = std::chrono::steady_clock::now() - start;
+  return executable;
+}
+
+} // namespace
+
+Expected<std::unique_ptr<Executable>> prepare(Graph graph, const CompileOptions &options, int threads) {
+  TENON_CHECK(checkOptions(options));
+  if (options.target == "reference")
+    return std::make_unique<Interpreted>(std::move(graph));
+  // The loaded model keeps its file's contents after the folder has gone.
+  const auto folder = TENON_TRY(TemporaryFolder::create());
+  const std::string path = folder->pathOf("model.so");
+  TENON_CHECK(compileGraph(graph, options, Stage::Artefact, path));
+  return loadArtefact(path, threads);
+}
+
+Expected<std::unique_ptr<Executable>> prepare(const std::string &path, const CompileOptions &options,
+                                              int threads) {
+  if (isArtefact(path))
+    return loadArtefact(path, threads);
+  return prepare(TENON_TRY(Graph::load(path, options)), options, threads);
+}
+
+} // namespace tenon

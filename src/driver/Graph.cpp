@@ -1,0 +1,113 @@
+#include "driver/Graph.h"
+
+#include "import/onnx/Importer.h"
+#include "ir/Constants.h"
+#include "ir/Types.h"
+#include "support/Files.h"
+
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/Parser/Parser.h>
+
+namespace tenon {
+namespace {
+
+/// One more than the highest symbol number in the function.
+int64_t symbolsUsed(mlir::func::FuncOp function) {
+  int64_t count = 0;
+  mlir::AttrTypeWalker walker;
+  walker.addWalk([&](tn::DimsAttr dims) {
+    for (const Dim &dim : dims.getValues())
+      count = std::max(count, dim.symbolCount());
+  });
+  function->walk([&](mlir::Operation *op) { walker.walk(op->getAttrDictionary()); });
+  return count;
+}
+
+} // namespace
+
+bool isMlirPath(std::string_view path) { return llvm::StringRef(path).ends_with_insensitive(".mlir"); }
+
+Graph::Graph(std::string name)
+    : source(std::move(name)),
+      context(std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED)) {
+  context->printOpOnDiagnostic(false);
+  tn::loadDialects(*context);
+}
+
+Expected<Graph> Graph::load(const std::string &path, const CompileOptions &options) {
+  if (isMlirPath(path)) {
+    if (!options.shapes.empty())
+      return badInput("{}: --shape does not apply to a .mlir file, whose types give the shapes", path);
+    const auto file = TENON_TRY(MappedFile::open(path));
+    return parse(file->contents(), path);
+  }
+  Graph graph(path);
+  onnx::ImportOptions importOptions;
+  for (const auto &[name, shape] : options.shapes)
+    importOptions.shapes[name].assign(shape.begin(), shape.end());
+  graph.owned = TENON_TRY(onnx::importModel(*graph.context, path, importOptions));
+  return graph;
+}
+
+Expected<Graph> Graph::parse(std::string_view text, const std::string &name) {
+  Graph graph(name);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    return badInput("{}: the text is UTF-16; save it as UTF-8", name);
+  if (const std::string_view byteOrderMark = "\xef\xbb\xbf"; text.starts_with(byteOrderMark))
+    text.remove_prefix(byteOrderMark.size());
+
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
+  std::string problem;
+  const mlir::ScopedDiagnosticHandler handler(graph.context.get(), [&](mlir::Diagnostic &diagnostic) {
+    auto place = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
+    if (problem.empty())
+      problem = (place ? fmt::format("line {}, column {}: ", place.getLine(), place.getColumn()) : "") +
+                diagnostic.str();
+  });
+  graph.owned = mlir::parseSourceFile<mlir::ModuleOp>(sources, graph.context.get());
+  if (!graph.owned)
+    return badInput("{}: {}", name, problem);
+  TENON_CHECK(withContext(graph.checkForm(), name));
+  return graph;
+}
+
+Error Graph::checkForm() const {
+  mlir::func::FuncOp main = function();
+  if (!main || !main.getBody().hasOneBlock())
+    return badInput("needs a func.func @main with one block");
+  if (!llvm::all_of(llvm::concat<const mlir::Type>(main.getArgumentTypes(), main.getResultTypes()),
+                    tn::isWellFormed))
+    return badInput("@main must take and give tensors of the tn dialect");
+  mlir::Operation *foreign = nullptr;
+  main.getBody().walk([&](mlir::Operation *op) {
+    if (!mlir::isa<tn::TnDialect>(op->getDialect()) && !mlir::isa<mlir::func::ReturnOp>(op))
+      foreign = op;
+  });
+  if (foreign)
+    return badInput("'{}' is not an operation of the tn dialect", foreign->getName().getStringRef().str());
+
+  llvm::DenseSet<int64_t> bound;
+  for (mlir::Type type : main.getArgumentTypes())
+    for (const Dim &dim : tn::shapeOf(type))
+      if (const std::optional<int64_t> symbol = dim.asSymbol())
+        bound.insert(*symbol);
+  for (int64_t symbol = 0, used = symbolsUsed(main); symbol < used; ++symbol)
+    if (!bound.contains(symbol))
+      return badInput("the symbol s{} is not a dimension of any input", symbol);
+  return tn::checkConstantData(main);
+}
+
+Signature Graph::signature() const {
+  mlir::func::FuncOp main = function();
+  Signature signature{.symbolNames = tn::symbolNames(main)};
+  for (mlir::BlockArgument input : main.getArguments())
+    signature.inputs.push_back(
+        {tn::inputName(main, input.getArgNumber()), tn::elementTypeOf(input), tn::shapeOf(input)});
+  for (mlir::OpOperand &output : main.front().getTerminator()->getOpOperands())
+    signature.outputs.push_back({tn::outputName(main, output.getOperandNumber()),
+                                 tn::elementTypeOf(output.get()), tn::shapeOf(output.get())});
+  return signature;
+}
+
+} // namespace tenon

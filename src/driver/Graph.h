@@ -1,0 +1,37 @@
+// A model in the tn dialect, read from any of the formats that Tenon imports.
+#pragma once
+
+#include "artefact/Signature.h"
+#include "ir/Model.h"
+
+#include <tenon/compiler.hpp>
+
+namespace tenon {
+
+class Graph {
+public:
+  /// Reads a `.mlir` file as tn, and any other as ONNX.
+  static Expected<Graph> load(const std::string &path, const CompileOptions &options);
+  /// `name` stands for the text in messages.
+  static Expected<Graph> parse(std::string_view text, const std::string &name);
+
+  Graph(Graph &&) = default;
+  Graph &operator=(Graph &&) = delete;
+
+  const std::string &name() const { return source; }
+  mlir::ModuleOp module() const { return *owned; }
+  mlir::func::FuncOp function() const { return tn::mainFunction(*owned); }
+  Signature signature() const;
+
+private:
+  explicit Graph(std::string name);
+  Error checkForm() const;
+
+  std::string source;
+  std::unique_ptr<mlir::MLIRContext> context;
+  mlir::OwningOpRef<mlir::ModuleOp> owned;
+};
+
+bool isMlirPath(std::string_view path);
+
+} // namespace tenon

@@ -1,0 +1,20 @@
+// Inputs for a model when the user gives none. A seed gives the same values on every platform.
+#pragma once
+
+#include "artefact/Signature.h"
+#include "support/Error.h"
+#include "support/Tensor.h"
+
+#include <tenon/compiler.hpp>
+
+namespace tenon {
+
+/// Floats are uniform in [-1, 1). Integers are 0 or 1, which suits indices and masks alike, except that
+/// 8-bit ones, which are usually pixels or quantised values, cover their range.
+Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t seed);
+
+/// A symbolic dimension that `options.shapes` does not fix is 1 on an input's first axis, and otherwise 64.
+Expected<std::vector<Tensor>> seededInputs(const Signature &signature, const CompileOptions &options,
+                                           uint64_t seed);
+
+} // namespace tenon

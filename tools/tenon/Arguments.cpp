@@ -1,0 +1,153 @@
+#include "Commands.h"
+#include "Output.h"
+
+#include <CLI/CLI.hpp>
+#include <llvm/ADT/StringExtras.h>
+
+namespace tenon::cli {
+namespace {
+
+constexpr int maxThreads = 1024;
+constexpr const char *compilingGroup = "Compiling";
+
+/// "NAME=1x3x224x224" or "1x3x224x224". A name may itself hold "=".
+Error addShape(llvm::StringRef text, CompileOptions &options) {
+  const size_t equals = text.rfind('=');
+  const std::string name = equals == llvm::StringRef::npos ? "" : text.take_front(equals).str();
+  std::string extents = text.drop_front(equals + 1).trim("[]() ").lower();
+  std::ranges::replace(extents, ',', 'x');
+  std::vector<int64_t> shape;
+  if (extents != "scalar")
+    for (const llvm::StringRef part : llvm::split(extents, 'x'))
+      if (part.trim().getAsInteger(10, shape.emplace_back()) || shape.back() < 0)
+        return badInput("--shape {}: '{}' is not a size; write it like input=1x3x224x224", text.str(),
+                        part.str());
+  if (!options.shapes.emplace(name, shape).second)
+    return badInput("--shape {}: that input already has a shape", text.str());
+  return Error::success();
+}
+
+class Parser {
+public:
+  Parser() {
+    app.set_version_flag("--version", "tenon " TENON_VERSION);
+    app.require_subcommand(0, 1);
+    app.footer("Example:\n  tenon compile model.onnx -o model.so\n\n"
+               "Exit codes: 0 success, 1 a check failed, 2 bad usage or input, 3 a fault in Tenon.");
+    addCompile();
+    addRun();
+    addVerify();
+    addBench();
+    addCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost", "model.onnx");
+  }
+
+  std::variant<Arguments, ExitCode> parse(int argc, char **argv) {
+    const bool json = std::any_of(argv, argv + argc, [](std::string_view word) { return word == "--json"; });
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+      app.exit(request);
+      return ExitCode::Success;
+    } catch (const CLI::ParseError &error) {
+      return reportError(badInput("{}\nRun with --help for the options.", error.what()), json);
+    }
+    if (!arguments.command)
+      return reportError(badInput("name a command\n\n{}", app.help()), json);
+    for (const std::string &shape : shapes)
+      if (Error error = addShape(shape, arguments.options))
+        return reportError(std::move(error), json);
+    for (const CLI::Option *option : app.get_subcommands().front()->parse_order())
+      if (option->get_group() == compilingGroup && arguments.compilingOption.empty())
+        arguments.compilingOption = option->get_name();
+    return arguments;
+  }
+
+private:
+  CLI::App *addCommand(const std::string &name, decltype(Arguments::command) command, const std::string &job,
+                       const std::string &example) {
+    CLI::App *sub = app.add_subcommand(name, job);
+    sub->footer(fmt::format("Example:\n  tenon {} {}", name, example));
+    sub->callback([this, command] { arguments.command = command; });
+    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact")->required();
+    sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
+        ->type_name("[NAME=]1x3x224x224")
+        ->allow_extra_args(false);
+    sub->add_option("--threads", arguments.threads, "Threads to run on; by default, one for each CPU")
+        ->check(CLI::Range(1, maxThreads).description(""));
+    sub->add_option("--seed", arguments.seed, "For the inputs that Tenon makes up")
+        ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+    sub->add_flag("--json", arguments.json, "Print one JSON object");
+
+    CompileOptions &options = arguments.options;
+    auto addCompiling = [&](const std::string &flag, auto &value, const std::string &help) {
+      sub->add_option(flag, value, help)->capture_default_str()->group(compilingGroup);
+    };
+    addCompiling("--target", options.target, "cpu, or reference for the interpreter");
+    addCompiling("--precision", options.precision, "fp32");
+    addCompiling("--cpu", options.cpu, "native, x86-64-v3, x86-64-v4, armv8-a, or an LLVM CPU name");
+    addCompiling("--tile-for", options.tileFor,
+                 "Use the tilings of avx512, avx2, sse or neon, whatever the CPU");
+    addCompiling("-O", options.optimisationLevel, "Optimisation level, 0 to 3");
+    return sub;
+  }
+
+  void addInputs(CLI::App *sub) {
+    sub->add_option("--input", arguments.inputs, ".npy or .pb files; unnamed ones go in graph order")
+        ->type_name("[NAME=]FILE");
+    sub->add_flag("--dynamic", arguments.dynamic,
+                  "Keep open dimensions symbolic, instead of fixing them to the inputs'")
+        ->group(compilingGroup);
+  }
+
+  void addCompile() {
+    CLI::App *sub = addCommand("compile", compileCommand, "Write an artefact",
+                               "model.onnx -o model.so --shape input=1x3x224x224");
+    sub->add_option("-o,--output", arguments.output, "The file to write")->required();
+    sub->add_option("--emit", arguments.emit, "Stop at an earlier form")
+        ->check(CLI::IsMember({"ir", "llvm", "asm", "object", "artefact"}));
+  }
+
+  void addRun() {
+    CLI::App *sub = addCommand("run", runCommand, "Run a model on tensor files",
+                               "model.so --input image.npy --output-dir out");
+    addInputs(sub);
+    sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...");
+    sub->add_option("--output-format", arguments.outputFormat)
+        ->check(CLI::IsMember({"npy", "pb"}))
+        ->capture_default_str();
+  }
+
+  void addVerify() {
+    CLI::App *sub =
+        addCommand("verify", verifyCommand, "Check that compiled code computes what the model says",
+                   "model.onnx --against onnxruntime");
+    addInputs(sub);
+    CLI::Option *against = sub->add_option("--against", arguments.against, "The judge")
+                               ->check(CLI::IsMember({"reference", "onnxruntime"}))
+                               ->capture_default_str();
+    CLI::Option *source =
+        sub->add_option("--model", arguments.source, "The model that an artefact was compiled from");
+    sub->add_option("--expect", arguments.expected, "Judge by these outputs instead")
+        ->type_name("[NAME=]FILE")
+        ->excludes(against, source);
+  }
+
+  void addBench() {
+    CLI::App *sub = addCommand("bench", benchCommand, "Time whole runs", "model.so --threads 2");
+    addInputs(sub);
+    sub->add_option("--seconds", arguments.seconds, "How long to measure")
+        ->check(CLI::Range(0.0, 86400.0).description(""))
+        ->capture_default_str();
+    sub->add_flag("--profile", arguments.profile, "Also time each kernel");
+  }
+
+  CLI::App app{"Tenon compiles neural networks to fast code, and checks the result.", "tenon"};
+  Arguments arguments;
+  std::vector<std::string> shapes;
+};
+
+} // namespace
+
+std::variant<Arguments, ExitCode> parseArguments(int argc, char **argv) { return Parser().parse(argc, argv); }
+
+} // namespace tenon::cli

@@ -1,0 +1,48 @@
+// The commands of the `tenon` program, and the arguments that they share.
+#pragma once
+
+#include "support/Error.h"
+
+#include <tenon/compiler.hpp>
+
+#include <variant>
+
+namespace tenon::cli {
+
+enum class ExitCode : std::uint8_t { Success = 0, CheckFailed = 1, BadInput = 2, Fault = 3 };
+
+struct Arguments {
+  Expected<ExitCode> (*command)(const Arguments &) = nullptr;
+  std::string model;
+  CompileOptions options;
+  /// The first option given that only makes sense when compiling, if any.
+  std::string compilingOption;
+  bool json = false;
+
+  std::vector<std::string> inputs;
+  bool dynamic = false;
+  int threads = 0;
+  uint64_t seed = 0;
+
+  std::string output;
+  std::string emit = "artefact";
+  std::string outputFormat = "npy";
+
+  std::string against = "reference";
+  std::string source;
+  std::vector<std::string> expected;
+
+  double seconds = 2;
+  bool profile = false;
+};
+
+/// Gives an exit code if the line has been dealt with: it asked for help, or was wrong.
+std::variant<Arguments, ExitCode> parseArguments(int argc, char **argv);
+
+Expected<ExitCode> compileCommand(const Arguments &arguments);
+Expected<ExitCode> runCommand(const Arguments &arguments);
+Expected<ExitCode> verifyCommand(const Arguments &arguments);
+Expected<ExitCode> benchCommand(const Arguments &arguments);
+Expected<ExitCode> inspectCommand(const Arguments &arguments);
+
+} // namespace tenon::cli

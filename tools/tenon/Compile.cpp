@@ -1,0 +1,39 @@
+#include "Output.h"
+#include "artefact/LoadedArtefact.h"
+#include "driver/Compilation.h"
+#include "driver/Inspection.h"
+
+#include <llvm/ADT/StringSwitch.h>
+#include <llvm/Support/FileSystem.h>
+
+namespace tenon::cli {
+
+Expected<ExitCode> compileCommand(const Arguments &arguments) {
+  if (isArtefact(arguments.model))
+    return badInput("{} is already compiled; give the model that it came from", arguments.model);
+  if (llvm::sys::fs::equivalent(arguments.model, arguments.output))
+    return badInput("{} is the model itself; choose another name for the output", arguments.output);
+  const Stage stage = llvm::StringSwitch<Stage>(arguments.emit)
+                          .Case("ir", Stage::Ir)
+                          .Case("llvm", Stage::Llvm)
+                          .Case("asm", Stage::Assembly)
+                          .Case("object", Stage::Object)
+                          .Default(Stage::Artefact);
+  const auto start = std::chrono::steady_clock::now();
+  Json report{{"output", arguments.output}, {"emit", arguments.emit}};
+  {
+    const Progress progress("Compiling");
+    Graph graph = TENON_TRY(Graph::load(arguments.model, arguments.options));
+    TENON_CHECK(compileGraph(graph, arguments.options, stage, arguments.output));
+    report.update(describeSignature(graph.signature()));
+  }
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  report["seconds"] = seconds;
+  if (arguments.json)
+    printJson(report);
+  else if (arguments.output != "/dev/stdout")
+    print(fmt::format("Wrote {} in {:.1f} s\n", arguments.output, seconds));
+  return ExitCode::Success;
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,80 @@
+#include "Output.h"
+#include "Session.h"
+#include "driver/Inspection.h"
+
+namespace tenon::cli {
+namespace {
+
+std::string textOf(const Json &value) {
+  return value.is_string() ? printable(value.get<std::string>()) : value.dump();
+}
+
+std::string joined(const Json &list, std::string_view separator) {
+  std::vector<std::string> parts;
+  for (const Json &item : list)
+    parts.push_back(textOf(item));
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+void printField(std::string_view label, std::string_view text) {
+  print(fmt::format("{:<11} {}\n", label, text));
+}
+
+std::string megabytes(const Json &bytes) { return fmt::format("{:.3f} MB", bytes.get<double>() / 1e6); }
+
+void printValues(std::string_view label, const Json &values) {
+  for (const Json &value : values)
+    printField(label, fmt::format("{}: {}[{}]", textOf(value["name"]), textOf(value["type"]),
+                                  value["shape"].empty() ? "scalar" : joined(value["shape"], "x")));
+}
+
+void printModel(const Json &report) {
+  if (report.contains("opset"))
+    printField("Format",
+               fmt::format("ONNX, opset {}, from '{}'", textOf(report["opset"]), textOf(report["producer"])));
+  std::vector<std::string> counts;
+  for (const auto &[name, count] : report["operators"].items())
+    counts.push_back(fmt::format("{} {}", textOf(count), printable(name)));
+  printField("Operators", fmt::format("{}", fmt::join(counts, ", ")));
+  const Json &operations = report["operations"];
+  printField("Cost", operations.is_string()
+                         ? textOf(operations) + " operations"
+                         : fmt::format("{:.3f} million operations", operations.get<double>() / 1e6));
+  printField("Weights", megabytes(report["weight_bytes"]));
+  for (const auto &[target, declined] : report["declined"].items())
+    printField("Target", declined.empty() ? target + " takes every node"
+                                          : target + " declines\n  " + joined(declined, "\n  "));
+}
+
+void printArtefact(const Json &report) {
+  printField("Format", fmt::format("artefact, version {}", textOf(report["format_version"])));
+  printField("Needs",
+             fmt::format("{} {}", textOf(report["architecture"]), joined(report["cpu_features"], " ")));
+  for (const Json &partition : report.value(Json::json_pointer("/compilation/partitions"), Json::array())) {
+    printField("Schedule", fmt::format("{} steps, tiled for {}", partition["steps"].size(),
+                                       textOf(partition["vectors"])));
+    printField("Weights", megabytes(partition["weight_bytes"]));
+    printField("Arena", partition.contains("arena_bytes") ? megabytes(partition["arena_bytes"])
+                                                          : "sized for each run");
+  }
+}
+
+} // namespace
+
+Expected<ExitCode> inspectCommand(const Arguments &arguments) {
+  TENON_CHECK(checkOptionsApply(arguments));
+  const Json report = TENON_TRY(inspect(arguments.model, arguments.options));
+  if (arguments.json) {
+    printJson(report);
+    return ExitCode::Success;
+  }
+  printValues("Input", report["inputs"]);
+  printValues("Output", report["outputs"]);
+  if (report["format"] == "artefact")
+    printArtefact(report);
+  else
+    printModel(report);
+  return ExitCode::Success;
+}
+
+} // namespace tenon::cli

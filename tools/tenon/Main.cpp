@@ -1,0 +1,54 @@
+#include "Commands.h"
+#include "Output.h"
+
+#include <llvm/Support/Signals.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <unistd.h>
+
+namespace tenon::cli {
+namespace {
+
+[[noreturn]] void stop(ExitCode code, std::initializer_list<const char *> message) {
+  for (const char *part : message)
+    (void)!write(STDERR_FILENO, part, std::strlen(part));
+  // Removes unfinished output files.
+  llvm::sys::RunInterruptHandlers();
+  _exit(static_cast<int>(code));
+}
+
+/// Whatever goes wrong, the exit code says whose fault it was.
+void handleFatalErrors() {
+  llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
+    stop(ExitCode::Fault, {"tenon: internal error: ", reason, "\n"});
+  });
+  static constexpr auto outOfMemory = [] { stop(ExitCode::BadInput, {"tenon: error: out of memory\n"}); };
+  std::set_new_handler(outOfMemory);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { outOfMemory(); });
+  llvm::sys::PrintStackTraceOnErrorSignal({});
+  llvm::sys::AddSignalHandler([](void *) { stop(ExitCode::Fault, {"tenon: internal error: crashed\n"}); },
+                              nullptr);
+}
+
+ExitCode runProgram(int argc, char **argv) {
+  const auto parsed = parseArguments(argc, argv);
+  const auto *arguments = std::get_if<Arguments>(&parsed);
+  if (!arguments)
+    return *std::get_if<ExitCode>(&parsed);
+  Expected<ExitCode> result = arguments->command(*arguments);
+  if (!result)
+    return reportError(result.takeError(), arguments->json);
+  if (std::fflush(stdout) != 0)
+    return reportError(badInput("cannot write to standard output: {}", std::strerror(errno)), false);
+  return *result;
+}
+
+} // namespace
+} // namespace tenon::cli
+
+int main(int argc, char **argv) {
+  tenon::cli::handleFatalErrors();
+  return static_cast<int>(tenon::cli::runProgram(argc, argv));
+}

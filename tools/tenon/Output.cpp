@@ -1,0 +1,56 @@
+#include "Output.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace tenon::cli {
+namespace {
+
+void write(std::FILE *stream, std::string_view text) {
+  (void)std::fwrite(text.data(), 1, text.size(), stream);
+}
+
+std::string escapeControls(std::string_view text, bool keepLines) {
+  std::string result;
+  for (const char character : text)
+    if ((static_cast<unsigned char>(character) < ' ' || character == '\x7f') &&
+        !(keepLines && character == '\n'))
+      result += fmt::format("\\x{:02x}", character);
+    else
+      result += character;
+  return result;
+}
+
+} // namespace
+
+void print(std::string_view text) { write(stdout, text); }
+
+void printJson(const nlohmann::ordered_json &object) {
+  print(object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+ExitCode reportError(Error error, bool json) {
+  const Failure failure = takeFailure(std::move(error));
+  const bool isFault = failure.blame == Blame::Tenon;
+  write(stderr, fmt::format("tenon: {}: {}\n", isFault ? "internal error" : "error",
+                            escapeControls(failure.message, true)));
+  if (json)
+    printJson({{"error", failure.message}});
+  return isFault ? ExitCode::Fault : ExitCode::BadInput;
+}
+
+std::string printable(std::string_view name) { return escapeControls(name, false); }
+
+Progress::Progress(std::string_view activity) : shown(isatty(STDERR_FILENO) != 0) {
+  if (shown)
+    write(stderr, fmt::format("{}...", activity));
+}
+
+Progress::~Progress() {
+  if (shown)
+    write(stderr, "\r\x1b[K");
+}
+
+} // namespace tenon::cli

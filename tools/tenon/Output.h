@@ -1,0 +1,31 @@
+// What the commands print.
+#pragma once
+
+#include "Commands.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace tenon::cli {
+
+void print(std::string_view text);
+void printJson(const nlohmann::ordered_json &object);
+
+/// Prints the message on standard error and, with `json`, as an object on standard output too.
+ExitCode reportError(Error error, bool json);
+
+/// A name from a model, with control characters escaped so that it cannot drive a terminal.
+std::string printable(std::string_view name);
+
+/// Says on a terminal what is being done, until it goes out of scope.
+class Progress {
+public:
+  explicit Progress(std::string_view activity);
+  Progress(const Progress &) = delete;
+  Progress &operator=(const Progress &) = delete;
+  ~Progress();
+
+private:
+  bool shown;
+};
+
+} // namespace tenon::cli

@@ -1,0 +1,91 @@
+#include "Output.h"
+#include "Session.h"
+#include "io/TensorFile.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace tenon::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Summary {
+  double lowest = HUGE_VAL, highest = -HUGE_VAL, sum = 0;
+  int64_t indexOfHighest = 0, nans = 0;
+};
+
+Summary summarise(const Tensor &tensor) {
+  Summary summary;
+  for (int64_t index = 0, size = tensor.size(); index < size; ++index) {
+    const double value = tensor.getDouble(index);
+    if (std::isnan(value)) {
+      ++summary.nans;
+      continue;
+    }
+    if (value > summary.highest)
+      summary.indexOfHighest = index;
+    summary.highest = std::max(summary.highest, value);
+    summary.lowest = std::min(summary.lowest, value);
+    summary.sum += value;
+  }
+  return summary;
+}
+
+/// Adds the tensor's statistics to `entry`, and returns them as text.
+std::string describeValues(const Tensor &tensor, Json &entry) {
+  const Summary summary = summarise(tensor);
+  std::string text;
+  if (const int64_t numbers = tensor.size() - summary.nans; numbers > 0) {
+    const double mean = summary.sum / static_cast<double>(numbers);
+    entry.update({{"min", summary.lowest},
+                  {"mean", mean},
+                  {"max", summary.highest},
+                  {"argmax", summary.indexOfHighest}});
+    text = fmt::format("  min {:.6g}  mean {:.6g}  max {:.6g} at {}", summary.lowest, mean, summary.highest,
+                       summary.indexOfHighest);
+  }
+  entry["nans"] = summary.nans;
+  return summary.nans == 0 ? text : fmt::format("{}  {} NaN", text, summary.nans);
+}
+
+} // namespace
+
+Expected<ExitCode> runCommand(const Arguments &arguments) {
+  const Session session = TENON_TRY(openSession(arguments));
+  if (arguments.inputs.empty() && !session.inputs.empty())
+    return badInput("give --input a file for each of '{}'",
+                    fmt::join(namesOf(session.signature.inputs), "', '"));
+  Expected<std::vector<Tensor>> outputs = session.executable->run(session.inputs);
+  if (!outputs)
+    return withContext(outputs.takeError(), arguments.model);
+  if (!arguments.output.empty())
+    if (const std::error_code error = llvm::sys::fs::create_directories(arguments.output))
+      return badInput("cannot create the folder {}: {}", arguments.output, error.message());
+
+  Json entries = Json::array();
+  std::string text;
+  for (auto [number, value, tensor] : llvm::enumerate(session.signature.outputs, *outputs)) {
+    Json entry{{"name", value.name}, {"type", nameOf(tensor.type())}, {"shape", tensor.shape()}};
+    text += fmt::format("{}: {}{}", printable(value.name), tensor.describe(), describeValues(tensor, entry));
+    if (!arguments.output.empty()) {
+      const std::string path =
+          fmt::format("{}/output_{}.{}", arguments.output, number, arguments.outputFormat);
+      TENON_CHECK(writeTensorFile(path, value.name, tensor,
+                                  arguments.outputFormat == "pb" ? TensorFormat::Pb : TensorFormat::Npy));
+      entry["file"] = path;
+      text += "  -> " + path;
+    }
+    text += '\n';
+    entries.push_back(std::move(entry));
+  }
+  if (arguments.json)
+    printJson({{"outputs", entries}});
+  else
+    print(text);
+  return ExitCode::Success;
+}
+
+} // namespace tenon::cli

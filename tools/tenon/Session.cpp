@@ -1,0 +1,116 @@
+#include "Session.h"
+
+#include "Output.h"
+#include "import/onnx/Importer.h"
+#include "io/TensorFile.h"
+#include "verify/SeededInputs.h"
+
+#include <llvm/Support/FileSystem.h>
+
+namespace tenon::cli {
+namespace {
+
+/// Both a name and a path may hold "=", so the known names decide where an argument splits.
+std::optional<size_t> namedIn(const std::string &argument, llvm::ArrayRef<std::string> names) {
+  std::optional<size_t> longest;
+  for (auto [number, name] : llvm::enumerate(names))
+    if (argument.starts_with(name + "=") && (!longest || name.size() > names[*longest].size()))
+      longest = number;
+  return longest;
+}
+
+Expected<std::vector<std::string>> assignPaths(llvm::ArrayRef<std::string> arguments,
+                                               llvm::ArrayRef<std::string> names, std::string_view role) {
+  const std::string known = names.empty()
+                                ? fmt::format("the model has no {}s", role)
+                                : fmt::format("the model's {}s are '{}'", role, fmt::join(names, "', '"));
+  std::vector<std::string> paths(names.size());
+  std::vector<std::string> unnamed;
+  for (const std::string &argument : arguments) {
+    const std::optional<size_t> number = namedIn(argument, names);
+    if (number && !paths[*number].empty())
+      return badInput("{} '{}' is given twice", role, names[*number]);
+    if (number)
+      paths[*number] = argument.substr(names[*number].size() + 1);
+    else if (argument.find('=') != std::string::npos && !llvm::sys::fs::exists(argument))
+      return badInput("there is no {} named '{}'; {}", role, argument.substr(0, argument.find('=')), known);
+    else
+      unnamed.push_back(argument);
+  }
+  for (const std::string &path : unnamed) {
+    const auto vacant = llvm::find(paths, "");
+    if (vacant == paths.end())
+      return badInput("{}: one {} file too many; {}", path, role, known);
+    *vacant = path;
+  }
+  if (const auto vacant = llvm::find(paths, ""); vacant != paths.end())
+    return badInput("no file is given for {} '{}'; {}", role, names[vacant - paths.begin()], known);
+  return paths;
+}
+
+bool isOnnx(const std::string &path) {
+  return !isArtefact(path) && !llvm::StringRef(path).ends_with_insensitive(".mlir");
+}
+
+/// Reads the input files before the model is compiled, and fixes its open dimensions to theirs.
+Error specialiseToInputs(const Arguments &arguments, Session &session) {
+  const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(arguments.model));
+  // Importing will say what is unsupported, which matters more than the files.
+  if (!facts.unsupportedInputs.empty() || !facts.unsupportedOperators.empty())
+    return Error::success();
+  std::vector<std::string> names;
+  for (const onnx::ModelFacts::Input &input : facts.inputs)
+    names.push_back(input.name);
+  session.inputs = TENON_TRY(readTensors(arguments.inputs, names, "input"));
+  if (!session.options.shapes.contains(""))
+    for (auto [name, tensor] : llvm::zip(names, session.inputs))
+      session.options.shapes.try_emplace(name, tensor.shape().vec());
+  return Error::success();
+}
+
+} // namespace
+
+std::vector<std::string> namesOf(llvm::ArrayRef<ValueInfo> values) {
+  std::vector<std::string> names;
+  for (const ValueInfo &value : values)
+    names.push_back(value.name);
+  return names;
+}
+
+Expected<std::vector<Tensor>> readTensors(llvm::ArrayRef<std::string> arguments,
+                                          llvm::ArrayRef<std::string> names, std::string_view role) {
+  const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments, names, role));
+  std::vector<Tensor> tensors;
+  tensors.reserve(paths.size());
+  for (const std::string &path : paths)
+    tensors.push_back(TENON_TRY(readTensorFile(path)).tensor);
+  return tensors;
+}
+
+Error checkOptionsApply(const Arguments &arguments) {
+  if (!arguments.compilingOption.empty() && isArtefact(arguments.model))
+    return badInput("{} is already compiled, so {} cannot change it; give the model that it came from",
+                    arguments.model, arguments.compilingOption);
+  return Error::success();
+}
+
+Expected<Session> openSession(const Arguments &arguments) {
+  TENON_CHECK(checkOptionsApply(arguments));
+  Session session{.options = arguments.options};
+  if (arguments.dynamic || !isOnnx(arguments.model))
+    session.options.shapes.clear();
+  else if (!arguments.inputs.empty())
+    TENON_CHECK(specialiseToInputs(arguments, session));
+  {
+    const Progress progress(isArtefact(arguments.model) ? "Loading" : "Compiling");
+    session.executable = TENON_TRY(prepare(arguments.model, session.options, arguments.threads));
+  }
+  session.signature = session.executable->signature();
+  if (arguments.inputs.empty())
+    session.inputs = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
+  else if (session.inputs.empty())
+    session.inputs = TENON_TRY(readTensors(arguments.inputs, namesOf(session.signature.inputs), "input"));
+  return session;
+}
+
+} // namespace tenon::cli
