@@ -17,6 +17,9 @@ def Tn_Dialect : Dialect {
 
     Values are ranked tensors. Integers written `iN` are signed, `uiN` unsigned, and `i1` is bool.
     A `?` dimension always has an expression, in the type's `#tn.dims` encoding.
+
+    The first symbols are dimensions of the inputs. Later ones get their values during a run, from
+    `tn.bind`, `tn.if` and `tn.loop`, and may be used only after that operation.
   }];
   let useDefaultAttributePrinterParser = 1;
   let extraClassDeclaration = [{
@@ -70,10 +73,13 @@ class Tn_Enum<string name, list<string> cases>
 }
 
 def Tn_UnaryKind : Tn_Enum<"UnaryKind",
-    ["abs", "neg", "not", "floor", "ceil", "sqrt", "exp", "log", "tanh", "sigmoid", "erf", "softplus"]>;
-def Tn_BinaryKind : Tn_Enum<"BinaryKind", ["add", "sub", "mul", "div", "max", "min", "pow", "and", "or", "xor"]>;
+    ["abs", "neg", "not", "floor", "ceil", "sqrt", "exp", "log", "tanh", "sigmoid", "erf", "softplus",
+     "round", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"]>;
+def Tn_BinaryKind : Tn_Enum<"BinaryKind",
+    ["add", "sub", "mul", "div", "max", "min", "pow", "and", "or", "xor", "rem", "shl", "shr"]>;
 def Tn_CompareKind : Tn_Enum<"CompareKind", ["eq", "ne", "lt", "le", "gt", "ge"]>;
 def Tn_ReduceKind : Tn_Enum<"ReduceKind", ["sum", "mean", "prod", "max", "min"]>;
+def Tn_ScatterKind : Tn_Enum<"ScatterKind", ["replace", "add", "mul", "max", "min"]>;
 def Tn_PoolKind : Tn_Enum<"PoolKind", ["max", "average"]>;
 def Tn_PadKind : Tn_Enum<"PadKind", ["constant", "edge", "reflect", "wrap"]>;
 

@@ -15,6 +15,9 @@
 
 namespace tenon::tn {
 
+/// The largest value that `tn.bind` gives a symbol.
+inline constexpr int64_t maxBoundValue = int64_t{1} << 48;
+
 bool isWellFormed(mlir::Type type);
 mlir::LogicalResult verifyResultType(mlir::Operation *op);
 

@@ -28,7 +28,7 @@ Expected<mlir::RankedTensorType> broadcastType(mlir::Operation *op, mlir::Type e
 Error checkBits(mlir::Value value) {
   if (isFloat(elementTypeOf(value)))
     return badInput("needs bools or integers, not {}", describe(value));
-  return Error::success();
+  return checkComputable(value);
 }
 
 } // namespace
@@ -56,8 +56,10 @@ Expected<mlir::RankedTensorType> BinaryOp::inferType() {
   case BinaryKind::Xor:
     TENON_CHECK(checkBits(getLhs()));
     break;
-  case BinaryKind::Pow:
-    TENON_CHECK(checkFloat(getLhs()));
+  case BinaryKind::Shl:
+  case BinaryKind::Shr:
+    TENON_CHECK(checkBits(getLhs()));
+    TENON_CHECK(checkNumeric(getLhs()));
     break;
   default:
     TENON_CHECK(checkNumeric(getLhs()));
@@ -66,6 +68,7 @@ Expected<mlir::RankedTensorType> BinaryOp::inferType() {
 }
 
 Expected<mlir::RankedTensorType> CompareOp::inferType() {
+  TENON_CHECK(checkComputable(getLhs()));
   TENON_CHECK(checkSameElements(getLhs(), getRhs()));
   return broadcastType(*this, toMlir(getContext(), ElementType::Bool));
 }
@@ -79,6 +82,13 @@ Expected<mlir::RankedTensorType> SelectOp::inferType() {
 
 Expected<mlir::RankedTensorType> CastOp::inferType() {
   return checkedTensorType(shapeOf(getInput()), getTo());
+}
+
+Expected<mlir::RankedTensorType> BitcastOp::inferType() {
+  const std::optional<ElementType> to = fromMlir(getTo());
+  if (!to || bitWidthOf(*to) != bitWidthOf(elementTypeOf(getInput())))
+    return badInput("cannot give the bits of {} a type of another width", describe(getInput()));
+  return tensorType(shapeOf(getInput()), getTo());
 }
 
 } // namespace tenon::tn

@@ -62,7 +62,7 @@ std::string describeSource(mlir::Operation *op) {
 std::string displayName(mlir::Operation *op) {
   const std::string name = op->getName().stripDialect().str();
   return llvm::TypeSwitch<mlir::Operation *, std::string>(op)
-      .Case<UnaryOp, BinaryOp, CompareOp, ReduceOp, PoolOp, PadOp>(
+      .Case<UnaryOp, BinaryOp, CompareOp, ReduceOp, PoolOp, PadOp, ScatterOp, CumulateOp>(
           [&](auto typed) { return name + "." + stringifyEnum(typed.getKind()).str(); })
       .Default(name);
 }

@@ -112,6 +112,7 @@ Expected<mlir::RankedTensorType> MatMulOp::inferType() {
 }
 
 Expected<mlir::RankedTensorType> ReduceOp::inferType() {
+  TENON_CHECK(checkComputable(getInput()));
   if (getKind() != ReduceKind::Max && getKind() != ReduceKind::Min)
     TENON_CHECK(checkNumeric(getInput()));
   const llvm::ArrayRef<int64_t> axes = getAxes();

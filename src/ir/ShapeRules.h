@@ -13,16 +13,22 @@ inline Error checkSameElements(mlir::Value a, mlir::Value b) {
   return Error::success();
 }
 
+inline Error checkComputable(mlir::Value value) {
+  if (isStorageOnly(elementTypeOf(value)))
+    return badInput("cannot compute on {}; cast it to a wider type", describe(value));
+  return Error::success();
+}
+
 inline Error checkFloat(mlir::Value value) {
   if (!isFloat(elementTypeOf(value)))
     return badInput("needs floats, not {}", describe(value));
-  return Error::success();
+  return checkComputable(value);
 }
 
 inline Error checkNumeric(mlir::Value value) {
   if (elementTypeOf(value) == ElementType::Bool)
     return badInput("needs numbers, not {}", describe(value));
-  return Error::success();
+  return checkComputable(value);
 }
 
 inline Error checkAxis(int64_t axis, mlir::Value value) {

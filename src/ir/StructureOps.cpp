@@ -27,4 +27,14 @@ Expected<mlir::RankedTensorType> FusedOp::inferType() {
   return mlir::cast<mlir::RankedTensorType>(body.back().getOperand(0).getType());
 }
 
+Expected<mlir::RankedTensorType> IotaOp::inferType() {
+  if (getAxis() >= getShape().getValues().size())
+    return badInput("the shape {} has no axis {}", formatShape(getShape().getValues()), getAxis());
+  return checkedTensorType(getShape().getValues(), toMlir(getContext(), ElementType::Int64));
+}
+
+Expected<mlir::RankedTensorType> RunNumberOp::inferType() {
+  return tensorType({}, toMlir(getContext(), ElementType::Int64));
+}
+
 } // namespace tenon::tn

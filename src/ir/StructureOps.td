@@ -12,6 +12,17 @@ def Tn_DimsOp : Tn_Op<"dims"> {
   let assemblyFormat = "$values attr-dict `->` type($result)";
 }
 
+def Tn_IotaOp : Tn_Op<"iota"> {
+  let summary = "An int64 tensor in which each element is its own index along an axis";
+  let arguments = (ins Tn_Dims:$shape, I64Attr:$axis);
+  let assemblyFormat = "$shape attr-dict `->` type($result)";
+}
+
+def Tn_RunNumberOp : Tn_Op<"run_number"> {
+  let summary = "How many runs came before this one, as an int64 scalar; it seeds random numbers";
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def Tn_RequireOp : Op<Tn_Dialect, "require"> {
   let summary = "Refuses a run unless every expression is at least 0, or with `zero` exactly 0";
   let arguments = (ins Tn_Dims:$expressions, UnitAttr:$zero, StrAttr:$message);
@@ -28,8 +39,8 @@ def Tn_FusedOp : Tn_Op<"fused", [IsolatedFromAbove, SingleBlock]> {
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results) $region";
 }
 
-def Tn_YieldOp : Op<Tn_Dialect, "yield", [Pure, Terminator, HasParent<"FusedOp">]> {
-  let summary = "The result of a region";
-  let arguments = (ins Tn_Tensor:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+def Tn_YieldOp : Op<Tn_Dialect, "yield", [Pure, Terminator, ParentOneOf<["FusedOp", "IfOp", "LoopOp"]>]> {
+  let summary = "The results of a region";
+  let arguments = (ins Variadic<Tn_Tensor>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }

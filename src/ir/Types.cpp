@@ -17,10 +17,22 @@ mlir::Type toMlir(mlir::MLIRContext *context, ElementType type) {
     return builder.getF64Type();
   case ElementType::Bool:
     return builder.getI1Type();
+  case ElementType::Float8E4M3FN:
+    return mlir::Float8E4M3FNType::get(context);
+  case ElementType::Float8E4M3FNUZ:
+    return mlir::Float8E4M3FNUZType::get(context);
+  case ElementType::Float8E5M2:
+    return mlir::Float8E5M2Type::get(context);
+  case ElementType::Float8E5M2FNUZ:
+    return mlir::Float8E5M2FNUZType::get(context);
+  case ElementType::Float8E8M0:
+    return mlir::Float8E8M0FNUType::get(context);
+  case ElementType::Float4E2M1:
+    return mlir::Float4E2M1FNType::get(context);
   default:
     break;
   }
-  const unsigned bits = tenon::byteSizeOf(type) * 8;
+  const unsigned bits = bitWidthOf(type);
   return isSignedInteger(type) ? builder.getIntegerType(bits) : builder.getIntegerType(bits, false);
 }
 
@@ -29,7 +41,9 @@ std::optional<ElementType> fromMlir(mlir::Type type) {
   if (type.isF32())
     return Float32;
   for (ElementType candidate :
-       {Int64, Bool, Int32, Int8, UInt8, Float16, Float64, BFloat16, Int16, UInt16, UInt32, UInt64})
+       {Int64,      Bool,       Int32,  Int8,   UInt8,        Float16,        Float64,    BFloat16,
+        Int16,      UInt16,     UInt32, UInt64, Float8E4M3FN, Float8E4M3FNUZ, Float8E5M2, Float8E5M2FNUZ,
+        Float8E8M0, Float4E2M1, Int4,   UInt4,  Int2,         UInt2})
     if (toMlir(type.getContext(), candidate) == type)
       return candidate;
   return std::nullopt;

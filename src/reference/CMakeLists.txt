@@ -1,5 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 tenon_library(TenonReference HOT
-  SOURCES Elementwise.cpp Interpreter.cpp Movement.cpp Numbers.cpp Products.cpp Reductions.cpp Runs.cpp
+  SOURCES ${sources}
   LINK TenonIR
   PRECOMPILE ../ir/Model.h)
 # Integer arithmetic in tn wraps, and fused multiply-adds would make results differ between machines.

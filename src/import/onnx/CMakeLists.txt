@@ -1,7 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 tenon_library(TenonOnnx
-  SOURCES Converter.cpp Emitter.cpp FileKind.cpp Folder.cpp GraphImporter.cpp Importer.cpp Model.cpp Node.cpp
-    Schedule.cpp Signature.cpp
-    operators/Activation.cpp operators/Arithmetic.cpp operators/Constant.cpp operators/Normalization.cpp
-    operators/Product.cpp operators/Reduction.cpp operators/Shape.cpp operators/Slicing.cpp operators/Window.cpp
+  SOURCES ${sources}
   LINK TenonIO TenonIR TenonReference
-  PRECOMPILE ../../ir/Builder.h ../../ir/Model.h)
+  PRECOMPILE <ir/Builder.h> <ir/Model.h>)

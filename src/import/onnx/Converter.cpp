@@ -2,10 +2,71 @@
 
 namespace tenon::onnx {
 
+// One for each file in operators/.
+Converters activationConverters();
+Converters arithmeticConverters();
+Converters attentionConverters();
+Converters classicalMlConverters();
+Converters constantConverters();
+Converters controlConverters();
+Converters conversionConverters();
+Converters gatherConverters();
+Converters linearConverters();
+Converters lossConverters();
+Converters microsoftQuantizedConverters();
+Converters microsoftTransformerConverters();
+Converters normalizationConverters();
+Converters patchConverters();
+Converters productConverters();
+Converters quantizedConverters();
+Converters randomConverters();
+Converters recurrentConverters();
+Converters reductionConverters();
+Converters resizeConverters();
+Converters samplingConverters();
+Converters scatterConverters();
+Converters selectionConverters();
+Converters sequenceConverters();
+Converters shapeConverters();
+Converters signalConverters();
+Converters slicingConverters();
+Converters tilingConverters();
+Converters treeConverters();
+Converters windowConverters();
+
 ConverterTable::ConverterTable() {
-  for (auto family :
-       {activationConverters, arithmeticConverters, constantConverters, normalizationConverters,
-        productConverters, reductionConverters, shapeConverters, slicingConverters, windowConverters})
+  for (auto family : {
+           activationConverters,
+           arithmeticConverters,
+           attentionConverters,
+           classicalMlConverters,
+           constantConverters,
+           controlConverters,
+           conversionConverters,
+           gatherConverters,
+           linearConverters,
+           lossConverters,
+           microsoftQuantizedConverters,
+           microsoftTransformerConverters,
+           normalizationConverters,
+           patchConverters,
+           productConverters,
+           quantizedConverters,
+           randomConverters,
+           recurrentConverters,
+           reductionConverters,
+           resizeConverters,
+           samplingConverters,
+           scatterConverters,
+           selectionConverters,
+           sequenceConverters,
+           shapeConverters,
+           signalConverters,
+           slicingConverters,
+           tilingConverters,
+           treeConverters,
+           windowConverters,
+       })
     for (const Converter &row : family())
       rows.emplace(std::tuple(row.domain, row.type, row.since), row);
 }

@@ -28,16 +28,6 @@ struct Converter {
 
 using Converters = std::vector<Converter>;
 
-Converters activationConverters();
-Converters arithmeticConverters();
-Converters constantConverters();
-Converters normalizationConverters();
-Converters productConverters();
-Converters reductionConverters();
-Converters shapeConverters();
-Converters slicingConverters();
-Converters windowConverters();
-
 class ConverterTable {
 public:
   ConverterTable();

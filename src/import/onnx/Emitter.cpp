@@ -226,4 +226,36 @@ Result Emitter::broadcast(const Term &input, llvm::ArrayRef<Dim> shape) {
   return llvm::equal(shapeOf(aligned), shape) ? aligned : make<tn::BroadcastOp>(aligned, dims(shape));
 }
 
+Result Emitter::iota(llvm::ArrayRef<Dim> shape, int64_t axis) { return make<tn::IotaOp>(dims(shape), axis); }
+
+Result Emitter::scalarOf(const Dim &dim, ElementType type) { return cast(reshape(vector(dim), {}), type); }
+
+Result Emitter::gather(const Term &input, const Term &indices, int64_t axis) {
+  const Value source = TENON_TRY(resolve(input));
+  const Value picks = TENON_TRY(resolve(indices));
+  return make<tn::GatherOp>(source, picks, axis);
+}
+
+Result Emitter::concat(llvm::ArrayRef<Term> inputs, int64_t axis) {
+  Values values;
+  std::optional<Shape> common;
+  for (const Term &input : inputs) {
+    values.push_back(TENON_TRY(resolve(input)));
+    const Shape shape = shapeOf(values.back());
+    if (!common)
+      common = shape;
+    if (axis < 0 || axis >= std::ssize(shape) || shape.size() != common->size())
+      return badInput("cannot join {} and {} along axis {}", tn::describe(values.front()),
+                      tn::describe(values.back()), axis);
+    for (auto [chosen, extent] : llvm::zip(*common, shape))
+      if (extent.isStatic() && !chosen.isStatic())
+        chosen = extent;
+  }
+  for (Value &value : values) {
+    (*common)[axis] = shapeOf(value)[axis];
+    value = TENON_TRY(requireShape(value, *common, "joined tensors must agree on the other axes"));
+  }
+  return values.size() == 1 ? values.front() : make<tn::ConcatOp>(values, axis);
+}
+
 } // namespace tenon::onnx

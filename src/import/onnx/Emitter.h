@@ -34,7 +34,9 @@ private:
 
 class Emitter {
 public:
-  explicit Emitter(tn::Builder &builder) : builder(builder), folder(builder) {}
+  /// The first `inputSymbols` symbols are taken.
+  Emitter(tn::Builder &builder, int64_t inputSymbols)
+      : builder(builder), folder(builder), symbolCount(inputSymbols) {}
 
   /// Credits what follows to a node. `description` starts the messages of its run-time checks.
   void beginNode(const std::string &label, std::string description);
@@ -90,7 +92,45 @@ public:
   /// Like `broadcast`, but leaves axes of extent 1, which element-wise operations repeat for themselves.
   Result align(Value input, llvm::ArrayRef<Dim> shape);
 
+  /// The value behind a term; a number becomes a scalar of the type of `like`.
+  Result valueOf(const Term &term, Value like = {}) { return resolve(term, like); }
+  /// An int64 tensor of each element's index along `axis`.
+  Result iota(llvm::ArrayRef<Dim> shape, int64_t axis);
+  /// A dimension's value, as a scalar.
+  Result scalarOf(const Dim &dim, ElementType type = ElementType::Int64);
+  Result gather(const Term &input, const Term &indices, int64_t axis);
+  /// Requires the inputs to agree on the other axes.
+  Result concat(llvm::ArrayRef<Term> inputs, int64_t axis);
+
+  /// The `count` elements of an integer tensor, as dimensions. If they are not known now they become new
+  /// symbols, and a run in which one is negative fails with `rule`.
+  Expected<Shape> bindExtents(const Term &values, int64_t count, std::string_view rule);
+  /// The same for values of either sign. Those not known now are clamped to +-2^48.
+  Expected<Shape> bindIntegers(const Term &values, int64_t count);
+  /// Fails, now or in the run, unless every element of a bool tensor is true.
+  Error requireAll(const Term &condition, std::string_view rule);
+
+  using Values = llvm::SmallVector<Value>;
+  using Branch = llvm::function_ref<Expected<Values>()>;
+  /// The values of one branch, chosen by a tensor of one bool. Their ranks and types must agree. A
+  /// branch that fails on bad input fails only the runs that take it.
+  Expected<Values> branch(const Term &condition, Branch ifTrue, Branch ifFalse);
+  /// A `tn.loop`. `body` returns the next carried values and then those to stack, and is called again
+  /// if it turns out to change a carried shape. `trips` must not be negative.
+  Expected<Values>
+  loop(const Dim &trips, bool conditional, llvm::ArrayRef<Value> initial,
+       llvm::function_ref<Expected<Values>(Value iteration, llvm::ArrayRef<Value> carried)> body);
+  /// A constant that is visible in every region.
+  Result sharedConstant(const Tensor &tensor);
+
 private:
+  Dim newSymbol() { return Dim::symbol(symbolCount++); }
+  /// Runs `body` with new operations going to `block`, and ends the block by yielding its values.
+  Expected<Values> fill(mlir::Block &block, Branch body);
+  mlir::Block &draftBlock();
+  /// Ends the run, and gives stand-ins for `like` that use only the first `symbols` symbols.
+  Expected<Values> failRun(const std::string &message, llvm::ArrayRef<Value> like, int64_t symbols);
+
   Result finish(Result made);
   /// `like` gives a number its element type.
   Result resolve(const Term &term, Value like = {});
@@ -100,6 +140,11 @@ private:
 
   tn::Builder &builder;
   Folder folder;
+  int64_t symbolCount;
+  /// Blocks that are not, or not yet, in the function. The folder may remember their values.
+  mlir::Region drafts;
+  mlir::Block *functionBody = builder.getInsertionBlock();
+  llvm::DenseMap<Value, Shape> bound;
   std::string nodeDescription;
   llvm::DenseSet<std::pair<mlir::Attribute, int>> emittedChecks;
 };

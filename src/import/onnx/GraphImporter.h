@@ -10,9 +10,9 @@ namespace tenon::onnx {
 class GraphImporter {
 public:
   GraphImporter(const Model &model, const Graph &graph, const ConverterTable &converters,
-                TensorReader &tensors, tn::Builder &builder)
+                TensorReader &tensors, tn::Builder &builder, int64_t inputSymbols)
       : model(model), graph(graph), converters(converters), tensors(tensors), builder(builder),
-        emitter(builder) {}
+        emitter(builder, inputSymbols) {}
 
   /// The graph's outputs. `nodes` come from `scheduleNodes`, and all have converters.
   Expected<std::vector<Value>> import(mlir::ValueRange inputs, llvm::ArrayRef<const GraphNode *> nodes);

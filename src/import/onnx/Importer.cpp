@@ -75,8 +75,11 @@ Expected<mlir::func::FuncOp> declareFunction(tn::Builder &builder, const Signatu
 /// Folding leaves behind the operations that it replaced.
 void eraseUnused(mlir::Block &body) {
   for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
-    if (op.getNumResults() == 0 || !op.use_empty())
+    if (op.getNumResults() == 0 || !op.use_empty()) {
+      for (mlir::Region &region : op.getRegions())
+        eraseUnused(region.front());
       continue;
+    }
     if (auto constant = mlir::dyn_cast<tn::ConstantOp>(op))
       tn::eraseConstant(constant);
     else
@@ -99,8 +102,9 @@ Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &fo
   mlir::func::FuncOp function = TENON_TRY(declareFunction(builder, signature));
   builder.setInsertionPointToEnd(function.addEntryBlock());
   TensorReader tensors(model, folder);
-  GraphImporter importer(model, graph, converters, tensors, builder);
-  const std::vector<Value> outputs = TENON_TRY(importer.import(function.getArguments(), nodes));
+  const std::vector<Value> outputs =
+      TENON_TRY(GraphImporter(model, graph, converters, tensors, builder, std::ssize(signature.symbolNames))
+                    .import(function.getArguments(), nodes));
 
   auto terminator = mlir::func::ReturnOp::create(builder, module.getLoc(), outputs);
   function.setFunctionType(

@@ -48,6 +48,8 @@ struct GraphNode {
   /// An optional input or output that is left out has an empty name.
   std::vector<Name> inputs, outputs;
   std::vector<Attribute> attributes;
+  /// For each output, the rank that the graph declares.
+  std::vector<std::optional<int64_t>> declaredRanks;
 
   /// The name, or for a node without one its operator and first output, as in "Relu:y".
   std::string label() const;

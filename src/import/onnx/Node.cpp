@@ -24,7 +24,7 @@ Expected<Tensor> TensorReader::read(std::string_view message) {
   return TENON_TRY(decodeTensorProto(message, file, externalData)).tensor;
 }
 
-Node::Node(const GraphNode &source, int64_t opset, std::vector<Value> inputs, const Emitter &emitter,
+Node::Node(const GraphNode &source, int64_t opset, std::vector<Value> inputs, Emitter &emitter,
            TensorReader &tensors)
     : source(source), opsetVersion(opset), inputs(std::move(inputs)), outputs(source.outputs.size()),
       emitter(emitter), tensors(tensors), inputUsed(source.inputs.size()),
@@ -44,7 +44,7 @@ Expected<std::vector<Value>> Node::allInputs() {
   return inputs;
 }
 
-Expected<Shape> Node::dimsInput(size_t index) {
+Expected<Shape> Node::dimsInput(size_t index, std::optional<int64_t> count) {
   const Value value = input(index);
   if (!value)
     return Shape();
@@ -54,16 +54,27 @@ Expected<Shape> Node::dimsInput(size_t index) {
                     tn::describe(value));
   if (std::optional<Shape> elements = emitter.elementsOf(value))
     return std::move(*elements);
-  return badInput("input {} ('{}') must follow from constants and shapes; one that is computed in each run "
-                  "is not supported",
-                  index, source.inputs[index]);
+  if (const Dim length = product(tn::shapeOf(value)); length.isStatic())
+    count = length.value();
+  if (!count)
+    return badInput("the length of input {} ('{}') decides a rank, so it must be known; fix it with --shape",
+                    index, source.inputs[index]);
+  return emitter.bindIntegers(value, *count);
+}
+
+bool Node::isStatic(size_t index) const {
+  const std::optional<Shape> elements = hasInput(index) ? emitter.elementsOf(inputs[index]) : Shape();
+  return elements && staticExtents(*elements);
+}
+
+std::optional<int64_t> Node::declaredRank(size_t index) const {
+  return index < source.declaredRanks.size() ? source.declaredRanks[index] : std::nullopt;
 }
 
 Expected<Extents> Node::integersInput(size_t index) {
   if (std::optional<Extents> values = staticExtents(TENON_TRY(dimsInput(index))))
     return std::move(*values);
-  return badInput("input {} ('{}') depends on a symbolic dimension; fix the input shapes with --shape", index,
-                  source.inputs[index]);
+  return badInput("input {} ('{}') must follow from constants and fixed shapes", index, source.inputs[index]);
 }
 
 Expected<Shape> Node::dimsFrom(Name attribute, size_t input, int64_t since) {

@@ -24,7 +24,7 @@ private:
 class Node {
 public:
   /// An input that is left out is null.
-  Node(const GraphNode &source, int64_t opset, std::vector<Value> inputs, const Emitter &emitter,
+  Node(const GraphNode &source, int64_t opset, std::vector<Value> inputs, Emitter &emitter,
        TensorReader &tensors);
 
   int64_t opset() const { return opsetVersion; }
@@ -34,8 +34,11 @@ public:
   Value input(size_t index);
   /// For an operator with any number of inputs.
   Expected<std::vector<Value>> allInputs();
-  /// The elements of an integer input that are needed to build the operation; none if it is left out.
-  Expected<Shape> dimsInput(size_t index);
+  /// The elements of an integer input, as dimensions; none if it is left out. Those not known until a run
+  /// become symbols, and then `count` is needed if the input's own length is symbolic.
+  Expected<Shape> dimsInput(size_t index, std::optional<int64_t> count = std::nullopt);
+  /// Whether an integer input is left out or known now, so that `integersInput` can give it.
+  bool isStatic(size_t index) const;
   Expected<Extents> integersInput(size_t index);
   /// A list that was an attribute before opset `since`, and is an input from then on.
   Expected<Shape> dimsFrom(Name attribute, size_t input, int64_t since);
@@ -54,6 +57,8 @@ public:
   /// For an attribute that cannot affect the results.
   void ignore(Name attribute);
 
+  /// The rank that the graph declares for an output, if it does.
+  std::optional<int64_t> declaredRank(size_t index = 0) const;
   size_t outputCount() const { return source.outputs.size(); }
   bool hasOutput(size_t index) const { return index < outputCount() && !source.outputs[index].empty(); }
   /// For outputs after the first, which the converter returns.
@@ -72,7 +77,7 @@ private:
   const GraphNode &source;
   int64_t opsetVersion;
   std::vector<Value> inputs, outputs;
-  const Emitter &emitter;
+  Emitter &emitter;
   TensorReader &tensors;
   std::vector<bool> inputUsed, attributeUsed;
   std::string malformed;

@@ -1,0 +1,188 @@
+// The part of `Emitter` that deals with what is not known until a run: dimensions and control flow.
+
+#include "import/onnx/Emitter.h"
+
+namespace tenon::onnx {
+namespace {
+
+using tn::shapeOf;
+
+constexpr int64_t maxBoundCount = 256;
+
+Error checkAlike(Value a, Value b, std::string_view what) {
+  if (tn::mlirElementOf(a) != tn::mlirElementOf(b) || tn::rankOf(a) != tn::rankOf(b))
+    return badInput("{} must keep one rank and element type, but is {} and {}", what, tn::describe(a),
+                    tn::describe(b));
+  return Error::success();
+}
+
+void moveInto(mlir::Region &region, mlir::Block &block) {
+  region.getBlocks().splice(region.end(), block.getParent()->getBlocks(), block.getIterator());
+}
+
+} // namespace
+
+Result Emitter::sharedConstant(const Tensor &tensor) {
+  const mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(functionBody);
+  return constant(tensor);
+}
+
+Expected<Shape> Emitter::bindExtents(const Term &values, int64_t count, std::string_view rule) {
+  if (count < 0 || count > maxBoundCount)
+    return badInput("a list of {} dimensions is not supported", count);
+  const Value list = TENON_TRY(reshape(cast(values, ElementType::Int64), {count}));
+  if (const std::optional<Shape> known = elementsOf(list)) {
+    for (const Dim &extent : *known)
+      TENON_CHECK(requireAtLeast(extent, 0, rule));
+    return *known;
+  }
+  if (count > 0)
+    tn::BindOp::create(builder, list, symbolCount, fmt::format("{}: {}", nodeDescription, rule));
+  Shape extents(count);
+  std::ranges::generate(extents, [&] { return newSymbol(); });
+  return extents;
+}
+
+Expected<Shape> Emitter::bindIntegers(const Term &values, int64_t count) {
+  const Value given = TENON_TRY(resolve(values));
+  if (auto earlier = bound.find(given); earlier != bound.end() && std::ssize(earlier->second) == count)
+    return earlier->second;
+  const Value list = TENON_TRY(reshape(cast(given, ElementType::Int64), {count}));
+  if (std::optional<Shape> known = elementsOf(list))
+    return std::move(*known);
+  // Symbols are not negative, so each integer is the difference of two.
+  constexpr auto limit = static_cast<double>(tn::maxBoundValue);
+  const Shape parts = TENON_TRY(bindExtents(
+      concat({min(max(list, 0.0), limit), sub(0.0, max(min(list, 0.0), -limit))}, 0), 2 * count, ""));
+  Shape integers;
+  for (int64_t index = 0; index < count; ++index)
+    integers.push_back(parts[index] - parts[count + index]);
+  return bound[given] = integers;
+}
+
+Error Emitter::requireAll(const Term &condition, std::string_view rule) {
+  const Value holds = TENON_TRY(resolve(condition));
+  const Value all =
+      TENON_TRY(reduce(tn::ReduceKind::Min, holds, llvm::to_vector(llvm::seq(tn::rankOf(holds)))));
+  if (tn::scalarValue(all) == 0.0)
+    return badInput("{}", rule);
+  return bindExtents(sub(cast(all, ElementType::Int64), 1.0), 1, rule).takeError();
+}
+
+mlir::Block &Emitter::draftBlock() { return drafts.emplaceBlock(); }
+
+Expected<Emitter::Values> Emitter::fill(mlir::Block &block, Branch body) {
+  const mlir::OpBuilder::InsertionGuard guard(builder);
+  // What a region checks and binds does not hold outside it.
+  const auto outer = std::tuple(emittedChecks, bound, nodeDescription);
+  const mlir::Location location = builder.getLoc();
+  builder.setInsertionPointToEnd(&block);
+  Expected<Values> values = body();
+  std::tie(emittedChecks, bound, nodeDescription) = outer;
+  builder.setLoc(location);
+  if (values)
+    tn::YieldOp::create(builder, *values);
+  return values;
+}
+
+Expected<Emitter::Values> Emitter::failRun(const std::string &message, llvm::ArrayRef<Value> like,
+                                           int64_t symbols) {
+  tn::RequireOp::create(builder, dims({-1}), false, fmt::format("{}: {}", nodeDescription, message));
+  Values unreachable;
+  for (Value value : like) {
+    const Value zero = TENON_TRY(constant(Tensor(tn::elementTypeOf(value), Extents(tn::rankOf(value), 1))));
+    Shape shape = shapeOf(value);
+    for (Dim &extent : shape)
+      if (extent.symbolCount() > symbols)
+        extent = 0;
+    unreachable.push_back(TENON_TRY(builder.tryMake<tn::BroadcastOp>(zero, dims(shape))));
+  }
+  return unreachable;
+}
+
+Expected<Emitter::Values> Emitter::branch(const Term &condition, Branch ifTrue, Branch ifFalse) {
+  const Value test = TENON_TRY(reshape(condition, {}));
+  if (tn::elementTypeOf(test) != ElementType::Bool)
+    return badInput("the condition must be a bool, not {}", tn::describe(test));
+  if (const std::optional<double> known = tn::scalarValue(test))
+    return *known != 0 ? ifTrue() : ifFalse();
+
+  const int64_t outerSymbols = symbolCount;
+  std::array<mlir::Block *, 2> blocks{&draftBlock(), &draftBlock()};
+  std::array<Values, 2> values;
+  std::array<std::optional<Failure>, 2> failures;
+  for (size_t side = 0; side < 2; ++side) {
+    if (Error error = fill(*blocks[side], side == 0 ? ifTrue : ifFalse).moveInto(values[side]))
+      failures[side] = takeFailure(std::move(error));
+    if (failures[side] && (failures[side]->blame == Blame::Tenon || (side == 1 && failures[0])))
+      return makeError(failures[side]->blame, failures[side]->message);
+  }
+  for (size_t side = 0; side < 2; ++side)
+    if (failures[side]) {
+      blocks[side] = &draftBlock();
+      values[side] = TENON_TRY(fill(
+          *blocks[side], [&] { return failRun(failures[side]->message, values[1 - side], outerSymbols); }));
+    }
+  if (values[0].size() != values[1].size())
+    return badInput("one branch gives {} values and the other {}", values[0].size(), values[1].size());
+
+  llvm::SmallVector<mlir::Type> types;
+  for (auto [first, second] : llvm::zip(values[0], values[1])) {
+    TENON_CHECK(checkAlike(first, second, "a result of the branches"));
+    Shape shape = shapeOf(first);
+    for (auto [extent, other] : llvm::zip(shape, shapeOf(second)))
+      if (extent != other)
+        extent = newSymbol();
+    types.push_back(tn::tensorType(shape, tn::mlirElementOf(first)));
+  }
+  auto op = tn::IfOp::create(builder, types, test);
+  moveInto(op.getIfTrue(), *blocks[0]);
+  moveInto(op.getIfFalse(), *blocks[1]);
+  return Values(op.getResults());
+}
+
+Expected<Emitter::Values>
+Emitter::loop(const Dim &trips, bool conditional, llvm::ArrayRef<Value> initial,
+              llvm::function_ref<Expected<Values>(Value, llvm::ArrayRef<Value>)> body) {
+  const int64_t outerSymbols = symbolCount;
+  std::vector<Shape> shapes;
+  llvm::transform(initial, std::back_inserter(shapes), [](Value value) { return shapeOf(value); });
+  mlir::Block *block = nullptr;
+  Values next;
+  // Each round that finds a changing dimension makes it a symbol, so the rounds end.
+  for (bool settled = false; !settled;) {
+    block = &draftBlock();
+    const Value iteration = block->addArgument(tn::tensorType({}, builder.getI64Type()), builder.getLoc());
+    Values carried;
+    for (auto [shape, value] : llvm::zip(shapes, initial))
+      carried.push_back(
+          block->addArgument(tn::tensorType(shape, tn::mlirElementOf(value)), builder.getLoc()));
+    next = TENON_TRY(fill(*block, [&] { return body(iteration, carried); }));
+    if (next.size() < initial.size())
+      return badInput("the body gives {} values, but {} are carried", next.size(), initial.size());
+    settled = true;
+    for (auto [shape, before, after] : llvm::zip(shapes, carried, next)) {
+      TENON_CHECK(checkAlike(before, after, "a value that the loop carries"));
+      for (auto [extent, changed] : llvm::zip(shape, shapeOf(after)))
+        if (extent != changed && extent.symbolCount() <= outerSymbols) {
+          extent = newSymbol();
+          settled = false;
+        }
+    }
+  }
+
+  llvm::SmallVector<mlir::Type> types(llvm::drop_begin(block->getArgumentTypes()));
+  const Dim count = conditional ? newSymbol() : trips;
+  for (Value stacked : llvm::drop_begin(next, initial.size())) {
+    Shape shape{count};
+    for (const Dim &extent : shapeOf(stacked))
+      shape.push_back(extent.symbolCount() > outerSymbols ? newSymbol() : extent);
+    types.push_back(TENON_TRY(tn::checkedTensorType(shape, tn::mlirElementOf(stacked))));
+  }
+  auto op = tn::LoopOp::create(builder, types, initial, dims(trips), conditional);
+  moveInto(op.getRegion(), *block);
+  return Values(op.getResults());
+}
+
+} // namespace tenon::onnx

@@ -1,0 +1,7 @@
+#include "import/onnx/Converter.h"
+
+namespace tenon::onnx {
+
+Converters quantizedConverters() { return {}; }
+
+} // namespace tenon::onnx

@@ -1,0 +1,7 @@
+#include "import/onnx/Converter.h"
+
+namespace tenon::onnx {
+
+Converters selectionConverters() { return {}; }
+
+} // namespace tenon::onnx
