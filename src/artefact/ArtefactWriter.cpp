@@ -78,12 +78,17 @@ private:
   void append(const Dim::Step &step) {
     put(static_cast<uint32_t>(opcodeOf(step)), static_cast<uint64_t>(step.value));
   }
-  void append(const Dim &dim) { put(dim.str(), dim.postfix()); }
+  void append(const Dim &dim) {
+    if (dependsOnData(dim, image.symbolNames))
+      put(std::string("?"), std::vector<Dim::Step>());
+    else
+      put(dim.str(), dim.postfix());
+  }
   void append(const Requirement &requirement) {
     put(requirement.expression, static_cast<uint32_t>(requirement.mustBeZero), requirement.message);
   }
   void append(const ValueInfo &value) {
-    put(value.name, formatShape(value.shape, image.symbolNames), static_cast<uint32_t>(TENON_TENSOR),
+    put(value.name, formatBoundaryShape(value.shape, image.symbolNames), static_cast<uint32_t>(TENON_TENSOR),
         static_cast<uint32_t>(value.type), value.shape);
   }
   void append(const PlacedPartition &placed) {

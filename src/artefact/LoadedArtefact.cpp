@@ -20,10 +20,12 @@ Error toError(tenon_error *error) {
                    tenon_error_message(error));
 }
 
-Expected<ValueInfo> toValueInfo(const tenon_value_info *info) {
+/// Each dimension that depends on the data gets a symbol of its own, from `nextSymbol` on.
+Expected<ValueInfo> toValueInfo(const tenon_value_info *info, int64_t &nextSymbol) {
   ValueInfo value{tenon_info_name(info), static_cast<ElementType>(tenon_info_type(info)), {}};
   for (size_t axis = 0; axis < tenon_info_rank(info); ++axis) {
-    std::optional<Dim> dim = Dim::parse(tenon_info_dimension(info, axis));
+    const llvm::StringRef text = tenon_info_dimension(info, axis);
+    std::optional<Dim> dim = text == "?" ? Dim::symbol(nextSymbol++) : Dim::parse(text);
     if (!dim)
       return badInput("dimension {} of '{}' in the artefact cannot be read", axis, value.name);
     value.shape.push_back(*dim);
@@ -39,10 +41,11 @@ Expected<ArtefactDescription> toDescription(const tenon_description *source) {
     description.cpuFeatures.emplace_back(tenon_cpu_feature(source, i));
   for (size_t i = 0; i < tenon_symbol_count(source); ++i)
     description.symbolNames.emplace_back(tenon_symbol_name(source, i));
+  auto nextSymbol = static_cast<int64_t>(description.symbolNames.size());
   for (size_t i = 0; i < tenon_input_count(source); ++i)
-    description.inputs.push_back(TENON_TRY(toValueInfo(tenon_input(source, i))));
+    description.inputs.push_back(TENON_TRY(toValueInfo(tenon_input(source, i), nextSymbol)));
   for (size_t i = 0; i < tenon_output_count(source); ++i)
-    description.outputs.push_back(TENON_TRY(toValueInfo(tenon_output(source, i))));
+    description.outputs.push_back(TENON_TRY(toValueInfo(tenon_output(source, i), nextSymbol)));
   return description;
 }
 
@@ -109,6 +112,12 @@ Expected<std::vector<Tensor>> LoadedArtefact::run(llvm::ArrayRef<Tensor> newInpu
   TENON_CHECK(bind(newInputs));
   TENON_CHECK(runBound());
   // Unbinding keeps a later `runBound` from overwriting the caller's results.
+  for (auto [output, value] : llvm::zip(outputs, outputValues))
+    if (value.flags & TENON_VALUE_CONTEXT_OWNED) {
+      Tensor copy(output.type(), output.shape());
+      std::copy_n(output.bytes(), output.byteSize(), copy.mutableBytes());
+      output = copy;
+    }
   outputValues.clear();
   return std::exchange(outputs, {});
 }
@@ -124,17 +133,25 @@ Error LoadedArtefact::bind(llvm::ArrayRef<Tensor> newInputs) {
   std::vector<tenon_value> shapes(described.outputs.size());
   TENON_CHECK(
       toError(tenon_prepare(context, inputValues.data(), inputValues.size(), shapes.data(), shapes.size())));
-  for (auto [info, shape] : llvm::zip(described.outputs, shapes))
-    outputs.push_back(TENON_TRY(allocateOutput(info, shape)));
-  outputValues = toValues(outputs);
+  for (auto [info, value] : llvm::zip(described.outputs, shapes)) {
+    const bool known = !llvm::is_contained(llvm::ArrayRef(value.shape, value.rank), TENON_DYNAMIC);
+    outputs.push_back(known ? TENON_TRY(allocateOutput(info, value)) : Tensor());
+    value.data = outputs.back().mutableBytes();
+    value.capacity = outputs.back().byteSize();
+  }
+  outputValues = std::move(shapes);
   return Error::success();
 }
 
 Error LoadedArtefact::runBound() {
   if (outputValues.size() != described.outputs.size())
     return internalFault("an artefact was run with no inputs bound");
-  return toError(
-      tenon_run(context, inputValues.data(), inputValues.size(), outputValues.data(), outputValues.size()));
+  TENON_CHECK(toError(
+      tenon_run(context, inputValues.data(), inputValues.size(), outputValues.data(), outputValues.size())));
+  for (auto [info, output, value] : llvm::zip(described.outputs, outputs, outputValues))
+    if (value.flags & TENON_VALUE_CONTEXT_OWNED)
+      output = Tensor::borrow(info.type, {value.shape, value.rank}, value.data, nullptr);
+  return Error::success();
 }
 
 void LoadedArtefact::setObserver(Observer newObserver) {

@@ -9,6 +9,8 @@ namespace tenon {
 namespace {
 
 Json describeDim(const Dim &dim, llvm::ArrayRef<std::string> symbolNames) {
+  if (dependsOnData(dim, symbolNames))
+    return "?";
   return dim.isStatic() ? Json(dim.value()) : Json(dim.str(symbolNames));
 }
 

@@ -12,5 +12,8 @@ typedef struct tenon_buffer {
 
 /* Growing discards the contents. After a success `data` is not null, even for size 0. */
 tenon_error *tenon_buffer_reserve(tenon_buffer *buffer, size_t size);
+/* The same, for sizes that creep up: growing at least doubles it, and keeps the first `kept` bytes.
+ * After a failure the buffer is unchanged. */
+tenon_error *tenon_buffer_grow(tenon_buffer *buffer, size_t size, size_t kept);
 
 #endif

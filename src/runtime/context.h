@@ -12,6 +12,8 @@ typedef struct tenon_slot {
   void *data;
   /* Neither an input nor an output of the model, so it lives in `storage`. */
   bool internal;
+  /* A value whose shape depends on the data lives in `storage` too, once this run has published it. */
+  bool published;
   tenon_buffer storage;
 } tenon_slot;
 
@@ -37,6 +39,7 @@ struct tenon_context {
   int64_t *planned_symbols;
   tenon_buffer arena, scratch;
   size_t scratch_stride;
+  int64_t runs_started;
   tenon_observer observer;
   void *observer_data;
 };

@@ -30,10 +30,11 @@ typedef struct tenon_workspace_size {
   size_t scratch_per_thread;
 } tenon_workspace_size;
 
-typedef struct tenon_call {
+typedef struct tenon_call tenon_call;
+struct tenon_call {
   const int64_t *symbols;
   void *const *inputs;
-  void *const *outputs;
+  void *const *outputs; /* Those that are published must not be written. */
   void *arena;
   char *scratch;
   size_t scratch_stride;
@@ -41,7 +42,11 @@ typedef struct tenon_call {
   size_t partition;
   tenon_observer observer; /* May be null. */
   void *observer_data;
-} tenon_call;
+  int64_t run_number;
+  tenon_context *context;
+  /* Copies out the partition's output `index`. Due once for each output whose shape depends on the data. */
+  tenon_error *(*publish)(const tenon_call *call, size_t index, const void *data, const int64_t *shape);
+};
 
 typedef struct tenon_executor {
   uint32_t version;
@@ -51,7 +56,8 @@ typedef struct tenon_executor {
   void (*release)(void *program);
   tenon_error *(*create_state)(const void *program, void **state);
   void (*release_state)(void *state);
-  /* Called before the first run and whenever the symbols change. Unlike `run`, it may allocate. */
+  /* Called before the first run and whenever the symbols change. `run` may allocate only for sizes that
+   * depend on the data. */
   tenon_error *(*prepare)(void *state, const int64_t *symbols, tenon_workspace_size *size);
   tenon_error *(*run)(void *state, const tenon_call *call);
 } tenon_executor;

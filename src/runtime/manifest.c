@@ -121,7 +121,7 @@ static tenon_dimension read_dimension(manifest_reader *reader) {
                (uint64_t)step->operand < reader->description->symbol_names.count,
            "a dimension uses a symbol that has no name");
   }
-  expect(reader, depth == 1, "a dimension is malformed");
+  expect(reader, depth <= 1, "a dimension is malformed");
   return dimension;
 }
 
@@ -143,12 +143,14 @@ static void read_value(manifest_reader *reader, tenon_value_info *value) {
     tenon_dimension dimension = value->dimensions[axis] = read_dimension(reader);
     bool constant = is_lone(&dimension, TENON_OP_CONSTANT);
     value->extents[axis] = constant ? dimension.steps[0].operand : TENON_DYNAMIC;
+    value->data_dependent |= dimension.step_count == 0;
     expect(reader, !constant || value->extents[axis] >= 0, "a dimension is negative");
   }
 }
 
 static void read_requirement(manifest_reader *reader, tenon_requirement *requirement) {
   requirement->expression = read_dimension(reader);
+  expect(reader, requirement->expression.step_count != 0, "a requirement depends on the data");
   requirement->must_be_zero = read_u32(reader) != 0;
   requirement->message = read_string(reader);
 }
@@ -195,13 +197,21 @@ static void use_values(manifest_reader *reader, const bool *defined, tenon_value
     expect(reader, defined[ids.items[i]], "a value is used before it is computed");
 }
 
+static void check_shapes_known(manifest_reader *reader, tenon_value_ids inputs) {
+  for (size_t i = 0; i < inputs.count; ++i)
+    expect(reader, !reader->description->values[inputs.items[i]].data_dependent,
+           "the shape of an input depends on the data");
+}
+
 static void check_schedule(manifest_reader *reader, const tenon_description *description) {
   bool *defined = allocate(reader, description->value_count, sizeof *defined);
   if (!defined)
     return;
   define_values(reader, defined, description->inputs);
+  check_shapes_known(reader, description->inputs);
   for (size_t i = 0; i < description->partition_count; ++i) {
     use_values(reader, defined, description->partitions[i].inputs);
+    check_shapes_known(reader, description->partitions[i].inputs);
     define_values(reader, defined, description->partitions[i].outputs);
   }
   use_values(reader, defined, description->outputs);

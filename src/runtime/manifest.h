@@ -9,6 +9,7 @@ typedef struct tenon_step {
   int64_t operand; /* The constant, or the symbol's number. */
 } tenon_step;
 
+/* With no steps, only a run can tell the extent. */
 typedef struct tenon_dimension {
   const char *text;
   size_t step_count;
@@ -38,7 +39,8 @@ struct tenon_value_info {
   tenon_element_type type;
   size_t rank;
   tenon_dimension *dimensions;
-  int64_t *extents; /* TENON_DYNAMIC where the dimension is not a constant. */
+  int64_t *extents;    /* TENON_DYNAMIC where the dimension is not a constant. */
+  bool data_dependent; /* Some dimension has no steps. */
 };
 
 typedef struct tenon_requirement {

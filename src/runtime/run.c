@@ -50,6 +50,20 @@ static tenon_error *plan(tenon_context *context) {
   return NULL;
 }
 
+static void forget_published(tenon_context *context) {
+  for (size_t i = 0; i < context->description->value_count; ++i) {
+    const tenon_value_info *info = &context->description->values[i];
+    tenon_slot *slot = &context->slots[i];
+    if (!slot->published)
+      continue;
+    slot->published = false;
+    slot->byte_size = 0;
+    for (size_t axis = 0; axis < info->rank; ++axis)
+      if (info->dimensions[axis].step_count == 0)
+        slot->extents[axis] = TENON_DYNAMIC;
+  }
+}
+
 static tenon_slot *input_slot(const tenon_context *context, size_t index) {
   return &context->slots[context->description->inputs.items[index]];
 }
@@ -74,6 +88,7 @@ tenon_error *tenon_prepare(tenon_context *context, const tenon_value *inputs, si
   TENON_RETURN_IF_ERROR(check_count("output", description->outputs.count, output_count));
   TENON_RETURN_IF_ERROR(tenon_bind_symbols(description, inputs, context->symbols));
   TENON_RETURN_IF_ERROR(plan(context));
+  forget_published(context);
   for (size_t i = 0; i < output_count; ++i) {
     const tenon_value_info *info = tenon_output(description, i);
     outputs[i].kind = info->kind;
@@ -101,40 +116,99 @@ static bool overlap(const void *a, size_t a_size, const void *b, size_t b_size) 
          (uintptr_t)b < (uintptr_t)a + a_size;
 }
 
-/* Checks that the memory meant for output `index` holds no input and no earlier output. */
+/* Checks that the memory meant for output `index` holds no input, and none of the first `placed` outputs. */
 static tenon_error *check_apart(const tenon_context *context, const tenon_value *outputs, size_t index,
-                                const void *data, size_t size) {
+                                size_t placed, const void *data, size_t size) {
   const tenon_description *description = context->description;
   const char *name = tenon_output(description, index)->name;
   for (size_t i = 0; i < description->inputs.count; ++i)
     if (overlap(data, size, input_slot(context, i)->data, input_slot(context, i)->byte_size))
       return tenon_fail(TENON_ERROR_ARGUMENT, "output '%s' overlaps input '%s'", name,
                         tenon_input(description, i)->name);
-  for (size_t i = 0; i < index; ++i)
-    if (overlap(data, size, outputs[i].data, output_slot(context, i)->byte_size))
+  for (size_t i = 0; i < placed; ++i)
+    if (i != index && overlap(data, size, outputs[i].data, output_slot(context, i)->byte_size))
       return tenon_fail(TENON_ERROR_ARGUMENT, "output '%s' overlaps output '%s'", name,
                         tenon_output(description, i)->name);
   return NULL;
 }
 
+static bool is_callers(const tenon_value *output) {
+  return output->data && !(output->flags & TENON_VALUE_CONTEXT_OWNED);
+}
+
+static void lend(tenon_value *output, void *data, size_t size) {
+  output->data = data;
+  output->capacity = size;
+  output->flags |= TENON_VALUE_CONTEXT_OWNED;
+}
+
 static tenon_error *place_output(tenon_context *context, tenon_value *outputs, size_t index) {
   tenon_value *output = &outputs[index];
   tenon_slot *slot = output_slot(context, index);
-  if (output->data && !(output->flags & TENON_VALUE_CONTEXT_OWNED)) {
+  if (tenon_output(context->description, index)->data_dependent) {
+    if (!is_callers(output))
+      lend(output, NULL, 0);
+    return check_apart(context, outputs, index, index, slot->storage.data, slot->storage.capacity);
+  }
+  if (is_callers(output)) {
     TENON_RETURN_IF_ERROR(
         check_memory("output", tenon_output(context->description, index), output, slot->byte_size));
-    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, output->data, slot->byte_size));
+    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, index, output->data, slot->byte_size));
   } else {
     tenon_buffer *storage = &context->outputs[index].storage;
     /* Before growing, which would free an earlier result that is now an input. */
-    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, storage->data, storage->capacity));
+    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, index, storage->data, storage->capacity));
     TENON_RETURN_IF_ERROR(tenon_buffer_reserve(storage, slot->byte_size));
-    output->data = storage->data;
-    output->capacity = slot->byte_size;
-    output->flags |= TENON_VALUE_CONTEXT_OWNED;
+    lend(output, storage->data, slot->byte_size);
   }
   if (!context->outputs[index].copied)
     slot->data = output->data;
+  return NULL;
+}
+
+static tenon_error *publish(const tenon_call *call, size_t index, const void *data, const int64_t *shape) {
+  const tenon_description *description = call->context->description;
+  tenon_value_ids ids = description->partitions[call->partition].outputs;
+  if (index >= ids.count || !description->values[ids.items[index]].data_dependent)
+    return tenon_fail(TENON_ERROR_INTERNAL, "the model's code published output %zu, which is not due", index);
+  const tenon_value_info *info = &description->values[ids.items[index]];
+  tenon_slot *slot = &call->context->slots[ids.items[index]];
+  size_t size = 0;
+  if (!tenon_measure(shape, info->rank, tenon_element_size(info->type), &size))
+    return tenon_fail(TENON_ERROR_INPUT, "the data give '%s' a negative extent, or a size that overflows",
+                      info->name);
+  for (size_t axis = 0; axis < info->rank; ++axis)
+    if (info->dimensions[axis].step_count != 0 && shape[axis] != slot->extents[axis])
+      return tenon_fail(TENON_ERROR_INTERNAL, "the model's code gave '%s' a shape other than %s", info->name,
+                        info->shape_text);
+  TENON_RETURN_IF_ERROR(tenon_buffer_grow(&slot->storage, size, 0));
+  if (size != 0)
+    memcpy(slot->storage.data, data, size);
+  memcpy(slot->extents, shape, info->rank * sizeof *shape);
+  slot->data = slot->storage.data;
+  slot->byte_size = size;
+  slot->published = true;
+  return NULL;
+}
+
+/* Hands over an output that the partitions did not write in place. */
+static tenon_error *deliver_output(tenon_context *context, tenon_value *outputs, size_t index) {
+  const tenon_value_info *info = tenon_output(context->description, index);
+  const tenon_slot *slot = output_slot(context, index);
+  tenon_value *output = &outputs[index];
+  if (info->data_dependent) {
+    if (!slot->published)
+      return tenon_fail(TENON_ERROR_INTERNAL, "the model's code did not publish '%s'", info->name);
+    if (!is_callers(output)) {
+      lend(output, slot->data, slot->byte_size);
+      return NULL;
+    }
+    TENON_RETURN_IF_ERROR(check_memory("output", info, output, slot->byte_size));
+    TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, context->description->outputs.count,
+                                      output->data, slot->byte_size));
+  }
+  if ((info->data_dependent || context->outputs[index].copied) && slot->byte_size != 0)
+    memcpy(output->data, slot->data, slot->byte_size);
   return NULL;
 }
 
@@ -156,6 +230,9 @@ static tenon_error *run_partition(tenon_context *context, size_t index) {
       .partition = index,
       .observer = context->observer,
       .observer_data = context->observer_data,
+      .run_number = context->runs_started - 1,
+      .context = context,
+      .publish = publish,
   };
   return context->model->partitions[index].executor->run(context->states[index], &call);
 }
@@ -171,12 +248,10 @@ tenon_error *tenon_run(tenon_context *context, const tenon_value *inputs, size_t
   }
   for (size_t i = 0; i < output_count; ++i)
     TENON_RETURN_IF_ERROR(place_output(context, outputs, i));
+  ++context->runs_started;
   for (size_t i = 0; i < context->description->partition_count; ++i)
     TENON_RETURN_IF_ERROR(run_partition(context, i));
-  for (size_t i = 0; i < output_count; ++i) {
-    const tenon_slot *slot = output_slot(context, i);
-    if (context->outputs[i].copied && slot->byte_size != 0)
-      memcpy(outputs[i].data, slot->data, slot->byte_size);
-  }
+  for (size_t i = 0; i < output_count; ++i)
+    TENON_RETURN_IF_ERROR(deliver_output(context, outputs, i));
   return NULL;
 }

@@ -151,7 +151,21 @@ tenon_error *tenon_evaluate_shape(const tenon_value_info *info, const int64_t *s
                         "the inputs' shapes give '%s', of shape %s, an extent of %" PRId64 " on axis %zu",
                         info->name, info->shape_text, extents[axis], axis);
     empty |= extents[axis] == 0;
+    if (info->dimensions[axis].step_count == 0)
+      extents[axis] = TENON_DYNAMIC;
   }
   *byte_size = empty ? 0 : (size_t)bytes;
   return NULL;
+}
+
+bool tenon_measure(const int64_t *extents, size_t rank, size_t element_size, size_t *byte_size) {
+  int64_t bytes = (int64_t)element_size;
+  bool empty = false;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (extents[axis] < 0 || __builtin_mul_overflow(bytes, extents[axis] > 0 ? extents[axis] : 1, &bytes))
+      return false;
+    empty |= extents[axis] == 0;
+  }
+  *byte_size = empty ? 0 : (size_t)bytes;
+  return true;
 }

@@ -11,4 +11,7 @@ tenon_error *tenon_check_requirements(const tenon_description *description, cons
 tenon_error *tenon_evaluate_shape(const tenon_value_info *info, const int64_t *symbols, int64_t *extents,
                                   size_t *byte_size);
 
+/* False if an extent is negative or the size overflows. */
+bool tenon_measure(const int64_t *extents, size_t rank, size_t element_size, size_t *byte_size);
+
 #endif
