@@ -4,6 +4,7 @@
 #include "reference/Runs.h"
 
 #include <cmath>
+#include <utility>
 
 namespace tenon::reference {
 namespace {
@@ -64,6 +65,34 @@ Wide magnitude(Wide x) {
     return std::fabs(x);
 }
 
+template <typename Wide>
+Wide remainderOf(Wide a, Wide b) {
+  if constexpr (std::is_integral_v<Wide>)
+    return b == 0 ? 0 : a - quotient(a, b) * b;
+  else
+    return std::fmod(a, b);
+}
+
+template <typename Wide>
+Wide power(Wide base, Wide exponent) {
+  if constexpr (std::is_integral_v<Wide>) {
+    if (std::cmp_less(exponent, 0) && magnitude(base) != 1)
+      return 0;
+    uint64_t result = 1, square = base;
+    for (uint64_t bits = exponent; bits != 0; bits /= 2, square *= square)
+      if (bits % 2 != 0)
+        result *= square;
+    return static_cast<Wide>(result);
+  } else {
+    return std::pow(base, exponent);
+  }
+}
+
+// A negative count is a huge one here.
+uint64_t shiftLeft(uint64_t bits, uint64_t count) { return count < 64 ? bits << count : 0; }
+uint64_t shiftRight(uint64_t bits, uint64_t count) { return count < 64 ? bits >> count : 0; }
+int64_t shiftRightSigned(int64_t bits, int64_t count) { return bits >> std::min<uint64_t>(count, 63); }
+
 } // namespace
 
 Tensor compute(tn::UnaryOp op, const Call &call) {
@@ -94,6 +123,30 @@ Tensor compute(tn::UnaryOp op, const Call &call) {
     return mapFloats(call, [](double x) { return 1 / (1 + std::exp(-x)); });
   case Softplus:
     return mapFloats(call, [](double x) { return maximum(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); });
+  case Round:
+    return mapFloats(call, std::nearbyint);
+  case Sin:
+    return mapFloats(call, std::sin);
+  case Cos:
+    return mapFloats(call, std::cos);
+  case Tan:
+    return mapFloats(call, std::tan);
+  case Asin:
+    return mapFloats(call, std::asin);
+  case Acos:
+    return mapFloats(call, std::acos);
+  case Atan:
+    return mapFloats(call, std::atan);
+  case Sinh:
+    return mapFloats(call, std::sinh);
+  case Cosh:
+    return mapFloats(call, std::cosh);
+  case Asinh:
+    return mapFloats(call, std::asinh);
+  case Acosh:
+    return mapFloats(call, std::acosh);
+  case Atanh:
+    return mapFloats(call, std::atanh);
   }
   llvm_unreachable("unknown kind");
 }
@@ -114,13 +167,20 @@ Tensor compute(tn::BinaryOp op, const Call &call) {
   case Min:
     return mapNumbers<2>(call, [](auto a, auto b) { return minimum(a, b); });
   case Pow:
-    return mapElements<double, 2>(call, [](double a, double b) { return std::pow(a, b); });
+    return mapNumbers<2>(call, [](auto a, auto b) { return power(a, b); });
   case And:
     return mapElements<uint64_t, 2>(call, std::bit_and());
   case Or:
     return mapElements<uint64_t, 2>(call, std::bit_or());
   case Xor:
     return mapElements<uint64_t, 2>(call, std::bit_xor());
+  case Rem:
+    return mapNumbers<2>(call, [](auto a, auto b) { return remainderOf(a, b); });
+  case Shl:
+    return mapElements<uint64_t, 2>(call, shiftLeft);
+  case Shr:
+    return isSignedInteger(call.resultType) ? mapElements<int64_t, 2>(call, shiftRightSigned)
+                                            : mapElements<uint64_t, 2>(call, shiftRight);
   }
   llvm_unreachable("unknown kind");
 }

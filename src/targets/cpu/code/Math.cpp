@@ -1,4 +1,4 @@
-// The coefficients are minimax fits on the stated intervals, highest power first.
+// Coefficients are listed highest power first. Decimal ones are minimax fits on the stated intervals.
 
 #include "targets/cpu/code/Math.h"
 
@@ -37,6 +37,54 @@ Vec withSignOf(const Vec &magnitude, const Vec &sign) {
 Vec logOnePlus(const Vec &x) {
   const Vec sum = x + 1;
   return select(sum.equals(1), x, log(sum) * (x / (sum - 1)));
+}
+
+/// An angle as a whole number of quarter turns and a rest of at most pi / 4.
+struct Angle {
+  Vec quarters, sineOfRest, cosineOfRest;
+
+  Bool isOdd() const { return !(quarters & 1).equals(0); }
+  Vec sine() const {
+    const Vec value = select(isOdd(), cosineOfRest, sineOfRest);
+    return select((quarters & 2).equals(0), value, -value);
+  }
+  Vec cosine() const { return Angle{quarters + 1, sineOfRest, cosineOfRest}.sine(); }
+  Vec tangent() const {
+    return select(isOdd(), -cosineOfRest, sineOfRest) / select(isOdd(), sineOfRest, cosineOfRest);
+  }
+};
+
+constexpr double maxReducedAngle = 1 << 24;
+
+/// For float32 up to `maxReducedAngle`. The subtraction cancels most digits, so it is done in double.
+Angle reduceAngle(const Vec &x) {
+  // pi / 2 in two parts; multiples of the first are exact.
+  constexpr double quarterHigh = 0x1.921fb540p+0, quarterLow = 0x1.10b4611a62633p-30;
+  Code &code = x.code();
+  const Vec wide = x.convert(code.getF64Type());
+  const Vec rounder = wide.like(0x1.8p52);
+  const Vec shifted = multiplyAdd(wide, wide.like(2 * std::numbers::inv_pi), rounder);
+  const Vec n = shifted - rounder;
+  const Vec r = (wide - n * quarterHigh - n * quarterLow).convert(x.element());
+  const Vec square = r * r;
+  const Vec curve = polynomial(square, {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6});
+  return {shifted.bitcast(code.getI64Type()).convert(code.getI32Type()),
+          select(x.equals(0), x, multiplyAdd(curve * square, r, r)),
+          polynomial(square, {-1.0 / 3628800, 1.0 / 40320, -1.0 / 720, 1.0 / 24, -0.5, 1})};
+}
+
+Vec circular(const Vec &x, llvm::StringRef name, Vec (Angle::*function)() const) {
+  if (!x.element().isF32())
+    return fromLibrary(name, x);
+  Code &code = x.code();
+  const Bool huge = abs(x) > maxReducedAngle;
+  const Bool anyHuge(code, mlir::vector::ReductionOp::create(code, mlir::vector::CombiningKind::OR,
+                                                             huge.emit(code, x.lanes())));
+  const Vec fast = (reduceAngle(x).*function)();
+  // Other lanes keep the polynomial's value, so that no result depends on its neighbours.
+  return x.with(code.branch(
+      anyHuge, [&] { return Values{select(huge, fromLibrary(name, x), fast)}; },
+      [&] { return Values{fast}; })[0]);
 }
 
 } // namespace
@@ -122,6 +170,11 @@ Vec erf(const Vec &x) {
 
 Vec softplus(const Vec &x) { return maximum(x, x.like(0)) + logOnePlus(exp(-abs(x))); }
 
+Vec sin(const Vec &x) { return circular(x, "sin", &Angle::sine); }
+Vec cos(const Vec &x) { return circular(x, "cos", &Angle::cosine); }
+Vec tan(const Vec &x) { return circular(x, "tan", &Angle::tangent); }
+
+Vec round(const Vec &x) { return x.with(mlir::LLVM::RoundEvenOp::create(x.code(), x)); }
 Vec sqrt(const Vec &x) { return x.with(mlir::LLVM::SqrtOp::create(x.code(), x)); }
 Vec floor(const Vec &x) { return x.with(mlir::LLVM::FFloorOp::create(x.code(), x)); }
 Vec ceil(const Vec &x) { return x.with(mlir::LLVM::FCeilOp::create(x.code(), x)); }

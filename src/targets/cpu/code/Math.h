@@ -12,9 +12,14 @@ Vec tanh(const Vec &x);
 Vec sigmoid(const Vec &x);
 Vec erf(const Vec &x);
 Vec softplus(const Vec &x);
+Vec sin(const Vec &x);
+Vec cos(const Vec &x);
+Vec tan(const Vec &x);
 Vec sqrt(const Vec &x);
 Vec floor(const Vec &x);
 Vec ceil(const Vec &x);
+/// Halves go to the even neighbour.
+Vec round(const Vec &x);
 
 /// Calls the C function `name`, or `name` + "f" for float32, on each lane.
 Vec fromLibrary(llvm::StringRef name, llvm::ArrayRef<Vec> arguments);

@@ -35,6 +35,23 @@ Vec unary(tn::UnaryOp op, const Vec &x) {
     return math::erf(x);
   case Softplus:
     return math::softplus(x);
+  case Round:
+    return math::round(x);
+  case Sin:
+    return math::sin(x);
+  case Cos:
+    return math::cos(x);
+  case Tan:
+    return math::tan(x);
+  case Asin:
+  case Acos:
+  case Atan:
+  case Sinh:
+  case Cosh:
+  case Asinh:
+  case Acosh:
+  case Atanh:
+    return math::fromLibrary(tn::stringifyUnaryKind(op.getKind()), x);
   }
   llvm_unreachable("unknown unary kind");
 }
@@ -47,6 +64,35 @@ Vec divideIntegers(const Vec &a, const Vec &b) {
   return select(byZero, a.like(0), select(negates, -a, quotient));
 }
 
+/// Divisors that trap are replaced by 1, which leaves no remainder.
+Vec integerRemainder(const Vec &a, const Vec &b) {
+  const Bool negates = a.isSigned() ? b.equals(-1) : Bool(false);
+  return a % select(!b.equals(0) & !negates, b, b.like(1));
+}
+
+int widthOf(const Vec &x) { return static_cast<int>(x.element().getIntOrFloatBitWidth()); }
+
+/// The instructions are undefined for counts outside the width.
+Vec shift(const Vec &bits, const Vec &count, bool left) {
+  const Bool fits = count.asUnsigned() < widthOf(bits);
+  const Vec limited = select(fits, count, count.like(widthOf(bits) - 1));
+  if (!left && bits.isSigned())
+    return bits >> limited;
+  return select(fits, left ? bits << limited : bits >> limited, bits.like(0));
+}
+
+/// By squaring, once for each bit of the exponent.
+Vec integerPower(const Vec &base, const Vec &exponent) {
+  const Values last = base.code().loop(
+      0, widthOf(base), Values{base.like(1), base, exponent}, [&](const Int &, const Values &carried) {
+        const Vec result = base.with(carried[0]), square = base.with(carried[1]),
+                  bits = base.with(carried[2]);
+        return Values{select((bits & 1).equals(0), result, result * square), square * square, bits >> 1};
+      });
+  // For a base of 1 or -1 only the lowest bit matters, so the result is right for negative exponents too.
+  return select((exponent < 0) & !abs(base).equals(1), base.like(0), base.with(last[0]));
+}
+
 Vec power(const Vec &base, const Vec &exponent, Value source) {
   // An argument's value is not part of the kernel, which other steps may share.
   const std::optional<double> knownExponent = source.getDefiningOp() ? tn::scalarValue(source) : std::nullopt;
@@ -56,7 +102,7 @@ Vec power(const Vec &base, const Vec &exponent, Value source) {
     return base * base;
   if (knownExponent == 3.0)
     return base * base * base;
-  return math::fromLibrary("pow", {base, exponent});
+  return base.isFloat() ? math::fromLibrary("pow", {base, exponent}) : integerPower(base, exponent);
 }
 
 Vec binary(tn::BinaryOp op, const Vec &a, const Vec &b) {
@@ -82,6 +128,11 @@ Vec binary(tn::BinaryOp op, const Vec &a, const Vec &b) {
     return a | b;
   case Xor:
     return a ^ b;
+  case Rem:
+    return a.isFloat() ? math::fromLibrary("fmod", {a, b}) : integerRemainder(a, b);
+  case Shl:
+  case Shr:
+    return shift(a, b, op.getKind() == Shl);
   }
   llvm_unreachable("unknown binary kind");
 }
