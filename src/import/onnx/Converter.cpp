@@ -10,6 +10,7 @@ Converters classicalMlConverters();
 Converters constantConverters();
 Converters controlConverters();
 Converters conversionConverters();
+Converters convolutionConverters();
 Converters gatherConverters();
 Converters linearConverters();
 Converters lossConverters();
@@ -17,6 +18,7 @@ Converters microsoftQuantizedConverters();
 Converters microsoftTransformerConverters();
 Converters normalizationConverters();
 Converters patchConverters();
+Converters poolingConverters();
 Converters productConverters();
 Converters quantizedConverters();
 Converters randomConverters();
@@ -32,7 +34,6 @@ Converters signalConverters();
 Converters slicingConverters();
 Converters tilingConverters();
 Converters treeConverters();
-Converters windowConverters();
 
 ConverterTable::ConverterTable() {
   for (auto family : {
@@ -43,6 +44,7 @@ ConverterTable::ConverterTable() {
            constantConverters,
            controlConverters,
            conversionConverters,
+           convolutionConverters,
            gatherConverters,
            linearConverters,
            lossConverters,
@@ -50,6 +52,7 @@ ConverterTable::ConverterTable() {
            microsoftTransformerConverters,
            normalizationConverters,
            patchConverters,
+           poolingConverters,
            productConverters,
            quantizedConverters,
            randomConverters,
@@ -65,7 +68,6 @@ ConverterTable::ConverterTable() {
            slicingConverters,
            tilingConverters,
            treeConverters,
-           windowConverters,
        })
     for (const Converter &row : family())
       rows.emplace(std::tuple(row.domain, row.type, row.since), row);

@@ -56,7 +56,7 @@ TEST(Operators, ConvPlacesAutomaticPadding) {
 TEST(Operators, WindowsAreChecked) {
   const Tensor x = counting({1, 1, 3});
   EXPECT_THAT(resultOf(17, "Conv", x, {counting({1, 1, 4})}), HasSubstr("must hold one window"));
-  EXPECT_THAT(resultOf(17, "Conv", x, {counting({1, 2, 1})}), HasSubstr("need 2 input channels"));
+  EXPECT_THAT(resultOf(17, "Conv", x, {counting({1, 2, 1})}), HasSubstr("channels must match the weights"));
   EXPECT_THAT(resultOf(17, "Conv", x, {counting({1, 1, 1})}, {{"strides", Ints{0}}}),
               HasSubstr("strides holds 0"));
   EXPECT_THAT(resultOf(17, "MaxPool", x), HasSubstr("'kernel_shape' is missing"));
