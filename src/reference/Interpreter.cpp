@@ -106,7 +106,8 @@ Expected<Tensor> computeResult(mlir::Operation *op, llvm::ArrayRef<Tensor> opera
   return llvm::TypeSwitch<mlir::Operation *, Expected<Tensor>>(op)
       .Case<ConstantOp, DimsOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, BatchNormOp, ReshapeOp,
             BroadcastOp, TransposeOp, SliceOp, ConcatOp, PadOp, GatherOp, BlockOp, UnblockOp, ConvOp, PoolOp,
-            MatMulOp, ReduceOp, SoftmaxOp>([&](auto typed) { return compute(typed, call); })
+            MatMulOp, ReduceOp, SoftmaxOp, ScatterOp, CumulateOp, ArgSortOp>(
+          [&](auto typed) { return compute(typed, call); })
       .Default([](mlir::Operation *) { return internalFault("the interpreter lacks this operation"); });
 }
 

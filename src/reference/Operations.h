@@ -40,6 +40,10 @@ Tensor compute(tn::MatMulOp op, const Call &call);
 Tensor compute(tn::ReduceOp op, const Call &call);
 Tensor compute(tn::SoftmaxOp op, const Call &call);
 
+Expected<Tensor> compute(tn::ScatterOp op, const Call &call);
+Tensor compute(tn::CumulateOp op, const Call &call);
+Tensor compute(tn::ArgSortOp op, const Call &call);
+
 Tensor toBlocked(const Tensor &plain, int64_t size);
 Tensor fromBlocked(const Tensor &blocked, int64_t channels);
 

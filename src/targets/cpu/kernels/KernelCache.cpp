@@ -2,6 +2,7 @@
 
 #include "ir/Constants.h"
 #include "ir/Model.h"
+#include "targets/cpu/kernels/SequentialKernels.h"
 
 namespace tenon::cpu {
 namespace {
@@ -29,6 +30,16 @@ std::vector<uintptr_t> structureOf(tn::FusedOp op) {
 
 bool isProduct(mlir::Operation &op) { return mlir::isa<tn::ConvOp, tn::MatMulOp>(op); }
 
+bool isSequential(mlir::Operation &op) { return mlir::isa<tn::ScatterOp, tn::CumulateOp, tn::ArgSortOp>(op); }
+
+/// Whether the operation gives the kernel's result, and reads only arguments and constants.
+bool standsAlone(mlir::Operation &op) {
+  return op.getBlock()->getTerminator()->getOperand(0) == op.getResult(0) &&
+         llvm::all_of(op.getOperands(), [](Value operand) {
+           return !operand.getDefiningOp() || operand.getDefiningOp<tn::ConstantOp>();
+         });
+}
+
 bool computesInNarrowFloats(mlir::Operation &op) {
   return !op.hasTrait<tn::Movement>() && !mlir::isa<tn::CastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
          llvm::any_of(op.getOperands(), [](Value operand) {
@@ -41,7 +52,8 @@ bool hasGenerator(tn::FusedOp op, mlir::Operation *product) {
   for (mlir::Operation &inner : op.getBody()->without_terminator()) {
     const bool isScalar = mlir::isa<tn::ConstantOp>(inner) && tn::scalarValue(inner.getResult(0));
     const bool fitsEpilogue = isScalar || &inner == product || inner.hasTrait<tn::Elementwise>();
-    const bool fitsMap = (inner.hasTrait<tn::Movement>() && !mlir::isa<tn::ReshapeOp>(inner)) ||
+    const bool fitsMap = (isSequential(inner) && standsAlone(inner)) ||
+                         (inner.hasTrait<tn::Movement>() && !mlir::isa<tn::ReshapeOp>(inner)) ||
                          mlir::isa<tn::BlockOp, tn::DimsOp, tn::PoolOp, tn::ReduceOp>(inner);
     if (computesInNarrowFloats(inner) || !(fitsEpilogue || (fitsMap && !product)))
       return false;
@@ -56,8 +68,15 @@ bool hasGenerator(tn::FusedOp op, mlir::Operation *product) {
 }
 
 void generate(Kernel &kernel, mlir::Operation *product) {
-  if (tenon::product(tn::shapeOf(kernel.root())) == 0)
+  // Even an empty scatter has indices to check.
+  if (auto scatter = kernel.root().getDefiningOp<tn::ScatterOp>())
+    generateScatter(kernel, scatter);
+  else if (tenon::product(tn::shapeOf(kernel.root())) == 0)
     kernel.info.description = "empty";
+  else if (auto cumulate = kernel.root().getDefiningOp<tn::CumulateOp>())
+    generateCumulate(kernel, cumulate);
+  else if (auto sort = kernel.root().getDefiningOp<tn::ArgSortOp>())
+    generateArgSort(kernel, sort);
   else if (!product)
     generateMap(kernel);
   else if (auto matmul = mlir::dyn_cast<tn::MatMulOp>(product))
