@@ -41,11 +41,15 @@ Expected<Graph> Graph::load(const std::string &path, const CompileOptions &optio
     const auto file = TENON_TRY(MappedFile::open(path));
     return parse(file->contents(), path);
   }
-  Graph graph(path);
   onnx::ImportOptions importOptions;
   for (const auto &[name, shape] : options.shapes)
     importOptions.shapes[name].assign(shape.begin(), shape.end());
-  graph.owned = TENON_TRY(onnx::importModel(*graph.context, path, importOptions));
+  return importOnnx(path, importOptions);
+}
+
+Expected<Graph> Graph::importOnnx(const std::string &path, const onnx::ImportOptions &options) {
+  Graph graph(path);
+  graph.owned = TENON_TRY(onnx::importModel(*graph.context, path, options));
   return graph;
 }
 

@@ -8,10 +8,15 @@
 
 namespace tenon {
 
+namespace onnx {
+struct ImportOptions;
+}
+
 class Graph {
 public:
   /// Reads a `.mlir` file as tn, and any other as ONNX.
   static Expected<Graph> load(const std::string &path, const CompileOptions &options);
+  static Expected<Graph> importOnnx(const std::string &path, const onnx::ImportOptions &options);
   /// `name` stands for the text in messages.
   static Expected<Graph> parse(std::string_view text, const std::string &name);
 

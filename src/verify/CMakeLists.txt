@@ -1,3 +1,4 @@
 tenon_library(TenonVerify
-  SOURCES Judge.cpp OnnxRuntimeOracle.cpp SeededInputs.cpp
-  LINK TenonArtefact TenonCompare TenonIO)
+  SOURCES Isolation.cpp Judge.cpp KnownFailures.cpp OnnxRuntimeOracle.cpp SeededInputs.cpp TestCase.cpp
+          TestCaseRun.cpp
+  LINK TenonArtefact TenonCompare TenonDriver TenonIO)

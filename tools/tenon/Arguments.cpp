@@ -38,7 +38,8 @@ public:
     addRun();
     addVerify();
     addBench();
-    addCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost", "model.onnx");
+    addModelCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost", "model.onnx");
+    addTest();
   }
 
   std::variant<Arguments, ExitCode> parse(int argc, char **argv) {
@@ -68,14 +69,8 @@ private:
     CLI::App *sub = app.add_subcommand(name, job);
     sub->footer(fmt::format("Example:\n  tenon {} {}", name, example));
     sub->callback([this, command] { arguments.command = command; });
-    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact")->required();
-    sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
-        ->type_name("[NAME=]1x3x224x224")
-        ->allow_extra_args(false);
     sub->add_option("--threads", arguments.threads, "Threads to run on; by default, one for each CPU")
         ->check(CLI::Range(1, maxThreads).description(""));
-    sub->add_option("--seed", arguments.seed, "For the inputs that Tenon makes up")
-        ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
     sub->add_flag("--json", arguments.json, "Print one JSON object");
 
     CompileOptions &options = arguments.options;
@@ -91,6 +86,17 @@ private:
     return sub;
   }
 
+  CLI::App *addModelCommand(const std::string &name, decltype(Arguments::command) command, const std::string &job, const std::string &example) {
+    CLI::App *sub = addCommand(name, command, job, example);
+    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact")->required();
+    sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
+        ->type_name("[NAME=]1x3x224x224")
+        ->allow_extra_args(false);
+    sub->add_option("--seed", arguments.seed, "For the inputs that Tenon makes up")
+        ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+    return sub;
+  }
+
   void addInputs(CLI::App *sub) {
     sub->add_option("--input", arguments.inputs, ".npy or .pb files; unnamed ones go in graph order")
         ->type_name("[NAME=]FILE");
@@ -100,7 +106,7 @@ private:
   }
 
   void addCompile() {
-    CLI::App *sub = addCommand("compile", compileCommand, "Write an artefact",
+    CLI::App *sub = addModelCommand("compile", compileCommand, "Write an artefact",
                                "model.onnx -o model.so --shape input=1x3x224x224");
     sub->add_option("-o,--output", arguments.output, "The file to write")->required();
     sub->add_option("--emit", arguments.emit, "Stop at an earlier form")
@@ -108,7 +114,7 @@ private:
   }
 
   void addRun() {
-    CLI::App *sub = addCommand("run", runCommand, "Run a model on tensor files",
+    CLI::App *sub = addModelCommand("run", runCommand, "Run a model on tensor files",
                                "model.so --input image.npy --output-dir out");
     addInputs(sub);
     sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...");
@@ -119,7 +125,7 @@ private:
 
   void addVerify() {
     CLI::App *sub =
-        addCommand("verify", verifyCommand, "Check that compiled code computes what the model says",
+        addModelCommand("verify", verifyCommand, "Check that compiled code computes what the model says",
                    "model.onnx --against onnxruntime");
     addInputs(sub);
     CLI::Option *against = sub->add_option("--against", arguments.against, "The judge")
@@ -133,12 +139,24 @@ private:
   }
 
   void addBench() {
-    CLI::App *sub = addCommand("bench", benchCommand, "Time whole runs", "model.so --threads 2");
+    CLI::App *sub = addModelCommand("bench", benchCommand, "Time whole runs", "model.so --threads 2");
     addInputs(sub);
     sub->add_option("--seconds", arguments.seconds, "How long to measure")
         ->check(CLI::Range(0.0, 86400.0).description(""))
         ->capture_default_str();
     sub->add_flag("--profile", arguments.profile, "Also time each kernel");
+  }
+
+  void addTest() {
+    CLI::App *sub = addCommand("test", testCommand, "Run cases in ONNX's test layout", "cases/ --mode dynamic --filter conv");
+    TestArguments &test = arguments.test;
+    sub->get_option("--threads")->description("Threads for each case; by default, 1");
+    sub->add_option("PATH", test.paths, "A folder with model.onnx and test_data_set_0, or one that holds such folders")->required();
+    sub->add_option("--mode", test.modes, "Compile with the inputs' shapes (static), ranks (dynamic) or values (constant); join several with commas, or say all")->capture_default_str();
+    sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")->type_name("REGEX")->allow_extra_args(false);
+    sub->add_option("--known-failures", test.knownFailures, "Lines of case, modes and reason; these count as skipped, and fail if they pass")->type_name("FILE");
+    sub->add_option("-j,--jobs", test.jobs, "Cases to run at once; by default, one for each CPU")->check(CLI::Range(1, maxThreads).description(""));
+    sub->add_option("--timeout", test.timeout, "Seconds for each case")->check(CLI::Range(0.001, 86400.0).description(""))->capture_default_str();
   }
 
   CLI::App app{"Tenon compiles neural networks to fast code, and checks the result.", "tenon"};

@@ -11,6 +11,15 @@ namespace tenon::cli {
 
 enum class ExitCode : std::uint8_t { Success = 0, CheckFailed = 1, BadInput = 2, Fault = 3 };
 
+struct TestArguments {
+  std::vector<std::string> paths;
+  std::string modes = "static";
+  std::vector<std::string> filters;
+  std::string knownFailures;
+  int jobs = 0;
+  double timeout = 120;
+};
+
 struct Arguments {
   Expected<ExitCode> (*command)(const Arguments &) = nullptr;
   std::string model;
@@ -34,6 +43,8 @@ struct Arguments {
 
   double seconds = 2;
   bool profile = false;
+
+  TestArguments test;
 };
 
 /// Gives an exit code if the line has been dealt with: it asked for help, or was wrong.
@@ -43,6 +54,7 @@ Expected<ExitCode> compileCommand(const Arguments &arguments);
 Expected<ExitCode> runCommand(const Arguments &arguments);
 Expected<ExitCode> verifyCommand(const Arguments &arguments);
 Expected<ExitCode> benchCommand(const Arguments &arguments);
+Expected<ExitCode> testCommand(const Arguments &arguments);
 Expected<ExitCode> inspectCommand(const Arguments &arguments);
 
 } // namespace tenon::cli

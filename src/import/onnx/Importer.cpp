@@ -72,6 +72,19 @@ Expected<mlir::func::FuncOp> declareFunction(tn::Builder &builder, const Signatu
   return function;
 }
 
+/// For each input of the graph, the function's next argument or the constant that replaces it.
+std::vector<Value> inputValues(const Graph &graph, mlir::func::FuncOp function, const ImportOptions &options,
+                               tn::Builder &builder) {
+  std::vector<Value> values;
+  unsigned argument = 0;
+  for (const DeclaredValue &input : graph.inputs)
+    if (const auto given = options.constants.find(std::string(input.name)); given != options.constants.end())
+      values.push_back(builder.constant(given->second));
+    else
+      values.push_back(function.getArgument(argument++));
+  return values;
+}
+
 /// Folding leaves behind the operations that it replaced.
 void eraseUnused(mlir::Block &body) {
   for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
@@ -95,16 +108,17 @@ Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &fo
   const std::vector<const GraphNode *> nodes = TENON_TRY(scheduleNodes(graph));
   const ConverterTable converters;
   TENON_CHECK(checkSupported(nodes, model, converters));
-  const Signature signature = TENON_TRY(resolveSignature(graph.inputs, options.shapes));
+  const Signature signature = TENON_TRY(resolveSignature(graph.inputs, options));
 
   tn::Builder builder(module.getLoc(), module.getContext());
   builder.setInsertionPointToEnd(module.getBody());
   mlir::func::FuncOp function = TENON_TRY(declareFunction(builder, signature));
   builder.setInsertionPointToEnd(function.addEntryBlock());
+  const std::vector<Value> inputs = inputValues(graph, function, options, builder);
   TensorReader tensors(model, folder);
   const std::vector<Value> outputs =
       TENON_TRY(GraphImporter(model, graph, converters, tensors, builder, std::ssize(signature.symbolNames))
-                    .import(function.getArguments(), nodes));
+                    .import(inputs, nodes));
 
   auto terminator = mlir::func::ReturnOp::create(builder, module.getLoc(), outputs);
   function.setFunctionType(

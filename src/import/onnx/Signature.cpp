@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <set>
+
 namespace tenon::onnx {
 namespace {
 
@@ -31,22 +33,23 @@ Expected<const DeclaredValue *> findInput(llvm::ArrayRef<DeclaredValue> inputs, 
   return badInput("--shape names '{}', but the model's inputs are {}", name, fmt::join(names, ", "));
 }
 
-Error fixDimensions(const DeclaredValue &input, const Extents &given, NamedDimensions &named) {
+/// Exporters often give one name to dimensions that differ, so a name may gather several extents.
+using ExtentsByName = std::map<Name, std::set<int64_t>>;
+
+Error gatherExtents(const DeclaredValue &input, const Extents &given, ExtentsByName &extents) {
   if (!input.shape)
     return Error::success();
-  auto mismatch = [&](std::string_view detail = "") {
-    return badInput("--shape gives input '{}' the shape {}, but the model declares {}{}", input.name,
-                    formatExtents(given), describe(*input.shape), detail);
+  auto mismatch = [&] {
+    return badInput("--shape gives input '{}' the shape {}, but the model declares {}", input.name,
+                    formatExtents(given), describe(*input.shape));
   };
   if (given.size() != input.shape->size())
     return mismatch();
   for (auto [declared, extent] : llvm::zip(*input.shape, given)) {
     if (declared.extent.value_or(extent) != extent)
       return mismatch();
-    if (declared.extent || declared.symbol.empty())
-      continue;
-    if (const Dim &fixed = named.try_emplace(declared.symbol, extent).first->second; fixed != extent)
-      return mismatch(fmt::format(", and {} is already {}", declared.symbol, fixed.value()));
+    if (!declared.extent && !declared.symbol.empty())
+      extents[declared.symbol].insert(extent);
   }
   return Error::success();
 }
@@ -72,28 +75,58 @@ Expected<Shape> declaredShape(const DeclaredValue &input, NamedDimensions &named
   return shape;
 }
 
+Expected<Shape> openShape(DeclaredValue input, size_t rank, std::vector<std::string> &symbolNames) {
+  input.shape = Dimensions(rank);
+  NamedDimensions none;
+  return declaredShape(input, none, symbolNames);
+}
+
+Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs, const std::map<std::string, Tensor> &constants) {
+  for (const auto &[name, tensor] : constants) {
+    const auto *input = llvm::find_if(inputs, [&](const DeclaredValue &known) { return known.name == name; });
+    if (input == inputs.end())
+      return badInput("there is no input '{}' to make constant", name);
+    if (elementTypeFromNumber(input->elementType) != tensor.type())
+      return badInput("input '{}' is declared with another type than {}", name, tensor.describe());
+  }
+  return Error::success();
+}
+
 } // namespace
 
 Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs,
-                                     const std::map<std::string, Extents> &shapes) {
-  NamedDimensions named;
+                                     const ImportOptions &options) {
+  TENON_CHECK(checkConstants(inputs, options.constants));
+  ExtentsByName extentsByName;
   std::map<const DeclaredValue *, Shape> fixed;
-  for (const auto &[name, extents] : shapes) {
+  for (const auto &[name, extents] : options.shapes) {
     const DeclaredValue *input = TENON_TRY(findInput(inputs, name));
     if (!fixed.emplace(input, toShape(extents)).second)
       return badInput("--shape is given twice for input '{}'", input->name);
-    TENON_CHECK(fixDimensions(*input, extents, named));
+    if (!options.onlyRanks)
+      TENON_CHECK(gatherExtents(*input, extents, extentsByName));
   }
+  NamedDimensions named;
+  for (const auto &[name, extents] : extentsByName)
+    if (extents.size() == 1)
+      named[name] = *extents.begin();
+
   Signature signature;
   for (const DeclaredValue &input : inputs) {
+    if (options.constants.contains(std::string(input.name)))
+      continue;
     if (!input.isTensor)
       return badInput("input '{}' is not a tensor, and only tensors are supported", input.name);
     Expected<ElementType> type = elementTypeFromOnnx(input.elementType);
     if (!type)
       return withContext(type.takeError(), fmt::format("input '{}'", input.name));
-    const Shape shape = fixed.contains(&input)
-                            ? fixed[&input]
-                            : TENON_TRY(declaredShape(input, named, signature.symbolNames));
+    Shape shape;
+    if (!fixed.contains(&input))
+      shape = TENON_TRY(declaredShape(input, named, signature.symbolNames));
+    else if (options.onlyRanks)
+      shape = TENON_TRY(openShape(input, fixed[&input].size(), signature.symbolNames));
+    else
+      shape = fixed[&input];
     signature.inputs.push_back({input.name, *type, shape});
   }
   return signature;

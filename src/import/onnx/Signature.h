@@ -1,6 +1,7 @@
 // The shapes of a model's inputs, from what the file declares and what the user fixes.
 #pragma once
 
+#include "import/onnx/Importer.h"
 #include "import/onnx/Model.h"
 #include "support/Dim.h"
 #include "support/Tensor.h"
@@ -18,8 +19,8 @@ struct Signature {
   std::vector<std::string> symbolNames;
 };
 
-/// `shapes` is as in `ImportOptions`.
+/// Leaves out the inputs that `options` makes constant.
 Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs,
-                                     const std::map<std::string, Extents> &shapes);
+                                     const ImportOptions &options);
 
 } // namespace tenon::onnx

@@ -1,0 +1,115 @@
+#include "verify/Isolation.h"
+
+#include "support/Files.h"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <fcntl.h>
+#include <map>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace tenon {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t longestReason = 2000;
+/// A library that calls exit(0) halfway must not count as a pass.
+constexpr int passedStatus = 77;
+
+struct Child {
+  size_t number;
+  std::string logPath;
+  Clock::time_point start;
+};
+
+void limitChild(double seconds) {
+  // Without handlers the parent learns the signal, and no time goes on stack traces or core files.
+  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGALRM})
+    (void)std::signal(number, SIG_DFL);
+  const rlimit noCore{};
+  setrlimit(RLIMIT_CORE, &noCore);
+  const int64_t microseconds = std::max<int64_t>(1, static_cast<int64_t>(seconds * 1e6));
+  const itimerval deadline{.it_value = {microseconds / 1000000, microseconds % 1000000}};
+  setitimer(ITIMER_REAL, &deadline, nullptr);
+}
+
+[[noreturn]] void runChild(const Child &child, const TemporaryFolder &scratch,
+                           llvm::function_ref<Error(size_t)> check) {
+  const int log = open(child.logPath.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  dup2(log, STDOUT_FILENO);
+  dup2(log, STDERR_FILENO);
+  // What a dying child leaves behind goes with the parent's folder.
+  setenv("TMPDIR", scratch.pathOf(".").c_str(), 1);
+  Error error = check(child.number);
+  if (!error)
+    _exit(passedStatus);
+  const Failure failure = takeFailure(std::move(error));
+  const std::string text = (failure.blame == Blame::Tenon ? "internal error: " : "") + failure.message;
+  (void)!write(STDERR_FILENO, text.data(), text.size());
+  _exit(1);
+}
+
+std::string readLog(const std::string &path) {
+  const auto file = llvm::expectedToOptional(MappedFile::open(path));
+  return file ? llvm::StringRef((*file)->contents()).trim().take_front(longestReason).str() : "";
+}
+
+IsolatedOutcome outcomeOf(const Child &child, int status, IsolationLimits limits) {
+  IsolatedOutcome outcome{.passed = WIFEXITED(status) && WEXITSTATUS(status) == passedStatus,
+                          .seconds = std::chrono::duration<double>(Clock::now() - child.start).count()};
+  if (outcome.passed)
+    return outcome;
+  const std::string log = readLog(child.logPath);
+  if (!WIFSIGNALED(status))
+    outcome.reason = log.empty() ? fmt::format("ended with status {}", WEXITSTATUS(status)) : log;
+  else if (WTERMSIG(status) == SIGALRM)
+    outcome.reason = fmt::format("timed out after {} s", limits.seconds);
+  else
+    outcome.reason = fmt::format("crashed ({}){}{}", strsignal(WTERMSIG(status)), log.empty() ? "" : ": ", log);
+  return outcome;
+}
+
+} // namespace
+
+Error runIsolated(size_t count, IsolationLimits limits, llvm::function_ref<Error(size_t)> check,
+                  llvm::function_ref<void(size_t, IsolatedOutcome)> finished) {
+  const auto scratch = TENON_TRY(TemporaryFolder::create());
+  // If it were inherited as ignored, children would end without a status.
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  std::map<pid_t, Child> running;
+  for (size_t next = 0; next < count || !running.empty();) {
+    if (next < count && std::ssize(running) < limits.jobs) {
+      const Child child{next, scratch->pathOf(fmt::format("{}.log", next)), Clock::now()};
+      (void)std::fflush(nullptr);
+      const pid_t id = fork();
+      if (id == 0) {
+        limitChild(limits.seconds);
+        runChild(child, *scratch, check);
+      }
+      if (id > 0) {
+        running.emplace(id, child);
+        ++next;
+        continue;
+      }
+      if (running.empty())
+        return badInput("cannot start a process: {}", std::strerror(errno));
+    }
+    int status = 0;
+    const pid_t id = waitpid(-1, &status, 0);
+    if (id < 0 && errno != EINTR)
+      return internalFault("cannot wait for a process: {}", std::strerror(errno));
+    if (const auto ended = running.extract(id))
+      finished(ended.mapped().number, outcomeOf(ended.mapped(), status, limits));
+  }
+  return Error::success();
+}
+
+} // namespace tenon

@@ -1,0 +1,38 @@
+#include "verify/KnownFailures.h"
+
+#include "support/Files.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace tenon {
+namespace {
+
+Error addLine(llvm::StringRef line, KnownFailures &known) {
+  const auto [name, rest] = llvm::getToken(line);
+  const auto [modes, reason] = llvm::getToken(rest);
+  if (reason.trim().empty())
+    return badInput("write a case, its modes and the reason why it fails");
+  const std::vector<TestMode> parsed = TENON_TRY(parseTestModes(modes));
+  for (const TestMode mode : parsed)
+    if (!known.emplace(std::pair{name.str(), mode}, reason.trim().str()).second)
+      return badInput("{} is already listed for {} mode", name.str(), nameOf(mode));
+  return Error::success();
+}
+
+} // namespace
+
+Expected<KnownFailures> readKnownFailures(const std::string &path) {
+  const auto file = TENON_TRY(MappedFile::open(path));
+  llvm::StringRef text = file->contents();
+  text.consume_front("\xef\xbb\xbf");
+  KnownFailures known;
+  int number = 0;
+  for (const llvm::StringRef line : llvm::split(text, '\n')) {
+    ++number;
+    if (!line.trim().empty() && !line.trim().starts_with("#"))
+      TENON_CHECK(withContext(addLine(line, known), fmt::format("{}, line {}", path, number)));
+  }
+  return known;
+}
+
+} // namespace tenon
