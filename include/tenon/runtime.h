@@ -46,7 +46,8 @@ typedef enum tenon_value_kind {
   TENON_OPTIONAL = 2  /* Reserved. */
 } tenon_value_kind;
 
-/* The numbers are those of ONNX's TensorProto. A bool takes one byte, 0 or 1. */
+/* The numbers are those of ONNX's TensorProto. A bool takes one byte, 0 or 1. An element of 4 or 2 bits
+ * also takes a byte: sign-extended if it is a signed integer, and otherwise zero-extended. */
 typedef enum tenon_element_type {
   TENON_FLOAT32 = 1,
   TENON_UINT8 = 2,
@@ -60,7 +61,17 @@ typedef enum tenon_element_type {
   TENON_FLOAT64 = 11,
   TENON_UINT32 = 12,
   TENON_UINT64 = 13,
-  TENON_BFLOAT16 = 16
+  TENON_BFLOAT16 = 16,
+  TENON_FLOAT8_E4M3FN = 17,
+  TENON_FLOAT8_E4M3FNUZ = 18,
+  TENON_FLOAT8_E5M2 = 19,
+  TENON_FLOAT8_E5M2FNUZ = 20,
+  TENON_UINT4 = 21,
+  TENON_INT4 = 22,
+  TENON_FLOAT4_E2M1 = 23,
+  TENON_FLOAT8_E8M0 = 24,
+  TENON_UINT2 = 25,
+  TENON_INT2 = 26
 } tenon_element_type;
 
 /* For a number that is no element type these give "unknown" and 0. */

@@ -54,7 +54,8 @@ std::string findObstacle(const TensorView &actual, const TensorView &expected, c
 class Judge {
 public:
   Judge(const TensorView &actual, const TensorView &expected, const Tolerance &tolerance)
-      : actual(actual), expected(expected), tolerance(tolerance), exact(!isFloat(expected.type)),
+      : actual(actual), expected(expected), tolerance(tolerance),
+        exact(!isFloat(expected.type) || byteSizeOf(expected.type) == 1),
         largest(largestFiniteMagnitude(expected)), unit(largest > 0 ? largest : 1) {}
 
   Comparison run() {
@@ -98,7 +99,8 @@ private:
     double error = std::abs(got - wanted);
     if (exact) {
       // Doubles cannot tell large 64-bit integers apart, so the bytes decide.
-      error = haveSameBytes(index) ? 0 : std::max(error, 1.0);
+      if (!isFloat(expected.type))
+        error = haveSameBytes(index) ? 0 : std::max(error, 1.0);
       rank(index, error > 0, error);
     } else {
       double share = ratio(error, allowedAt(index, wanted));
@@ -160,7 +162,7 @@ private:
   const TensorView &actual;
   const TensorView &expected;
   const Tolerance &tolerance;
-  bool exact;
+  bool exact; ///< Integers, and the floats of one byte, whose steps are too coarse to allow one.
   double largest;
   double unit; ///< Squares are summed in this unit, so that they neither overflow nor vanish.
 

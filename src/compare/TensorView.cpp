@@ -43,6 +43,26 @@ TypeFacts factsOf(Type type) {
     return {"uint32", 4, {}};
   case Type::UInt64:
     return {"uint64", 8, {}};
+  case Type::Float8E4M3FN:
+    return {"float8_e4m3fn", 1, {0x1p-4, 0x1p-6}};
+  case Type::Float8E4M3FNUZ:
+    return {"float8_e4m3fnuz", 1, {0x1p-4, 0x1p-7}};
+  case Type::Float8E5M2:
+    return {"float8_e5m2", 1, {0x1p-3, 0x1p-14}};
+  case Type::Float8E5M2FNUZ:
+    return {"float8_e5m2fnuz", 1, {0x1p-3, 0x1p-15}};
+  case Type::UInt4:
+    return {"uint4", 1, {}};
+  case Type::Int4:
+    return {"int4", 1, {}};
+  case Type::Float4E2M1:
+    return {"float4_e2m1fn", 1, {0x1p-2, 1}};
+  case Type::Float8E8M0:
+    return {"float8_e8m0fnu", 1, {0x1p-1, 0x1p-127}};
+  case Type::UInt2:
+    return {"uint2", 1, {}};
+  case Type::Int2:
+    return {"int2", 1, {}};
   }
   return {"unknown", 0, {}};
 }
@@ -66,6 +86,30 @@ double fromFloat16(uint16_t bits) {
 double fromBFloat16(uint16_t bits) {
   uint32_t widened = uint32_t{bits} << 16;
   return load<float>(&widened, 0);
+}
+
+/// A float of one byte, read as if none of its patterns were special.
+double fromSmallFloat(uint8_t bits, int signBit, FloatFormat format) {
+  auto perBinade = static_cast<int>(0.5 / format.unitRoundoff);
+  int exponent = bits % signBit / perBinade;
+  double fraction = static_cast<double>(bits % perBinade) / perBinade;
+  double magnitude =
+      format.smallestNormal * (exponent == 0 ? fraction : std::ldexp(1 + fraction, exponent - 1));
+  return (bits & signBit) != 0 ? -magnitude : magnitude;
+}
+
+double fromByte(Type type, uint8_t bits) {
+  switch (type) {
+  case Type::Float8E8M0:
+    return bits == 0xff ? std::nan("") : std::ldexp(1, bits - 127);
+  case Type::Float8E5M2:
+    return fromFloat16(bits << 8);
+  case Type::Float4E2M1:
+    return fromSmallFloat(bits, 0x8, formatOf(type));
+  default:
+    bool isNan = type == Type::Float8E4M3FN ? (bits & 0x7f) == 0x7f : bits == 0x80;
+    return isNan ? std::nan("") : fromSmallFloat(bits, 0x80, formatOf(type));
+  }
 }
 
 } // namespace
@@ -92,6 +136,15 @@ double TensorView::valueAt(int64_t index) const {
     return load<float>(data, index);
   case Type::Float64:
     return load<double>(data, index);
+  case Type::Float8E4M3FN:
+  case Type::Float8E4M3FNUZ:
+  case Type::Float8E5M2:
+  case Type::Float8E5M2FNUZ:
+  case Type::Float8E8M0:
+  case Type::Float4E2M1:
+    return fromByte(type, load<uint8_t>(data, index));
+  case Type::Int2:
+  case Type::Int4:
   case Type::Int8:
     return load<int8_t>(data, index);
   case Type::Int16:
@@ -101,6 +154,8 @@ double TensorView::valueAt(int64_t index) const {
   case Type::Int64:
     return static_cast<double>(load<int64_t>(data, index));
   case Type::Bool:
+  case Type::UInt2:
+  case Type::UInt4:
   case Type::UInt8:
     return load<uint8_t>(data, index);
   case Type::UInt16:

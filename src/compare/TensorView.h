@@ -9,6 +9,7 @@
 namespace tenon::compare {
 
 /// The numbers are those of ONNX's TensorProto, so Tenon's other element type enumerations cast to this.
+/// An element of fewer than 8 bits takes a byte, sign-extended if it is a signed integer.
 enum class Type : std::uint8_t {
   Float32 = 1,
   UInt8 = 2,
@@ -23,6 +24,16 @@ enum class Type : std::uint8_t {
   UInt32 = 12,
   UInt64 = 13,
   BFloat16 = 16,
+  Float8E4M3FN = 17,
+  Float8E4M3FNUZ = 18,
+  Float8E5M2 = 19,
+  Float8E5M2FNUZ = 20,
+  UInt4 = 21,
+  Int4 = 22,
+  Float4E2M1 = 23,
+  Float8E8M0 = 24,
+  UInt2 = 25,
+  Int2 = 26,
 };
 
 /// How a floating-point type rounds.

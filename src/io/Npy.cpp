@@ -142,6 +142,11 @@ Expected<ElementType> typeFromDescr(StringRef descr) {
       return type;
   if (code.starts_with("O"))
     return badInput("the array holds pickled Python objects; save one plain numeric array");
+  // NumPy records only the size of a type that a package has added.
+  if (code == "V1" || code == "V2" || code == "f1")
+    return badInput("the NumPy type '{}' is not supported: .npy cannot name bfloat16, an 8-bit float or a "
+                    "4-bit or 2-bit type; use the pb format",
+                    descr.str());
   return badInput("the NumPy type '{}' is not supported; convert the array with astype() to bool, an integer "
                   "type, float16, float32 or float64",
                   descr.take_front(32).str());

@@ -1,5 +1,6 @@
 #include "io/TensorProto.h"
 
+#include "io/PackedElements.h"
 #include "io/RawElements.h"
 
 #include <llvm/ADT/StringRef.h>
@@ -176,6 +177,27 @@ Expected<Tensor> readTypedElements(std::string_view message, ElementType type,
   return tensor;
 }
 
+/// Each number of int32_data is one packed byte.
+Expected<Tensor> readPackedNumbers(std::string_view message, ElementType type,
+                                   llvm::ArrayRef<int64_t> shape) {
+  std::string bytes;
+  std::optional<int64_t> misfit;
+  forEachNumber(message, typedFieldOf(type), [&](uint64_t bits) {
+    if (!llvm::isUInt<8>(bits) && !llvm::isInt<8>(static_cast<int64_t>(bits)))
+      misfit = static_cast<int64_t>(bits);
+    bytes.push_back(static_cast<char>(bits));
+  });
+  if (misfit)
+    return badInput("int32_data holds {}, which is not a byte of packed {}", *misfit, nameOf(type));
+  return unpackElements(type, shape, bytes);
+}
+
+Expected<Tensor> readRawElements(ElementType type, llvm::ArrayRef<int64_t> shape, std::string_view bytes,
+                                 std::shared_ptr<const void> owner) {
+  return isPacked(type) ? unpackElements(type, shape, bytes)
+                        : tensorOverBytes(type, shape, bytes, std::move(owner));
+}
+
 Expected<uint64_t> externalNumber(const Header &header, std::string_view key, uint64_t fallback) {
   auto entry = header.external.find(key);
   uint64_t number = fallback;
@@ -195,7 +217,7 @@ Expected<Tensor> readExternalElements(const Header &header, ElementType type, ui
   if (offset > contents.size() || length > contents.size() - offset)
     return badInput("external data '{}' is cut short: it has {} bytes, and {} are needed at offset {}",
                     location, contents.size(), length, offset);
-  return tensorOverBytes(type, header.shape, contents.substr(offset, length), std::move(file));
+  return readRawElements(type, header.shape, contents.substr(offset, length), std::move(file));
 }
 
 Expected<Tensor> readElements(std::string_view message, const Header &header,
@@ -205,13 +227,16 @@ Expected<Tensor> readElements(std::string_view message, const Header &header,
     return badInput("this is a sequence, an optional or a segment, and only whole tensors are supported");
   ElementType type = TENON_TRY(elementTypeFromOnnx(header.typeNumber));
   uint64_t byteSize = TENON_TRY(storedByteSize(type, header.shape));
+  if (isPacked(type))
+    byteSize = packedByteSize(type, elementCount(header.shape));
   if (header.location == externalLocation)
     return readExternalElements(header, type, byteSize, externalData);
   if (header.location != 0)
     return badInput("data_location {} is unknown", header.location);
   if (auto bytes = header.rawData ? header.rawData : soleFixedWidthRun(message, typedFieldOf(type)))
-    return tensorOverBytes(type, header.shape, *bytes, std::move(owner));
-  return readTypedElements(message, type, header.shape);
+    return readRawElements(type, header.shape, *bytes, std::move(owner));
+  return isPacked(type) ? readPackedNumbers(message, type, header.shape)
+                        : readTypedElements(message, type, header.shape);
 }
 
 Expected<Tensor> readMessage(std::string_view message, Header &header, std::shared_ptr<const void> owner,
@@ -233,19 +258,8 @@ Expected<ElementType> elementTypeFromOnnx(int64_t number) {
     return *type;
   if (number == 0)
     return badInput("the element type is undefined");
-  constexpr auto unsupported = std::to_array<std::pair<int64_t, const char *>>({{8, "string"},
-                                                                                {14, "complex64"},
-                                                                                {15, "complex128"},
-                                                                                {17, "float8e4m3fn"},
-                                                                                {18, "float8e4m3fnuz"},
-                                                                                {19, "float8e5m2"},
-                                                                                {20, "float8e5m2fnuz"},
-                                                                                {21, "uint4"},
-                                                                                {22, "int4"},
-                                                                                {23, "float4e2m1"},
-                                                                                {24, "float8e8m0"},
-                                                                                {25, "uint2"},
-                                                                                {26, "int2"}});
+  constexpr auto unsupported =
+      std::to_array<std::pair<int64_t, const char *>>({{8, "string"}, {14, "complex64"}, {15, "complex128"}});
   for (auto [known, name] : unsupported)
     if (known == number)
       return badInput("the element type {} is not supported", name);
@@ -277,7 +291,8 @@ std::string encodeTensorProto(std::string_view name, const Tensor &tensor) {
   writer.add_int32(DataType, static_cast<int32_t>(tensor.type()));
   if (!name.empty())
     writer.add_string(Name, name.data(), name.size());
-  std::string_view elements = bytesOf(tensor);
+  const std::string packed = isPacked(tensor.type()) ? packElements(tensor) : "";
+  std::string_view elements = isPacked(tensor.type()) ? std::string_view(packed) : bytesOf(tensor);
   writer.add_bytes(RawData, elements.data(), elements.size());
   return message;
 }

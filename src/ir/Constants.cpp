@@ -31,6 +31,10 @@ Tensor expandInline(mlir::DenseElementsAttr dense, ElementType type) {
   const llvm::ArrayRef<char> raw = dense.getRawData();
   for (size_t offset = 0; offset < tensor.byteSize(); offset += raw.size())
     std::memcpy(tensor.mutableBytes() + offset, raw.data(), raw.size());
+  // MLIR leaves a byte's spare bits zero, where a tensor has copies of the sign.
+  if (isStorageOnly(type) && isSignedInteger(type))
+    for (int64_t index = 0; index < tensor.size(); ++index)
+      tensor.setInteger(index, tensor.getInteger(index));
   return tensor;
 }
 
@@ -50,7 +54,11 @@ mlir::ElementsAttr toAttribute(mlir::MLIRContext *context, const Tensor &tensor)
   if (tensor.type() == ElementType::Bool)
     return mlir::DenseElementsAttr::get(
         type, llvm::ArrayRef<bool>(llvm::SmallVector<bool>(raw.begin(), raw.end())));
-  return mlir::DenseElementsAttr::getFromRawBuffer(type, raw);
+  llvm::SmallVector<char> bytes(raw);
+  if (const int width = bitWidthOf(tensor.type()); width < 8)
+    for (char &byte : bytes)
+      byte = static_cast<char>(byte & ((1 << width) - 1));
+  return mlir::DenseElementsAttr::getFromRawBuffer(type, bytes);
 }
 
 std::optional<Tensor> constantValue(mlir::Value value) {

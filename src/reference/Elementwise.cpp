@@ -2,6 +2,7 @@
 #include "reference/Numbers.h"
 #include "reference/Operations.h"
 #include "reference/Runs.h"
+#include "support/SmallFloat.h"
 
 #include <cmath>
 #include <utility>
@@ -209,7 +210,15 @@ Tensor compute(tn::SelectOp, const Call &call) {
       call, [](auto condition, auto ifTrue, auto ifFalse) { return condition != 0 ? ifTrue : ifFalse; });
 }
 
-Tensor compute(tn::CastOp, const Call &call) { return mapNumbers<1>(call, std::identity()); }
+Tensor compute(tn::CastOp op, const Call &call) {
+  const Tensor &input = call.operands[0];
+  if (!op.getSaturate() || !isSmallFloat(call.resultType) || input.type() == call.resultType)
+    return mapNumbers<1>(call, std::identity());
+  Tensor result = call.newResult();
+  for (auto [bits, value] : llvm::zip(result.mutableElements<uint8_t>(), loadAll<double>(input)))
+    bits = encodeSmallFloat(call.resultType, value, /*saturate=*/true);
+  return result;
+}
 
 Tensor compute(tn::BatchNormOp op, const Call &call) {
   Extents alongChannels(call.resultShape.size(), 1);

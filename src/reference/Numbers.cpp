@@ -1,5 +1,7 @@
 #include "reference/Numbers.h"
 
+#include "support/SmallFloat.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -45,6 +47,14 @@ struct NarrowFloat {
   }
 };
 
+template <ElementType Type>
+struct SmallFloat {
+  uint8_t bits;
+
+  static SmallFloat round(double value) { return {encodeSmallFloat(Type, value)}; }
+  explicit operator double() const { return decodeSmallFloat(Type, bits); }
+};
+
 /// The integer as a double whose last bit records whether any were lost, so that it can be rounded again.
 template <typename Integer>
 double roundedToOdd(Integer value) {
@@ -87,6 +97,20 @@ void withStoredType(ElementType type, Visitor visit) {
     return visit(NarrowFloat<7>{});
   case ElementType::Bool:
     return visit(bool{});
+  case ElementType::Float8E4M3FN:
+    return visit(SmallFloat<ElementType::Float8E4M3FN>{});
+  case ElementType::Float8E4M3FNUZ:
+    return visit(SmallFloat<ElementType::Float8E4M3FNUZ>{});
+  case ElementType::Float8E5M2:
+    return visit(SmallFloat<ElementType::Float8E5M2>{});
+  case ElementType::Float8E5M2FNUZ:
+    return visit(SmallFloat<ElementType::Float8E5M2FNUZ>{});
+  case ElementType::Float8E8M0:
+    return visit(SmallFloat<ElementType::Float8E8M0>{});
+  case ElementType::Float4E2M1:
+    return visit(SmallFloat<ElementType::Float4E2M1>{});
+  case ElementType::Int2:
+  case ElementType::Int4:
   case ElementType::Int8:
     return visit(int8_t{});
   case ElementType::Int16:
@@ -95,6 +119,8 @@ void withStoredType(ElementType type, Visitor visit) {
     return visit(int32_t{});
   case ElementType::Int64:
     return visit(int64_t{});
+  case ElementType::UInt2:
+  case ElementType::UInt4:
   case ElementType::UInt8:
     return visit(uint8_t{});
   case ElementType::UInt16:
@@ -103,6 +129,18 @@ void withStoredType(ElementType type, Visitor visit) {
     return visit(uint32_t{});
   case ElementType::UInt64:
     return visit(uint64_t{});
+  }
+}
+
+/// Integers of fewer than 8 bits have no C++ type to give them their range, so the tensor does.
+template <typename Wide>
+void storeSubByte(Tensor &tensor, int64_t offset, int64_t stride, std::span<Wide> values) {
+  for (const Wide value : values) {
+    if constexpr (std::is_floating_point_v<Wide>)
+      tensor.setDouble(offset, value);
+    else
+      tensor.setInteger(offset, static_cast<int64_t>(value));
+    offset += stride;
   }
 }
 
@@ -121,6 +159,8 @@ void load(const Tensor &tensor, int64_t offset, int64_t stride, std::span<Wide> 
 
 template <typename Wide>
 void store(Tensor &tensor, int64_t offset, int64_t stride, std::span<Wide> values) {
+  if (isStorageOnly(tensor.type()) && !isFloat(tensor.type()))
+    return storeSubByte(tensor, offset, stride, values);
   withStoredType(tensor.type(), [&]<typename Stored>(Stored) {
     Stored *elements = reinterpret_cast<Stored *>(tensor.mutableBytes()) + offset;
     for (size_t index = 0; index < values.size(); ++index)

@@ -1,3 +1,3 @@
 tenon_library(TenonSupport HOT
-  SOURCES Dim.cpp DimSimplify.cpp DimText.cpp ElementType.cpp Error.cpp Files.cpp Tensor.cpp
+  SOURCES Dim.cpp DimSimplify.cpp DimText.cpp ElementType.cpp Error.cpp Files.cpp SmallFloat.cpp Tensor.cpp
   LINK TenonLLVM fmt::fmt)

@@ -1,5 +1,7 @@
 #include "support/Tensor.h"
 
+#include "support/SmallFloat.h"
+
 #include <fmt/format.h>
 #include <llvm/ADT/APFloat.h>
 
@@ -31,6 +33,15 @@ struct NarrowFloat {
   }
 };
 
+template <ElementType Type>
+struct SmallFloat {
+  uint8_t bits = 0;
+
+  SmallFloat() = default;
+  explicit SmallFloat(double value) : bits(encodeSmallFloat(Type, value)) {}
+  explicit operator double() const { return decodeSmallFloat(Type, bits); }
+};
+
 /// Calls `visit` with a value of the C++ type that stores `type`.
 template <typename Visitor>
 auto withStorageType(ElementType type, Visitor visit) {
@@ -43,6 +54,20 @@ auto withStorageType(ElementType type, Visitor visit) {
     return visit(NarrowFloat<llvm::APFloat::S_IEEEhalf>{});
   case ElementType::BFloat16:
     return visit(NarrowFloat<llvm::APFloat::S_BFloat>{});
+  case ElementType::Float8E4M3FN:
+    return visit(SmallFloat<ElementType::Float8E4M3FN>{});
+  case ElementType::Float8E4M3FNUZ:
+    return visit(SmallFloat<ElementType::Float8E4M3FNUZ>{});
+  case ElementType::Float8E5M2:
+    return visit(SmallFloat<ElementType::Float8E5M2>{});
+  case ElementType::Float8E5M2FNUZ:
+    return visit(SmallFloat<ElementType::Float8E5M2FNUZ>{});
+  case ElementType::Float8E8M0:
+    return visit(SmallFloat<ElementType::Float8E8M0>{});
+  case ElementType::Float4E2M1:
+    return visit(SmallFloat<ElementType::Float4E2M1>{});
+  case ElementType::Int2:
+  case ElementType::Int4:
   case ElementType::Int8:
     return visit(int8_t{});
   case ElementType::Int16:
@@ -52,6 +77,8 @@ auto withStorageType(ElementType type, Visitor visit) {
   case ElementType::Int64:
     return visit(int64_t{});
   case ElementType::Bool:
+  case ElementType::UInt2:
+  case ElementType::UInt4:
   case ElementType::UInt8:
     return visit(uint8_t{});
   case ElementType::UInt16:
@@ -85,6 +112,15 @@ T saturate(double value) {
   if (value >= static_cast<double>(std::numeric_limits<T>::max()))
     return std::numeric_limits<T>::max();
   return static_cast<T>(value);
+}
+
+/// The least and the greatest value of an integer type of fewer than 8 bits; nothing for other types.
+std::optional<std::pair<int, int>> subByteRange(ElementType type) {
+  using enum ElementType;
+  if (type != Int2 && type != Int4 && type != UInt2 && type != UInt4)
+    return std::nullopt;
+  const int count = 1 << bitWidthOf(type), least = isSignedInteger(type) ? -count / 2 : 0;
+  return std::pair(least, least + count - 1);
 }
 
 } // namespace
@@ -176,6 +212,8 @@ int64_t Tensor::getInteger(int64_t index) const {
 void Tensor::setDouble(int64_t index, double value) {
   if (elementType == ElementType::Bool)
     value = value != 0 ? 1 : 0;
+  if (const auto range = subByteRange(elementType))
+    value = std::clamp<double>(value, range->first, range->second);
   withStorageType(elementType, [&]<typename T>(T) {
     if constexpr (std::is_integral_v<T>)
       write(mutableBytes(), index, saturate<T>(value));
@@ -187,6 +225,10 @@ void Tensor::setDouble(int64_t index, double value) {
 void Tensor::setInteger(int64_t index, int64_t value) {
   if (elementType == ElementType::Bool)
     value = value != 0 ? 1 : 0;
+  if (const auto range = subByteRange(elementType)) {
+    const int mask = range->second - range->first;
+    value = (((value & mask) - range->first) & mask) + range->first;
+  }
   withStorageType(elementType, [&]<typename T>(T) {
     if constexpr (std::is_arithmetic_v<T>)
       write(mutableBytes(), index, static_cast<T>(value));

@@ -36,7 +36,7 @@ Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t se
   // The standard fixes this engine's output, but not that of its distributions.
   std::mt19937_64 engine(seed);
   Tensor tensor(type, shape);
-  const uint64_t integerMask = type == ElementType::Int8 || type == ElementType::UInt8 ? 0xff : 1;
+  const uint64_t integerMask = byteSizeOf(type) == 1 && type != ElementType::Bool ? 0xff : 1;
   for (int64_t index = 0, size = tensor.size(); index < size; ++index)
     if (isFloat(type))
       tensor.setDouble(index, static_cast<double>(engine() >> 11) * 0x1p-52 - 1);

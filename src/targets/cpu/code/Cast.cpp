@@ -1,5 +1,7 @@
 #include "targets/cpu/code/Cast.h"
 
+#include "targets/cpu/code/SmallFloats.h"
+
 #include <cmath>
 
 namespace tenon::cpu {
@@ -57,14 +59,20 @@ Vec roundToOdd(const Vec &wide) {
   return select(back.equals(wide), bits, truncated | 1).bitcast(code.getF32Type());
 }
 
-Vec saturate(const Vec &x, ElementType to) {
+Vec truncateToInteger(const Vec &x, ElementType to) {
   Code &code = x.code();
   const bool isSigned = isSignedInteger(to);
-  const double limit = std::ldexp(1, static_cast<int>(byteSizeOf(to) * 8) - (isSigned ? 1 : 0));
+  const double limit = std::ldexp(1, bitWidthOf(to) - (isSigned ? 1 : 0));
   const Vec truncated = x.convert(code.storageType(to), !isSigned);
   const Vec bounded = select(x >= limit, highestOf(code, to, x.lanes()),
                              select(x <= (isSigned ? -limit : 0), lowestOf(code, to, x.lanes()), truncated));
   return select(x.isNan(), truncated.like(0), bounded);
+}
+
+/// Keeps the low bits that a 4-bit or 2-bit integer has, and extends them to fill its byte.
+Vec wrapInByte(const Vec &bytes, ElementType type) {
+  const int spare = 8 - bitWidthOf(type);
+  return (bytes << spare) >> spare;
 }
 
 } // namespace
@@ -78,29 +86,35 @@ Vec toBools(Code &code, const Bool &condition, int64_t lanes) {
   return select(condition, one, one.like(0));
 }
 
-Vec cast(const Vec &x, ElementType from, ElementType to) {
+Vec cast(const Vec &x, ElementType from, ElementType to, bool saturate) {
   using enum ElementType;
   Code &code = x.code();
   if (from == to)
     return x;
   if (from == Float16 || from == BFloat16)
-    return cast(from == Float16 ? fromFloat16(x) : fromBFloat16(x), Float32, to);
+    return cast(from == Float16 ? fromFloat16(x) : fromBFloat16(x), Float32, to, saturate);
+  if (isFloat(from) && isStorageOnly(from))
+    return cast(fromSmallFloat(x, from), Float32, to, saturate);
   if (to == Bool)
     return toBools(code, !x.equals(0), x.lanes());
-  if (to == Float16 || to == BFloat16) {
+  if (isFloat(to) && bitWidthOf(to) < 32) {
     const Vec single = from == Float32 ? x : roundToOdd(cast(x, from, Float64));
+    if (isStorageOnly(to))
+      return toSmallFloat(single, to, saturate);
     return to == Float16 ? toFloat16(single) : toBFloat16(single);
   }
   if (isFloat(from) && !isFloat(to))
-    return saturate(x, to);
-  return typed(code, x.convert(code.storageType(to)), to);
+    return truncateToInteger(x, to);
+  const Vec converted = typed(code, x.convert(code.storageType(to)), to);
+  return isStorageOnly(to) ? wrapInByte(converted, to) : converted;
 }
 
 Vec highestOf(Code &code, ElementType type, int64_t lanes) {
   const mlir::Type element = code.storageType(type);
   if (isFloat(type))
     return Vec::filled(code, element, lanes, HUGE_VAL);
-  const int64_t integer = isSignedInteger(type) ? llvm::maxIntN(element.getIntOrFloatBitWidth()) : -1;
+  const int64_t integer = isSignedInteger(type) ? llvm::maxIntN(bitWidthOf(type))
+                                                : static_cast<int64_t>(llvm::maxUIntN(bitWidthOf(type)));
   return typed(code, Vec::filledWithBits(code, element, lanes, type == ElementType::Bool ? 1 : integer),
                type);
 }
@@ -109,7 +123,7 @@ Vec lowestOf(Code &code, ElementType type, int64_t lanes) {
   const mlir::Type element = code.storageType(type);
   if (isFloat(type))
     return Vec::filled(code, element, lanes, -HUGE_VAL);
-  const int64_t integer = isSignedInteger(type) ? llvm::minIntN(element.getIntOrFloatBitWidth()) : 0;
+  const int64_t integer = isSignedInteger(type) ? llvm::minIntN(bitWidthOf(type)) : 0;
   return typed(code, Vec::filledWithBits(code, element, lanes, integer), type);
 }
 

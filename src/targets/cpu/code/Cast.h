@@ -7,7 +7,7 @@ namespace tenon::cpu {
 
 /// `value` as a vector of `type`'s elements, which decides its signedness.
 Vec typed(Code &code, Value value, ElementType type);
-Vec cast(const Vec &x, ElementType from, ElementType to);
+Vec cast(const Vec &x, ElementType from, ElementType to, bool saturate = false);
 /// A condition as a vector of bools.
 Vec toBools(Code &code, const Bool &condition, int64_t lanes);
 

@@ -170,7 +170,8 @@ Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &positi
       })
       .Case([&](tn::SelectOp) { return select(in[0].equals(0), in[2], in[1]); })
       .Case([&](tn::CastOp typed) {
-        return cast(in[0], tn::elementTypeOf(typed.getInput()), tn::elementTypeOf(typed));
+        return cast(in[0], tn::elementTypeOf(typed.getInput()), tn::elementTypeOf(typed),
+                    typed.getSaturate());
       });
 }
 
