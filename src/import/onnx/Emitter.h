@@ -115,6 +115,19 @@ public:
   /// The values of one branch, chosen by a tensor of one bool. Their ranks and types must agree. A
   /// branch that fails on bad input fails only the runs that take it.
   Expected<Values> branch(const Term &condition, Branch ifTrue, Branch ifFalse);
+
+  /// The operations of a branch, built aside. They enter the model only through `join`.
+  struct Draft {
+    mlir::Block *block;
+    /// Why the runs that take the branch fail.
+    std::optional<Failure> failure;
+  };
+  Draft draft() { return {&drafts.emplaceBlock(), std::nullopt}; }
+  /// Adds to a draft that has not failed. Bad input fails the draft, and only Tenon's faults come out.
+  Error extend(Draft &draft, llvm::function_ref<Error()> body);
+  /// What `branch` does, for a scalar bool and the drafts for true and false, each with its values.
+  Expected<Values> join(Value condition, llvm::ArrayRef<Draft> sides, llvm::ArrayRef<Values> values);
+
   /// A `tn.loop`. `body` returns the next carried values and then those to stack, and is called again
   /// if it turns out to change a carried shape. `trips` must not be negative.
   Expected<Values>
@@ -125,11 +138,8 @@ public:
 
 private:
   Dim newSymbol() { return Dim::symbol(symbolCount++); }
-  /// Runs `body` with new operations going to `block`, and ends the block by yielding its values.
-  Expected<Values> fill(mlir::Block &block, Branch body);
-  mlir::Block &draftBlock();
-  /// Ends the run, and gives stand-ins for `like` that use only the first `symbols` symbols.
-  Expected<Values> failRun(const std::string &message, llvm::ArrayRef<Value> like, int64_t symbols);
+  /// Runs `body` with new operations going to the end of `block`.
+  Error fill(mlir::Block &block, llvm::function_ref<Error()> body);
 
   Result finish(Result made);
   /// `like` gives a number its element type.

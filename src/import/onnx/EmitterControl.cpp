@@ -16,7 +16,10 @@ Error checkAlike(Value a, Value b, std::string_view what) {
   return Error::success();
 }
 
-void moveInto(mlir::Region &region, mlir::Block &block) {
+void moveInto(mlir::Region &region, mlir::Block &block, mlir::ValueRange yielded) {
+  mlir::OpBuilder builder(region.getContext());
+  builder.setInsertionPointToEnd(&block);
+  tn::YieldOp::create(builder, region.getLoc(), yielded);
   region.getBlocks().splice(region.end(), block.getParent()->getBlocks(), block.getIterator());
 }
 
@@ -70,35 +73,26 @@ Error Emitter::requireAll(const Term &condition, std::string_view rule) {
   return bindExtents(sub(cast(all, ElementType::Int64), 1.0), 1, rule).takeError();
 }
 
-mlir::Block &Emitter::draftBlock() { return drafts.emplaceBlock(); }
-
-Expected<Emitter::Values> Emitter::fill(mlir::Block &block, Branch body) {
+Error Emitter::fill(mlir::Block &block, llvm::function_ref<Error()> body) {
   const mlir::OpBuilder::InsertionGuard guard(builder);
   // What a region checks and binds does not hold outside it.
   const auto outer = std::tuple(emittedChecks, bound, nodeDescription);
   const mlir::Location location = builder.getLoc();
   builder.setInsertionPointToEnd(&block);
-  Expected<Values> values = body();
+  Error error = body();
   std::tie(emittedChecks, bound, nodeDescription) = outer;
   builder.setLoc(location);
-  if (values)
-    tn::YieldOp::create(builder, *values);
-  return values;
+  return error;
 }
 
-Expected<Emitter::Values> Emitter::failRun(const std::string &message, llvm::ArrayRef<Value> like,
-                                           int64_t symbols) {
-  tn::RequireOp::create(builder, dims({-1}), false, fmt::format("{}: {}", nodeDescription, message));
-  Values unreachable;
-  for (Value value : like) {
-    const Value zero = TENON_TRY(constant(Tensor(tn::elementTypeOf(value), Extents(tn::rankOf(value), 1))));
-    Shape shape = shapeOf(value);
-    for (Dim &extent : shape)
-      if (extent.symbolCount() > symbols)
-        extent = 0;
-    unreachable.push_back(TENON_TRY(builder.tryMake<tn::BroadcastOp>(zero, dims(shape))));
-  }
-  return unreachable;
+Error Emitter::extend(Draft &draft, llvm::function_ref<Error()> body) {
+  if (draft.failure)
+    return Error::success();
+  if (Error error = fill(*draft.block, body))
+    draft.failure = takeFailure(std::move(error));
+  if (draft.failure && draft.failure->blame == Blame::Tenon)
+    return makeError(Blame::Tenon, draft.failure->message);
+  return Error::success();
 }
 
 Expected<Emitter::Values> Emitter::branch(const Term &condition, Branch ifTrue, Branch ifFalse) {
@@ -107,22 +101,25 @@ Expected<Emitter::Values> Emitter::branch(const Term &condition, Branch ifTrue, 
     return badInput("the condition must be a bool, not {}", tn::describe(test));
   if (const std::optional<double> known = tn::scalarValue(test))
     return *known != 0 ? ifTrue() : ifFalse();
-
-  const int64_t outerSymbols = symbolCount;
-  std::array<mlir::Block *, 2> blocks{&draftBlock(), &draftBlock()};
+  std::array<Draft, 2> sides{draft(), draft()};
   std::array<Values, 2> values;
-  std::array<std::optional<Failure>, 2> failures;
-  for (size_t side = 0; side < 2; ++side) {
-    if (Error error = fill(*blocks[side], side == 0 ? ifTrue : ifFalse).moveInto(values[side]))
-      failures[side] = takeFailure(std::move(error));
-    if (failures[side] && (failures[side]->blame == Blame::Tenon || (side == 1 && failures[0])))
-      return makeError(failures[side]->blame, failures[side]->message);
-  }
+  TENON_CHECK(extend(sides[0], [&] { return ifTrue().moveInto(values[0]); }));
+  TENON_CHECK(extend(sides[1], [&] { return ifFalse().moveInto(values[1]); }));
+  return join(test, sides, values);
+}
+
+Expected<Emitter::Values> Emitter::join(Value condition, llvm::ArrayRef<Draft> sides,
+                                        llvm::ArrayRef<Values> values) {
+  if (sides[0].failure && sides[1].failure)
+    return badInput("{}", sides[0].failure->message);
+  // With one branch left there is nothing to choose, only a condition to check.
   for (size_t side = 0; side < 2; ++side)
-    if (failures[side]) {
-      blocks[side] = &draftBlock();
-      values[side] = TENON_TRY(fill(
-          *blocks[side], [&] { return failRun(failures[side]->message, values[1 - side], outerSymbols); }));
+    if (const std::optional<Failure> &failure = sides[1 - side].failure) {
+      TENON_CHECK(
+          requireAll(side == 0 ? Result(condition) : unary(tn::UnaryKind::Not, condition), failure->message));
+      builder.getInsertionBlock()->getOperations().splice(builder.getInsertionPoint(),
+                                                          sides[side].block->getOperations());
+      return values[side];
     }
   if (values[0].size() != values[1].size())
     return badInput("one branch gives {} values and the other {}", values[0].size(), values[1].size());
@@ -136,9 +133,9 @@ Expected<Emitter::Values> Emitter::branch(const Term &condition, Branch ifTrue, 
         extent = newSymbol();
     types.push_back(tn::tensorType(shape, tn::mlirElementOf(first)));
   }
-  auto op = tn::IfOp::create(builder, types, test);
-  moveInto(op.getIfTrue(), *blocks[0]);
-  moveInto(op.getIfFalse(), *blocks[1]);
+  auto op = tn::IfOp::create(builder, types, condition);
+  moveInto(op.getIfTrue(), *sides[0].block, values[0]);
+  moveInto(op.getIfFalse(), *sides[1].block, values[1]);
   return Values(op.getResults());
 }
 
@@ -152,13 +149,13 @@ Emitter::loop(const Dim &trips, bool conditional, llvm::ArrayRef<Value> initial,
   Values next;
   // Each round that finds a changing dimension makes it a symbol, so the rounds end.
   for (bool settled = false; !settled;) {
-    block = &draftBlock();
+    block = &drafts.emplaceBlock();
     const Value iteration = block->addArgument(tn::tensorType({}, builder.getI64Type()), builder.getLoc());
     Values carried;
     for (auto [shape, value] : llvm::zip(shapes, initial))
       carried.push_back(
           block->addArgument(tn::tensorType(shape, tn::mlirElementOf(value)), builder.getLoc()));
-    next = TENON_TRY(fill(*block, [&] { return body(iteration, carried); }));
+    TENON_CHECK(fill(*block, [&] { return body(iteration, carried).moveInto(next); }));
     if (next.size() < initial.size())
       return badInput("the body gives {} values, but {} are carried", next.size(), initial.size());
     settled = true;
@@ -181,7 +178,7 @@ Emitter::loop(const Dim &trips, bool conditional, llvm::ArrayRef<Value> initial,
     types.push_back(TENON_TRY(tn::checkedTensorType(shape, tn::mlirElementOf(stacked))));
   }
   auto op = tn::LoopOp::create(builder, types, initial, dims(trips), conditional);
-  moveInto(op.getRegion(), *block);
+  moveInto(op.getRegion(), *block, next);
   return Values(op.getResults());
 }
 

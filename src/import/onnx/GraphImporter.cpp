@@ -8,10 +8,9 @@ Result GraphImporter::lookUp(Name name) {
   const auto initializer = graph.initializers.find(name);
   if (initializer == graph.initializers.end())
     return badInput("{}", absences[name]);
-  if (initializer->second.isSparse)
-    return badInput("the initialiser '{}' is sparse, which is not supported", name);
   builder.setLoc(builder.getUnknownLoc());
-  const Tensor tensor = TENON_TRY(tensors.read(initializer->second.message));
+  const Tensor tensor =
+      TENON_TRY(std::visit([&](const auto &stored) { return tensors.read(stored); }, initializer->second));
   const Value value = TENON_TRY(emitter.constant(tensor));
   return values[name] = value;
 }
@@ -20,7 +19,7 @@ Error GraphImporter::convert(const GraphNode &source, const std::string &descrip
   std::vector<Value> inputs;
   for (Name name : source.inputs)
     inputs.push_back(name.empty() ? Value() : TENON_TRY(lookUp(name)));
-  Node node(source, model.opsetOf(source.domain), std::move(inputs), emitter, tensors);
+  Node node(source, source.opset, std::move(inputs), emitter, tensors);
   const Converter &converter = *converters.find(source, node.opset());
   for (size_t index = 0; index < converter.requiredInputs; ++index)
     if (!node.hasInput(index))

@@ -15,7 +15,7 @@ using UnsupportedNodes = std::map<std::string, std::vector<const GraphNode *>>;
 
 void findUnsupported(const GraphNode &node, const Model &model, const ConverterTable &converters,
                      UnsupportedNodes &found) {
-  if (!converters.find(node, model.opsetOf(node.domain)))
+  if (!converters.find(node, node.opset))
     found[node.qualifiedType()].push_back(&node);
   for (const Attribute &attribute : node.attributes)
     for (const Graph &graph : attribute.graphs)
@@ -39,7 +39,7 @@ Error checkSupported(llvm::ArrayRef<const GraphNode *> nodes, const Model &model
   std::string list;
   for (const auto &[type, users] : findUnsupported(nodes, model, converters)) {
     const GraphNode &first = *users.front();
-    const int64_t opset = model.opsetOf(first.domain);
+    const int64_t opset = first.opset;
     std::string version =
         opset == 0 ? "the model imports no opset for its domain" : fmt::format("opset {}", opset);
     if (opset != 0 && converters.find(first, newestOpset))

@@ -2,17 +2,17 @@
 #include "import/onnx/Model.h"
 
 #include "import/onnx/FileKind.h"
+#include "import/onnx/Functions.h"
 
 #include <protozero/pbf_reader.hpp>
+
+#include <unordered_map>
 
 namespace tenon::onnx {
 namespace {
 
 using protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
-
-/// Everything that walks subgraphs recurses.
-constexpr int maxGraphDepth = 64;
 
 constexpr std::string_view damaged = "the file is damaged, or is not an ONNX model";
 
@@ -40,6 +40,9 @@ public:
         break;
       case 8:
         model.opsets.insert(parseOpset(bytes(field)));
+        break;
+      case 25:
+        parse(bytes(field), model.functions.emplace_back());
         break;
       default:
         field.skip();
@@ -107,22 +110,66 @@ private:
     return {canonicalDomain(find(message, 1)), version.next(2) ? integer(version) : 0};
   }
 
+  void parse(std::string_view message, Function &function) {
+    for (pbf_reader field = open(message); field.next();)
+      switch (field.tag()) {
+      case 1:
+        function.name = bytes(field);
+        break;
+      case 4:
+        function.body.inputs.push_back({.name = bytes(field)});
+        break;
+      case 5:
+        function.body.outputs.push_back({.name = bytes(field)});
+        break;
+      case 7:
+        parse(bytes(field), function.body.nodes.emplace_back());
+        break;
+      case 9:
+        function.opsets.insert(parseOpset(bytes(field)));
+        break;
+      case 10:
+        function.domain = canonicalDomain(bytes(field));
+        break;
+      case 11:
+        parse(bytes(field), function.defaults.emplace_back());
+        break;
+      case 12:
+        parse(bytes(field), function.body.intermediates.emplace_back());
+        break;
+      case 13:
+        function.overload = bytes(field);
+        break;
+      default:
+        field.skip();
+      }
+  }
+
+  SparseTensor parseSparse(std::string_view message) {
+    SparseTensor sparse{find(message, 1), find(message, 2)};
+    for (pbf_reader field = open(message); field.next(3);)
+      append(field, sparse.shape);
+    return sparse;
+  }
+
   void parse(std::string_view message, Graph &graph) {
     if (depth == maxGraphDepth)
       return fail("subgraphs are nested too deeply");
     ++depth;
-    constexpr uint32_t tensorName = 8, sparseValues = 1;
+    constexpr uint32_t tensorName = 8;
     for (pbf_reader field = open(message); field.next();)
       switch (field.tag()) {
       case 1:
         parse(bytes(field), graph.nodes.emplace_back());
         break;
-      case 5:
-      case 15: {
-        const bool isSparse = field.tag() == 15;
+      case 5: {
         const std::string_view tensor = bytes(field);
-        graph.initializers.emplace(find(isSparse ? find(tensor, sparseValues) : tensor, tensorName),
-                                   Initializer{tensor, isSparse});
+        graph.initializers.emplace(find(tensor, tensorName), tensor);
+        break;
+      }
+      case 15: {
+        const SparseTensor sparse = parseSparse(bytes(field));
+        graph.initializers.emplace(find(sparse.values, tensorName), sparse);
         break;
       }
       case 11:
@@ -130,6 +177,9 @@ private:
         break;
       case 12:
         parse(bytes(field), graph.outputs.emplace_back());
+        break;
+      case 13:
+        parse(bytes(field), graph.intermediates.emplace_back());
         break;
       default:
         field.skip();
@@ -159,6 +209,9 @@ private:
         break;
       case 7:
         node.domain = canonicalDomain(bytes(field));
+        break;
+      case 8:
+        node.overload = bytes(field);
         break;
       default:
         field.skip();
@@ -192,6 +245,15 @@ private:
       case 11:
         parse(bytes(field), attribute.graphs.emplace_back());
         break;
+      case 14:
+        parseType(bytes(field), attribute.types.emplace_back());
+        break;
+      case 21:
+        attribute.reference = bytes(field);
+        break;
+      case 22:
+        attribute.sparseTensors.push_back(parseSparse(bytes(field)));
+        break;
       case 20:
         attribute.kind =
             static_cast<Kind>(std::min<uint64_t>(integer(field), static_cast<uint64_t>(Kind::Other)));
@@ -202,10 +264,24 @@ private:
   }
 
   void parse(std::string_view message, DeclaredValue &value) {
-    constexpr uint32_t name = 1, type = 2, tensorType = 1;
-    value.name = find(message, name);
-    const std::string_view tensor = find(find(message, type), tensorType);
-    value.isTensor = !tensor.empty();
+    value.name = find(message, 1);
+    parseType(find(message, 2), value);
+  }
+
+  void parseType(std::string_view type, DeclaredValue &value) {
+    constexpr uint32_t tensorType = 1, sequenceType = 4, optionalType = 9, heldType = 1;
+    auto unwrap = [&](uint32_t tag) {
+      const std::string_view wrapper = find(type, tag);
+      type = wrapper.empty() ? type : find(wrapper, heldType);
+      return !wrapper.empty();
+    };
+    const bool isOptional = unwrap(optionalType), isSequence = unwrap(sequenceType);
+    const std::string_view tensor = find(type, tensorType);
+    if (tensor.empty())
+      return;
+    value.isOptional = isOptional;
+    value.isSequence = isSequence;
+    value.isTensor = !isOptional && !isSequence;
     for (pbf_reader field = open(tensor); field.next();)
       switch (field.tag()) {
       case 1:
@@ -233,6 +309,21 @@ private:
   int depth = 0;
 };
 
+void noteDeclaredRanks(Graph &graph) {
+  std::unordered_map<Name, int64_t> ranks;
+  for (const std::vector<DeclaredValue> *values : {&graph.outputs, &graph.intermediates})
+    for (const DeclaredValue &value : *values)
+      if (value.shape)
+        ranks.emplace(value.name, std::ssize(*value.shape));
+  for (GraphNode &node : graph.nodes) {
+    for (Name output : node.outputs)
+      node.declaredRanks.push_back(ranks.contains(output) ? std::optional(ranks[output]) : std::nullopt);
+    for (Attribute &attribute : node.attributes)
+      for (Graph &inner : attribute.graphs)
+        noteDeclaredRanks(inner);
+  }
+}
+
 } // namespace
 
 std::string GraphNode::label() const {
@@ -254,9 +345,11 @@ Expected<Model> readModel(const std::string &path) {
   } catch (const protozero::exception &) {
     parser.fail(damaged);
   }
-  if (parser.problem.empty())
-    return model;
-  return badInput("{}: {}", path, describeForeignFile(model.file->contents()).value_or(parser.problem));
+  if (!parser.problem.empty())
+    return badInput("{}: {}", path, describeForeignFile(model.file->contents()).value_or(parser.problem));
+  TENON_CHECK(withContext(expandFunctions(model), path));
+  noteDeclaredRanks(model.graph);
+  return model;
 }
 
 } // namespace tenon::onnx

@@ -7,10 +7,23 @@ namespace {
 
 using Kind = Attribute::Kind;
 
-constexpr std::array kindNames{
-    "untyped",           "a float",           "an integer",       "a string",
-    "a tensor",          "a graph",           "a list of floats", "a list of integers",
-    "a list of strings", "a list of tensors", "a list of graphs", "of another kind"};
+constexpr std::array kindNames{"untyped",
+                               "a float",
+                               "an integer",
+                               "a string",
+                               "a tensor",
+                               "a graph",
+                               "a list of floats",
+                               "a list of integers",
+                               "a list of strings",
+                               "a list of tensors",
+                               "a list of graphs",
+                               "a sparse tensor",
+                               "a list of sparse tensors",
+                               "a type",
+                               "of another kind"};
+
+constexpr int64_t maxDensifiedBytes = int64_t{1} << 31;
 
 /// Protocol buffers may leave out a value that is zero or empty.
 template <typename T>
@@ -22,6 +35,37 @@ T lastOrZero(const std::vector<T> &values) {
 
 Expected<Tensor> TensorReader::read(std::string_view message) {
   return TENON_TRY(decodeTensorProto(message, file, externalData)).tensor;
+}
+
+Expected<Tensor> TensorReader::read(const SparseTensor &sparse) {
+  const Tensor values = TENON_TRY(read(sparse.values));
+  if (checkedByteSize(values.type(), sparse.shape).value_or(INT64_MAX) > maxDensifiedBytes)
+    return badInput("a sparse tensor's shape {} is negative, or takes over 2 GiB",
+                    formatExtents(sparse.shape));
+  Tensor dense(values.type(), sparse.shape);
+  if (values.size() == 0)
+    return dense;
+  // An index is a position among all the elements, or a row of coordinates.
+  const Tensor indices = TENON_TRY(read(sparse.indices));
+  const bool isFlat = indices.rank() == 1;
+  const Extents bounds = isFlat ? Extents{dense.size()} : Extents(dense.shape());
+  if (indices.type() != ElementType::Int64 || values.rank() != 1 ||
+      (isFlat ? indices.size() != values.size()
+              : Extents(indices.shape()) != Extents{values.size(), dense.rank()}))
+    return badInput("a sparse tensor's indices {} do not suit its values {}", indices.describe(),
+                    values.describe());
+  const size_t width = byteSizeOf(values.type());
+  for (int64_t entry = 0, next = 0; entry < values.size(); ++entry) {
+    int64_t position = 0;
+    for (int64_t bound : bounds) {
+      const int64_t index = indices.getInteger(next++);
+      if (index < 0 || index >= bound)
+        return badInput("a sparse tensor's index {} is out of range for extent {}", index, bound);
+      position = position * bound + index;
+    }
+    std::memcpy(dense.mutableBytes() + position * width, values.bytes() + entry * width, width);
+  }
+  return dense;
 }
 
 Node::Node(const GraphNode &source, int64_t opset, std::vector<Value> inputs, Emitter &emitter,
@@ -142,6 +186,18 @@ Expected<Tensor> Node::tensor(Name attribute) {
   if (!found || found->tensors.empty())
     return badInput("the attribute '{}' is missing", attribute);
   return tensors.read(found->tensors.back());
+}
+
+Expected<Tensor> Node::sparseTensor(Name attribute) {
+  const Attribute *found = find(attribute, Kind::SparseTensor);
+  if (!found || found->sparseTensors.empty())
+    return badInput("the attribute '{}' is missing", attribute);
+  return tensors.read(found->sparseTensors.back());
+}
+
+std::vector<std::string_view> Node::texts(Name attribute) {
+  const Attribute *found = find(attribute, Kind::Strings);
+  return found ? found->strings : std::vector<std::string_view>();
 }
 
 void Node::ignore(Name attribute) {

@@ -15,6 +15,8 @@ class TensorReader {
 public:
   TensorReader(const Model &model, std::string folder) : file(model.file), externalData(std::move(folder)) {}
   Expected<Tensor> read(std::string_view message);
+  /// As a dense tensor.
+  Expected<Tensor> read(const SparseTensor &sparse);
 
 private:
   std::shared_ptr<const MappedFile> file;
@@ -53,7 +55,11 @@ public:
   std::string_view text(Name attribute, std::string_view fallback);
   Extents integers(Name attribute, llvm::ArrayRef<int64_t> fallback = {});
   std::vector<double> reals(Name attribute);
+  std::vector<std::string_view> texts(Name attribute);
   Expected<Tensor> tensor(Name attribute);
+  Expected<Tensor> sparseTensor(Name attribute);
+  /// An attribute of any kind; null if it is absent.
+  const Attribute *find(Name name, Attribute::Kind kind);
   /// For an attribute that cannot affect the results.
   void ignore(Name attribute);
 
@@ -72,8 +78,6 @@ public:
   Error checkAllUsed() const;
 
 private:
-  const Attribute *find(Name name, Attribute::Kind kind);
-
   const GraphNode &source;
   int64_t opsetVersion;
   std::vector<Value> inputs, outputs;

@@ -18,7 +18,9 @@ Expected<Tensor> constantTensor(Node &node) {
     const Extents values = node.integers("value_ints");
     return Tensor::fromIntegers(Int64, {std::ssize(values)}, values);
   }
-  for (Name name : {"sparse_value", "value_string", "value_strings"})
+  if (node.has("sparse_value"))
+    return node.sparseTensor("sparse_value");
+  for (Name name : {"value_string", "value_strings"})
     if (node.has(name))
       return badInput("the attribute '{}' is not supported", name);
   return node.tensor("value");
