@@ -1,5 +1,6 @@
 #include "driver/Compilation.h"
 
+#include "ir/Symbols.h"
 #include "targets/cpu/CpuTarget.h"
 #include "transforms/Passes.h"
 
@@ -45,7 +46,8 @@ ArtefactImage assemble(const Graph &graph, CompiledPartition partition, const Co
   const Signature signature = graph.signature();
   ArtefactImage image{partition.architecture, partition.cpuFeatures, signature.symbolNames};
   for (auto require : graph.function().getOps<tn::RequireOp>())
-    for (const Dim &expression : require.getExpressions().getValues())
+    if (tn::isPrecondition(require, std::ssize(signature.symbolNames)))
+ for (const Dim &expression : require.getExpressions().getValues())
       image.requirements.push_back({expression, require.getZero(), require.getMessage().str()});
   auto addValues = [&](const std::vector<ValueInfo> &values, std::vector<uint32_t> &numbers) {
     for (const ValueInfo &value : values) {

@@ -2,6 +2,7 @@
 
 #include "import/onnx/Importer.h"
 #include "ir/Constants.h"
+#include "ir/Symbols.h"
 #include "ir/Types.h"
 #include "support/Files.h"
 
@@ -9,21 +10,6 @@
 #include <mlir/Parser/Parser.h>
 
 namespace tenon {
-namespace {
-
-/// One more than the highest symbol number in the function.
-int64_t symbolsUsed(mlir::func::FuncOp function) {
-  int64_t count = 0;
-  mlir::AttrTypeWalker walker;
-  walker.addWalk([&](tn::DimsAttr dims) {
-    for (const Dim &dim : dims.getValues())
-      count = std::max(count, dim.symbolCount());
-  });
-  function->walk([&](mlir::Operation *op) { walker.walk(op->getAttrDictionary()); });
-  return count;
-}
-
-} // namespace
 
 bool isMlirPath(std::string_view path) { return llvm::StringRef(path).ends_with_insensitive(".mlir"); }
 
@@ -91,14 +77,7 @@ Error Graph::checkForm() const {
   if (foreign)
     return badInput("'{}' is not an operation of the tn dialect", foreign->getName().getStringRef().str());
 
-  llvm::DenseSet<int64_t> bound;
-  for (mlir::Type type : main.getArgumentTypes())
-    for (const Dim &dim : tn::shapeOf(type))
-      if (const std::optional<int64_t> symbol = dim.asSymbol())
-        bound.insert(*symbol);
-  for (int64_t symbol = 0, used = symbolsUsed(main); symbol < used; ++symbol)
-    if (!bound.contains(symbol))
-      return badInput("the symbol s{} is not a dimension of any input", symbol);
+  TENON_CHECK(tn::checkSymbols(main));
   return tn::checkConstantData(main);
 }
 

@@ -2,6 +2,8 @@
 
 #include "ir/Constants.h"
 #include "ir/Model.h"
+#include "ir/Symbols.h"
+#include "reference/Execution.h"
 #include "reference/Operations.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -20,36 +22,6 @@ Extents evaluateDims(llvm::ArrayRef<Dim> dims, llvm::ArrayRef<int64_t> symbols) 
   return values;
 }
 
-/// The values of a block's terminator.
-Expected<Tensors> runBlock(mlir::Block &block, llvm::ArrayRef<Tensor> arguments,
-                           llvm::ArrayRef<int64_t> symbols) {
-  llvm::DenseMap<mlir::Value, mlir::Operation *> lastUser;
-  for (mlir::Operation &op : block)
-    for (mlir::Value operand : op.getOperands())
-      lastUser[operand] = &op;
-  llvm::DenseMap<mlir::Value, Tensor> live;
-  auto define = [&](mlir::ValueRange values, llvm::ArrayRef<Tensor> tensors) {
-    for (auto [value, tensor] : llvm::zip(values, tensors))
-      if (!value.use_empty())
-        live[value] = tensor;
-  };
-  auto operandsOf = [&](mlir::Operation &op) {
-    Tensors operands;
-    for (mlir::Value operand : op.getOperands())
-      operands.push_back(live.lookup(operand));
-    for (mlir::Value operand : op.getOperands())
-      if (lastUser[operand] == &op)
-        live.erase(operand);
-    return operands;
-  };
-  define(block.getArguments(), arguments);
-  for (mlir::Operation &op : block.without_terminator()) {
-    const Tensors results = TENON_TRY(evaluate(&op, operandsOf(op), symbols));
-    define(op.getResults(), results);
-  }
-  return operandsOf(block.back());
-}
-
 Expected<Tensor> compute(tn::ConstantOp op, const Call &) {
   TENON_CHECK(tn::checkConstantData(op));
   return *tn::constantValue(op); // NOLINT(bugprone-unchecked-optional-access)
@@ -57,6 +29,28 @@ Expected<Tensor> compute(tn::ConstantOp op, const Call &) {
 
 Tensor compute(tn::DimsOp op, const Call &call) {
   return Tensor::fromIntegers(call.resultType, call.resultShape, call.valuesOf(op.getValues()));
+}
+
+Tensor compute(tn::IotaOp op, const Call &call) {
+  Tensor result = call.newResult();
+  const int64_t stride = rowMajorStrides(call.resultShape)[op.getAxis()];
+  for (auto [index, element] : llvm::enumerate(result.mutableElements<int64_t>()))
+    element = static_cast<int64_t>(index) / stride % call.resultShape[op.getAxis()];
+  return result;
+}
+
+Tensor compute(tn::BitcastOp, const Call &call) {
+  Tensor result = call.newResult();
+  std::copy_n(call.operands[0].bytes(), result.byteSize(), result.mutableBytes());
+  // A bool, or a type of fewer than 8 bits, has one right way to fill its byte.
+  const int values = 1 << std::min(bitWidthOf(call.resultType), 8);
+  if (call.resultType == ElementType::Bool || values < 256)
+    for (int8_t &byte : result.mutableElements<int8_t>()) {
+      const int bits = byte & (values - 1);
+      const int extended = isSignedInteger(call.resultType) && bits >= values / 2 ? bits - values : bits;
+      byte = static_cast<int8_t>(call.resultType == ElementType::Bool ? static_cast<int>(bits != 0) : extended);
+    }
+  return result;
 }
 
 Error checkRequirement(tn::RequireOp op, llvm::ArrayRef<int64_t> symbols) {
@@ -104,7 +98,7 @@ Expected<Tensor> computeResult(mlir::Operation *op, llvm::ArrayRef<Tensor> opera
                     formatExtents(call.resultShape));
   using namespace tn;
   return llvm::TypeSwitch<mlir::Operation *, Expected<Tensor>>(op)
-      .Case<ConstantOp, DimsOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, BatchNormOp, ReshapeOp,
+      .Case<ConstantOp, DimsOp, IotaOp, BitcastOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, BatchNormOp, ReshapeOp,
             BroadcastOp, TransposeOp, SliceOp, ConcatOp, PadOp, GatherOp, BlockOp, UnblockOp, ConvOp, PoolOp,
             MatMulOp, ReduceOp, SoftmaxOp, ScatterOp, CumulateOp, ArgSortOp>(
           [&](auto typed) { return compute(typed, call); })
@@ -133,7 +127,7 @@ Expected<Tensors> evaluate(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
     return Tensors();
   }
   if (auto fused = mlir::dyn_cast<tn::FusedOp>(op))
-    return runBlock(*fused.getBody(), operands, symbols);
+    return Execution(symbols.vec()).runBlock(*fused.getBody(), operands);
   Expected<Tensor> result = computeResult(op, operands, symbols);
   if (!result)
     return withContext(result.takeError(), tn::describeSource(op));
@@ -169,8 +163,9 @@ Expected<std::vector<int64_t>> bindSymbols(mlir::func::FuncOp function, llvm::Ar
 }
 
 Expected<Tensors> run(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
-  const std::vector<int64_t> symbols = TENON_TRY(bindSymbols(function, inputs));
-  Tensors outputs = TENON_TRY(runBlock(function.front(), inputs, symbols));
+  std::vector<int64_t> symbols = TENON_TRY(bindSymbols(function, inputs));
+  symbols.resize(tn::symbolCount(function));
+  Tensors outputs = TENON_TRY(Execution(std::move(symbols)).runBlock(function.front(), inputs));
   for (Tensor &output : outputs)
     output = output.aligned();
   return outputs;

@@ -21,7 +21,8 @@ bool hasSymbolicAttribute(mlir::Operation *op) {
 }
 
 bool isWorthFolding(mlir::Operation *op) {
-  if (mlir::isa<tn::ConstantOp>(op) || !llvm::all_of(op->getOperands(), tn::isConstant) ||
+  // A kernel computes a repeated element or an index faster than it would load one.
+  if (mlir::isa<tn::ConstantOp, tn::RunNumberOp, tn::BroadcastOp, tn::IotaOp>(op) || !llvm::all_of(op->getOperands(), tn::isConstant) ||
       hasSymbolicAttribute(op))
     return false;
   Dim operandElements;

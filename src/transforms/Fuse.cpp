@@ -29,12 +29,12 @@ bool isAnchor(Operation *op) { return mlir::isa<ConvOp, MatMulOp, PoolOp, Reduce
 
 /// A reshape needs no kernel, since it only renames a buffer.
 bool needsKernel(Operation *op) {
-  return op->getNumResults() == 1 && !mlir::isa<ConstantOp, ReshapeOp, FusedOp>(op);
+  return mlir::isa<ShapeFunction>(op) && !mlir::isa<ConstantOp, RunNumberOp, ReshapeOp, FusedOp>(op);
 }
 
 bool isCheap(Operation *op) {
   return needsKernel(op) &&
-         (op->hasTrait<Elementwise>() || op->hasTrait<Movement>() || mlir::isa<BlockOp, DimsOp>(op));
+         (op->hasTrait<Elementwise>() || op->hasTrait<Movement>() || mlir::isa<BlockOp, DimsOp, IotaOp>(op));
 }
 
 bool isUsedOnlyIn(Operation *op, const Group &group) {
@@ -69,7 +69,7 @@ private:
     Operation *next = nullptr;
     for (Operation *member : group)
       for (Operation *user : member->getUsers())
-        if (comesFirst(group.back(), user) && user->hasTrait<Elementwise>() && !claimed.contains(user) &&
+        if (user->getBlock() == member->getBlock() && comesFirst(group.back(), user) && user->hasTrait<Elementwise>() && !claimed.contains(user) &&
             shapeOf(user->getResult(0)) == shapeOf(member->getResult(0)) && (!next || comesFirst(user, next)))
           next = user;
     return next;
@@ -88,14 +88,14 @@ private:
 
   /// Whether computing `producer` where `user` reads it does no more arithmetic than storing it would.
   static bool readsEachOnce(Operation *user, Operation *producer) {
-    if (producer->hasTrait<Movement>() ||
+    if (producer->hasTrait<Movement>() || mlir::isa<IotaOp, DimsOp>(producer) ||
         mlir::isa<ReduceOp, PadOp, ConcatOp, SliceOp, BlockOp, UnblockOp>(user))
       return true;
     return product(shapeOf(user->getResult(0))) == product(shapeOf(producer->getResult(0)));
   }
 
   bool canJoin(Operation *producer, const Group &group) const {
-    if (!producer || !isCheap(producer) || claimed.contains(producer) ||
+    if (!producer || producer->getBlock() != group.front()->getBlock() || !isCheap(producer) || claimed.contains(producer) ||
         llvm::is_contained(group, producer) || !isUsedOnlyIn(producer, group))
       return false;
     // Element-wise users share one copy of the producer's code; any other kind needs its own.
@@ -162,8 +162,14 @@ struct Fuse : impl::FuseBase<Fuse> {
   void runOnOperation() override {
     // A dead user would keep its operand out of a group.
     rewriteEach(getOperation(), [](Builder &, Operation *) { return Value(); });
-    for (const Group &group : Grouper().run(getOperation().front(), merge))
-      outline(group);
+    std::vector<mlir::Block *> blocks;
+    getOperation()->walk([&](mlir::Block *block) {
+      if (!mlir::isa<FusedOp>(block->getParentOp()))
+        blocks.push_back(block);
+    });
+    for (mlir::Block *block : blocks)
+      for (const Group &group : Grouper().run(*block, merge))
+        outline(group);
   }
 };
 

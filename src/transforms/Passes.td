@@ -36,7 +36,7 @@ def SeparatePadding : Tn_Pass<"tn-separate-padding"> {
 def Fuse : Tn_Pass<"tn-fuse"> {
   let summary = "Groups operations into `tn.fused` kernels";
   let description = [{
-    Afterwards the function holds only constants, reshapes, requirements and fused operations.
+    Afterwards the function holds only constants, reshapes, control flow and fused operations.
   }];
   let options = [Option<"merge", "merge", "bool", "true", "Whether a kernel may hold several operations">];
 }

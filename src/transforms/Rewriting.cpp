@@ -23,10 +23,13 @@ void eraseIfDead(mlir::Operation *op) {
   }
 }
 
-bool rewriteEach(mlir::func::FuncOp function, Rewrite rewrite) {
+static bool rewriteBlock(mlir::Block &block, Rewrite rewrite) {
   bool changed = false;
-  for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
-    if (op.getNumResults() != 1)
+  for (mlir::Operation &op : llvm::make_early_inc_range(block)) {
+    if (mlir::isa<tn::IfOp, tn::LoopOp>(op))
+      for (mlir::Region &region : op.getRegions())
+        changed |= rewriteBlock(region.front(), rewrite);
+    if (!mlir::isa<tn::ShapeFunction>(op))
       continue;
     if (!op.use_empty()) {
       tn::Builder builder(&op);
@@ -39,6 +42,8 @@ bool rewriteEach(mlir::func::FuncOp function, Rewrite rewrite) {
   }
   return changed;
 }
+
+bool rewriteEach(mlir::func::FuncOp function, Rewrite rewrite) { return rewriteBlock(function.front(), rewrite); }
 
 void alsoCredit(tn::Builder &builder, mlir::Operation *op) {
   builder.setLoc(builder.getFusedLoc({op->getLoc(), builder.getLoc()}));

@@ -110,7 +110,7 @@ Error checkTractable(llvm::ArrayRef<Dim> shape) {
 
 Expected<mlir::Value> Folder::fold(mlir::Value result) {
   mlir::Operation *op = result.getDefiningOp();
-  if (!isSmall(result, maxFoldedElements) || !hasStaticAttributes(op))
+  if (mlir::isa<tn::RunNumberOp>(op) || !isSmall(result, maxFoldedElements) || !hasStaticAttributes(op))
     return result;
   if (const auto operands = constantOperands(op)) {
     if (!isStaticAndAtMost(tn::operationCount(op), maxFoldedWork))

@@ -88,7 +88,8 @@ std::vector<Value> inputValues(const Graph &graph, mlir::func::FuncOp function, 
 /// Folding leaves behind the operations that it replaced.
 void eraseUnused(mlir::Block &body) {
   for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
-    if (op.getNumResults() == 0 || !op.use_empty()) {
+    // Control flow may define symbols that are used although its results are not.
+    if (!mlir::isa<tn::ShapeFunction>(op) || !op.use_empty()) {
       for (mlir::Region &region : op.getRegions())
         eraseUnused(region.front());
       continue;

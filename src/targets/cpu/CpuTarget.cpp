@@ -40,7 +40,7 @@ public:
     loadCodeDialects(*partition.getContext());
     const mlir::OwningOpRef module = mlir::ModuleOp::create(partition.getLoc());
     Code code(*module, machine);
-    KernelCache kernels(code, static_cast<int64_t>(tn::symbolNames(partition).size()));
+    KernelCache kernels(code);
     const Schedule schedule = TENON_TRY(buildSchedule(partition, kernels));
 
     CompiledPartition result{

@@ -1,145 +1,230 @@
+// The host code is many short functions, since LLVM's time grows faster than a function's length: one for
+// each stretch of kernel launches, and one for each operation that sets symbols or has regions.
+
 #include "targets/cpu/EntryPoints.h"
 
+#include "ir/Symbols.h"
 #include "runtime/cpu_abi.h"
+#include "targets/cpu/RunState.h"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <llvm/ADT/TypeSwitch.h>
 
 namespace tenon::cpu {
 namespace {
 
-constexpr llvm::StringLiteral runStepName = "run_step";
-/// Below this many operations and elements, waking other threads costs more than they save.
-constexpr int64_t minParallelWork = 100'000;
+using Functions = std::vector<std::string>;
+
+constexpr size_t maxStretch = 32;
 /// Moving an element takes about as long as this many vectorised operations.
 constexpr int64_t workPerElement = 8;
 
-Value frameField(Code &code, Value frame, size_t offset) {
-  return code.loadScalar({frame, code.pointerType(), static_cast<int64_t>(offset / sizeof(void *))});
-}
-
-std::vector<Int> arenaOffsets(Code &code, const Schedule &schedule) {
-  return schedule.arena.offsets<Int>([&](const Dim &size) { return code.dim(size); });
-}
-
-void emitSizeFunction(Code &code, const Schedule &schedule, llvm::StringRef name,
-                      llvm::function_ref<Int()> size) {
-  const Values arguments =
-      code.beginFunction(name, code.pointerType(), code.getI64Type(), Code::Linkage::Exported);
-  code.useSymbols(arguments[0], schedule.symbolCount);
-  code.endFunction(size().emit(code));
-}
-
-/// run_step(frame, kernel, arguments, tasks, work, step) does nothing once a step has failed.
-void emitRunStep(Code &code) {
-  const mlir::Type pointer = code.pointerType();
-  const mlir::Type integer = code.getI64Type();
-  const Values in = code.beginFunction(runStepName, {pointer, pointer, pointer, integer, integer, integer},
-                                       {}, Code::Linkage::Internal);
-  const Value frame = in[0];
-  const Value kernel = in[1];
-  const Pointer arguments{in[2], pointer};
-  const Int tasks = code.integer(in[3]);
-  const Int status = code.integer(code.loadScalar({code.loadScalar(arguments + StatusSlot), integer}));
-  code.when(equal(status, 0), [&] {
-    const Bool parallel = less(1, tasks) & less(minParallelWork, code.integer(in[4]));
-    code.when(parallel, [&] {
-      code.callIndirect(frameField(code, frame, offsetof(tenon_cpu_frame, parallel_for)),
-                        {frame, kernel, in[2], in[3]});
-    });
-    code.when(!parallel, [&] {
-      code.callIndirect(kernel, {in[2], Int(0).emit(code), in[3],
-                                 frameField(code, frame, offsetof(tenon_cpu_frame, scratch))});
-    });
-    const Value observer = frameField(code, frame, offsetof(tenon_cpu_frame, after_step));
-    const Int address = code.integer(mlir::LLVM::PtrToIntOp::create(code, integer, observer));
-    code.when(!equal(address, 0), [&] {
-      code.callIndirect(observer, {frame, in[5], code.address(arguments + FirstBufferSlot)});
-    });
-  });
-  code.endFunction();
-}
-
-class MainEmitter {
+class HostCode {
 public:
-  MainEmitter(Code &code, const Schedule &schedule) : code(code), schedule(schedule) {}
+  HostCode(Code &code, const Schedule &schedule) : code(code), schedule(schedule), state(code, schedule) {}
 
   std::vector<std::string> emit() {
-    frame = code.beginFunction(TENON_CPU_ENTRY_SYMBOL, code.pointerType(), code.getI32Type(),
-                               Code::Linkage::Exported)[0];
-    const Value symbols = frameField(code, frame, offsetof(tenon_cpu_frame, symbols));
-    code.useSymbols(symbols, schedule.symbolCount);
-    offsets = arenaOffsets(code, schedule);
-
-    size_t mostBuffers = 0;
-    for (const Step &step : schedule.steps)
-      mostBuffers = std::max(mostBuffers, step.buffers.size());
-    arguments = code.allocateOnStack(code.pointerType(), FirstBufferSlot + static_cast<int64_t>(mostBuffers));
-    status = code.allocateOnStack(code.getI64Type(), 1);
-    code.storeScalar(status, Int(0).emit(code));
-    code.storeScalar(arguments + SymbolsSlot, symbols);
-    code.storeScalar(arguments + StatusSlot, status.base);
-
-    for (auto [number, step] : llvm::enumerate(schedule.steps))
-      emitStep(step, static_cast<int64_t>(number));
-    code.endFunction(mlir::arith::TruncIOp::create(code, code.getI32Type(), failure.emit(code)));
+    state.emitRoutines();
+    mlir::func::FuncOp function = schedule.function;
+    Functions body = emitBlock(function.front());
+    body.push_back(emitFunction(Code::Symbols::Fixed, [&] { deliverOutputs(function.front().getTerminator()); }));
+    state.emitEntry(body);
     return messages;
   }
 
 private:
-  Value addressOf(const Place &place) {
-    auto field = [&](size_t offset) { return frameField(code, frame, offset); };
-    switch (place.space) {
-    case Place::Space::Input:
-      return code.loadScalar({field(offsetof(tenon_cpu_frame, inputs)), code.pointerType(), place.index});
-    case Place::Space::Output:
-      return code.loadScalar({field(offsetof(tenon_cpu_frame, outputs)), code.pointerType(), place.index});
-    case Place::Space::Weights:
-      return code.address({field(offsetof(tenon_cpu_frame, weights)), code.getI8Type(), place.index});
-    case Place::Space::Arena:
-      return code.address({field(offsetof(tenon_cpu_frame, arena)), code.getI8Type(), offsets[place.index]});
-    }
-    llvm_unreachable("unknown space");
+  std::string emitFunction(Code::Symbols symbols, llvm::function_ref<void()> body) {
+    const std::string name = fmt::format("host{}", functionCount++);
+    state.beginFunction(name, symbols);
+    body();
+    code.endFunction();
+    return name;
   }
 
-  void emitStep(const Step &step, int64_t number) {
-    tn::FusedOp op = step.op;
-    for (auto [slot, place] : llvm::enumerate(step.buffers))
-      code.storeScalar(arguments + (FirstBufferSlot + static_cast<int64_t>(slot)), addressOf(place));
-    const Int work = code.dim(tn::operationCount(op) + product(tn::shapeOf(op.getResult())) * workPerElement);
-    code.call(runStepName,
-              {frame, code.addressOf(step.kernel->function), arguments.base,
-               code.dim(step.kernel->tasks).emit(code), work.emit(code), Int(number).emit(code)});
-    if (step.kernel->errorMessages.empty())
-      return;
-    const Int own = code.integer(code.loadScalar(status));
-    failure = select(equal(failure, 0) & less(0, own), own + static_cast<int64_t>(messages.size()), failure);
+  void call(const Functions &functions) {
+    for (const std::string &function : functions)
+      state.call(function);
+  }
+
+  int64_t addError(std::string message) {
+    messages.push_back(std::move(message));
+    return std::ssize(messages);
+  }
+
+  Place placeOf(Value value) const { return schedule.places.lookup(value); }
+  Pointer addressOf(Value value) { return state.addressOf(placeOf(value)); }
+
+  /// The functions that run the block, up to its terminator.
+  Functions emitBlock(mlir::Block &block) {
+    Functions functions;
+    std::vector<mlir::Operation *> stretch;
+    auto endStretch = [&] {
+      if (!stretch.empty())
+        functions.push_back(emitFunction(Code::Symbols::Fixed, [&] { emitStretch(stretch); }));
+      stretch.clear();
+    };
+    for (mlir::Operation &op : block) {
+      auto require = mlir::dyn_cast<tn::RequireOp>(op);
+      if (mlir::isa<tn::FusedOp>(op) || (require && !tn::isPrecondition(require, schedule.inputSymbols)))
+        stretch.push_back(&op);
+      if (stretch.size() == maxStretch)
+        endStretch();
+      llvm::TypeSwitch<mlir::Operation *>(&op).Case<tn::BindOp, tn::IfOp, tn::LoopOp>([&](auto control) {
+        endStretch();
+        functions.push_back(emitControl(control));
+      });
+    }
+    endStretch();
+    return functions;
+  }
+
+  void emitStretch(llvm::ArrayRef<mlir::Operation *> stretch) {
+    for (mlir::Operation *op : stretch)
+      if (auto require = mlir::dyn_cast<tn::RequireOp>(op))
+        emitCheck(require);
+      else
+        emitLaunch(mlir::cast<tn::FusedOp>(op));
+  }
+
+  void emitCheck(tn::RequireOp op) {
+    const int64_t error = addError(op.getMessage().str());
+    for (const Int &value : code.dims(op.getExpressions().getValues()))
+      state.failIf(op.getZero() ? !equal(value, 0) : less(value, 0), error);
+  }
+
+  void emitLaunch(tn::FusedOp op) {
+    const Step &step = schedule.steps.find(op)->second;
+    if (step.buffers.back().space == Place::Space::Slot)
+      state.reserve(step.buffers.back(), state.byteSizeOf(op.getResult()));
+    const Int elements = product(code.dims(tn::shapeOf(op.getResult())));
+    state.launch(step, code.dim(tn::operationCount(op)) + elements * workPerElement, std::ssize(messages));
     for (const std::string &message : step.kernel->errorMessages)
-      messages.push_back(fmt::format("{}: {}", tn::describeSource(op), message));
+      addError(fmt::format("{}: {}", tn::describeSource(op), message));
+  }
+
+  std::string emitControl(tn::BindOp op) {
+    return emitFunction(Code::Symbols::Changing, [&] {
+      const int64_t error = addError(op.getMessage().str());
+      code.when(state.isHealthy(), [&] {
+        const Pointer values{code.address(addressOf(op.getValues())), code.getI64Type()};
+        for (int64_t index = 0; index < op.getValues().getType().getNumElements(); ++index) {
+          const Int value = code.integer(code.loadScalar(values + index));
+          state.failIf(!inRange(value, tn::maxBoundValue + 1), error);
+          state.setSymbol(static_cast<int64_t>(op.getFirst()) + index, value);
+        }
+      });
+    });
+  }
+
+  /// False once the run has failed, when the bool's memory may not exist.
+  Bool isHealthyAnd(Value flag) {
+    const Values byte = code.branch(
+        state.isHealthy(), [&] { return Values{Vec(code, code.load(addressOf(flag), {})).convert(code.getI64Type()).lane(0)}; },
+        [&] { return Values{Int(0).emit(code)}; });
+    return !equal(code.integer(byte[0]), 0);
+  }
+
+  /// Copies each source to its receiver, and sets the receivers' symbols, as if all at once.
+  void pass(mlir::ValueRange sources, mlir::ValueRange receivers, bool mayOverlap = false) {
+    llvm::SmallVector<std::pair<int64_t, Int>> symbols;
+    llvm::SmallVector<std::tuple<Place, Place, Int>> copies;
+    auto copy = [&](const Place &to, const Place &from, const Int &bytes) {
+      state.reserve(to, bytes);
+      state.copy(state.addressOf(to), state.addressOf(from), bytes);
+    };
+    for (auto [source, receiver] : llvm::zip(sources, receivers)) {
+      for (const tn::PassedSymbol &passed : tn::passedSymbols(source, receiver))
+        symbols.emplace_back(passed.symbol, code.dim(tn::shapeOf(source)[passed.sourceAxis]));
+      const Int bytes = state.byteSizeOf(source);
+      const auto aside = mayOverlap ? schedule.staging.find(receiver) : schedule.staging.end();
+      if (aside != schedule.staging.end())
+        copy(aside->second, placeOf(source), bytes);
+      copies.emplace_back(placeOf(receiver), aside != schedule.staging.end() ? aside->second : placeOf(source), bytes);
+    }
+    for (const auto &[to, from, bytes] : copies)
+      if (to != from)
+        copy(to, from, bytes);
+    for (const auto &[symbol, value] : symbols)
+      state.setSymbol(symbol, value);
+  }
+
+  std::string emitControl(tn::IfOp op) {
+    const Functions ifTrue = emitBlock(op.getIfTrue().front());
+    const Functions ifFalse = emitBlock(op.getIfFalse().front());
+    return emitFunction(Code::Symbols::Changing, [&] {
+      const Bool condition = isHealthyAnd(op.getCondition());
+      auto take = [&](const Functions &functions, mlir::Region &region) {
+        call(functions);
+        pass(region.front().back().getOperands(), op.getResults());
+      };
+      code.when(condition, [&] { take(ifTrue, op.getIfTrue()); });
+      code.when(!condition, [&] { take(ifFalse, op.getIfFalse()); });
+    });
+  }
+
+  std::string emitControl(tn::LoopOp op) {
+    const Functions body = emitBlock(*op.getBody());
+    return emitFunction(Code::Symbols::Changing, [&] {
+      const Int trips = code.dim(op.tripCount());
+      pass(op.getInitial(), op.carried());
+      for (auto [source, stack] : llvm::zip(op.stacked(), op.stacks())) {
+        state.reserve(placeOf(stack), 0);
+        for (const tn::PassedSymbol &passed : tn::passedSymbols(source, stack))
+          state.setSymbol(passed.symbol, 0);
+      }
+      auto goesOn = [&](const Int &trip) {
+        return less(trip, trips) & (op.getConditional() ? isHealthyAnd(op.carried().front()) : state.isHealthy());
+      };
+      const Int done = code.countWhile(goesOn, [&](const Int &trip) {
+        code.storeScalar({code.address(addressOf(op.getBody()->getArgument(0))), code.getI64Type()}, trip.emit(code));
+        call(body);
+        for (auto [source, stack] : llvm::zip(op.stacked(), op.stacks()))
+          append(op, source, stack, trip);
+        pass(op.nextCarried(), op.carried(), /*mayOverlap=*/true);
+      });
+      for (Value stack : op.stacks())
+        if (const std::optional<int64_t> count = tn::shapeOf(stack)[0].asSymbol(); count && op.getConditional())
+          state.setSymbol(*count, done);
+    });
+  }
+
+  void append(tn::LoopOp op, Value source, Value stack, const Int &trip) {
+    for (const tn::PassedSymbol &passed : tn::passedSymbols(source, stack)) {
+      const Int extent = code.dim(tn::shapeOf(source)[passed.sourceAxis]);
+      state.failIf(less(0, trip) & !equal(extent, code.dim(Dim::symbol(passed.symbol))),
+                   addError(fmt::format("{}: a stacked value must keep its shape", tn::describeSource(op))));
+      state.setSymbol(passed.symbol, extent);
+    }
+    const Int bytes = state.byteSizeOf(source);
+    state.reserve(placeOf(stack), (trip + 1) * bytes, trip * bytes);
+    state.copy(addressOf(stack) + trip * bytes, addressOf(source), bytes);
+  }
+
+  void deliverOutputs(mlir::Operation *terminator) {
+    for (mlir::OpOperand &output : terminator->getOpOperands()) {
+      const Place destination{Place::Space::Output, output.getOperandNumber()};
+      if (schedule.dependsOnData(output.get()))
+        state.publish(destination.index, output.get());
+      else if (placeOf(output.get()) != destination)
+        state.copy(state.addressOf(destination), addressOf(output.get()), state.byteSizeOf(output.get()));
+    }
   }
 
   Code &code;
   const Schedule &schedule;
-  Value frame;
-  Pointer arguments, status;
-  std::vector<Int> offsets;
-  Int failure = 0;
+  RunState state;
+  int functionCount = 0;
   std::vector<std::string> messages;
 };
 
 } // namespace
 
 std::vector<std::string> emitEntryPoints(Code &code, const Schedule &schedule) {
-  emitSizeFunction(code, schedule, TENON_CPU_ARENA_SYMBOL,
-                   [&] { return arenaOffsets(code, schedule).back(); });
-  emitSizeFunction(code, schedule, TENON_CPU_SCRATCH_SYMBOL, [&] {
-    int64_t most = 0;
-    for (const Step &step : schedule.steps)
-      most = std::max(most, step.kernel->scratchBytes);
-    return most;
-  });
-  emitRunStep(code);
-  return MainEmitter(code, schedule).emit();
+  int64_t scratchBytes = 0;
+  for (const Step &step : llvm::make_second_range(schedule.steps))
+    scratchBytes = std::max(scratchBytes, step.kernel->scratchBytes);
+  code.beginFunction(TENON_CPU_SCRATCH_SYMBOL, code.pointerType(), code.getI64Type(), Code::Linkage::Exported);
+  code.endFunction(Int(scratchBytes).emit(code));
+  return HostCode(code, schedule).emit();
 }
 
 } // namespace tenon::cpu

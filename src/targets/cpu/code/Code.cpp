@@ -48,20 +48,31 @@ Value Code::call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type re
   return LLVM::CallOp::create(*this, function, arguments).getResult();
 }
 
-void Code::callIndirect(Value function, mlir::ValueRange arguments) {
+Value Code::callIndirect(Value function, mlir::ValueRange arguments, mlir::Type result) {
   Values operands{function};
   llvm::append_range(operands, arguments);
-  LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), {}), operands);
+  return LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), result), operands).getResult();
 }
 
 Value Code::addressOf(llvm::StringRef function) {
   return LLVM::AddressOfOp::create(*this, pointerType(), function);
 }
 
-void Code::useSymbols(Value pointer, int64_t count) {
+void Code::useSymbols(Value pointer, Symbols how) {
+  symbolTable = pointer;
+  symbolUse = how;
   symbols.clear();
-  for (int64_t number = 0; number < count; ++number)
-    symbols.push_back(integer(loadScalar({pointer, getI64Type(), number})));
+}
+
+Int Code::symbol(int64_t number) {
+  if (symbolUse == Symbols::Changing)
+    return integer(loadScalar({symbolTable, getI64Type(), number}));
+  if (!symbols.contains(number)) {
+    const InsertionGuard guard(*this);
+    setInsertionPointAfterValue(symbolTable);
+    symbols[number] = loadScalar({symbolTable, getI64Type(), number});
+  }
+  return integer(symbols[number]);
 }
 
 Int Code::dim(const Dim &dim) {
@@ -70,7 +81,7 @@ Int Code::dim(const Dim &dim) {
   Ints stack;
   for (const Dim::Step &step : dim.postfix()) {
     if (step.kind != Dim::Step::Kind::Apply) {
-      stack.push_back(step.kind == Dim::Step::Kind::Symbol ? symbols[step.value] : Int(step.value));
+      stack.push_back(step.kind == Dim::Step::Kind::Symbol ? symbol(step.value) : Int(step.value));
       continue;
     }
     const Int right = stack.pop_back_val();
@@ -165,6 +176,17 @@ Values Code::loopInVectors(const Int &count, int64_t lanes, const Values &carrie
   return branch(
       less(0, rest), [&] { return body(whole * lanes, partialLanes(rest, lanes), current); },
       [&] { return current; });
+}
+
+Int Code::countWhile(llvm::function_ref<Bool(Int)> condition, llvm::function_ref<void(Int)> body) {
+  auto loop = mlir::scf::WhileOp::create(*this, getI64Type(), Int(0).emit(*this));
+  const InsertionGuard guard(*this);
+  const Value tested = createBlock(&loop.getBefore(), {}, getI64Type(), getLoc())->getArgument(0);
+  mlir::scf::ConditionOp::create(*this, condition(integer(tested)).emit(*this), tested);
+  const Int count = integer(createBlock(&loop.getAfter(), {}, getI64Type(), getLoc())->getArgument(0));
+  body(count);
+  mlir::scf::YieldOp::create(*this, (count + 1).emit(*this));
+  return integer(loop.getResult(0));
 }
 
 Values Code::branch(const Bool &condition, llvm::function_ref<Values()> ifTrue,

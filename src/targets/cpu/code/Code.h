@@ -32,6 +32,8 @@ struct Pointer {
 class Code : public mlir::ImplicitLocOpBuilder {
 public:
   enum class Linkage : std::uint8_t { Internal, Exported };
+  /// Whether a function may read each symbol once, or must at each use.
+  enum class Symbols : std::uint8_t { Fixed, Changing };
 
   Code(mlir::ModuleOp module, const Machine &machine);
   Code(const Code &) = delete;
@@ -44,11 +46,11 @@ public:
   void endFunction(Value result = {});
   /// Calls a function of the module, or declares it and leaves it to the C library.
   Value call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type result = {});
-  void callIndirect(Value function, mlir::ValueRange arguments);
+  Value callIndirect(Value function, mlir::ValueRange arguments, mlir::Type result = {});
   Value addressOf(llvm::StringRef function);
 
   /// Where the values of the symbolic dimensions are, for `dim` and `dims`.
-  void useSymbols(Value pointer, int64_t count);
+  void useSymbols(Value pointer, Symbols how);
   Int dim(const Dim &dim);
   Ints dims(llvm::ArrayRef<Dim> dims);
   Int integer(Value value) { return {*this, value}; }
@@ -72,6 +74,8 @@ public:
   /// Covers [0, count) with whole vectors, and then with a shorter or masked one.
   Values loopInVectors(const Int &count, int64_t lanes, const Values &carried,
                        llvm::function_ref<Values(Int, const Lanes &, const Values &)> body);
+  /// Counts from 0 while `condition` holds, and returns the count.
+  Int countWhile(llvm::function_ref<Bool(Int)> condition, llvm::function_ref<void(Int)> body);
   Values branch(const Bool &condition, llvm::function_ref<Values()> ifTrue,
                 llvm::function_ref<Values()> ifFalse);
   void when(const Bool &condition, llvm::function_ref<void()> body);
@@ -80,6 +84,7 @@ public:
   /// The same address with its offset computed here, once.
   Pointer fix(const Pointer &pointer) { return {address(pointer), pointer.element}; }
   Pointer allocateOnStack(mlir::Type element, int64_t count);
+  Pointer constantTable(llvm::StringRef name, llvm::ArrayRef<int64_t> words);
   Value loadScalar(const Pointer &from);
   void storeScalar(const Pointer &to, Value value);
   /// Lane `i` is at `from + i * stride`; the pointer's offset may vary by lane too. Inactive lanes
@@ -90,12 +95,15 @@ public:
   void prefetch(const Pointer &pointer);
 
 private:
+  Int symbol(int64_t number);
   Value laneAddresses(const Pointer &pointer, int64_t lanes, const Int &stride);
 
   mlir::ModuleOp module;
   const Machine &target;
   mlir::Block *entryBlock = nullptr;
-  Ints symbols;
+  Value symbolTable;
+  Symbols symbolUse = Symbols::Fixed;
+  llvm::DenseMap<int64_t, Value> symbols;
 };
 
 Int product(llvm::ArrayRef<Int> extents);

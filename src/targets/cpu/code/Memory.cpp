@@ -34,6 +34,16 @@ Pointer Code::allocateOnStack(mlir::Type element, int64_t count) {
   return {LLVM::AllocaOp::create(*this, pointerType(), element, Int(count).emit(*this), cacheLine), element};
 }
 
+Pointer Code::constantTable(llvm::StringRef name, llvm::ArrayRef<int64_t> words) {
+  {
+    const InsertionGuard guard(*this);
+    setInsertionPointToStart(module.getBody());
+    LLVM::GlobalOp::create(*this, LLVM::LLVMArrayType::get(getI64Type(), words.size()), /*isConstant=*/true,
+                           LLVM::Linkage::Internal, name, getI64TensorAttr(words));
+  }
+  return {addressOf(name), getI64Type()};
+}
+
 Value Code::loadScalar(const Pointer &from) {
   return LLVM::LoadOp::create(*this, from.element, address(from), alignmentOf(from.element));
 }

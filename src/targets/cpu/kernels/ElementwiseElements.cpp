@@ -156,6 +156,15 @@ Bool compare(tn::CompareKind kind, const Vec &a, const Vec &b) {
   llvm_unreachable("unknown comparison");
 }
 
+Vec reinterpret(const Vec &x, ElementType to) {
+  const Vec bits = typed(x.code(), x.bitcast(x.code().storageType(to)), to);
+  if (to == ElementType::Bool)
+    return toBools(x.code(), !bits.equals(0), x.lanes());
+  // A type of fewer than 8 bits is kept extended to a byte.
+  const int spare = static_cast<int>(byteSizeOf(to) * 8) - bitWidthOf(to);
+  return spare == 0 ? bits : ((isSignedInteger(to) ? bits : bits.asUnsigned()) << spare) >> spare;
+}
+
 } // namespace
 
 Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &position) {
@@ -168,7 +177,8 @@ Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &positi
       .Case([&](tn::CompareOp typed) {
         return toBools(elements.code, compare(typed.getKind(), in[0], in[1]), position.lanes.count);
       })
-      .Case([&](tn::SelectOp) { return select(in[0].equals(0), in[2], in[1]); })
+      .Case([&](tn::BitcastOp typed) { return reinterpret(in[0], tn::elementTypeOf(typed)); })
+.Case([&](tn::SelectOp) { return select(in[0].equals(0), in[2], in[1]); })
       .Case([&](tn::CastOp typed) {
         return cast(in[0], tn::elementTypeOf(typed.getInput()), tn::elementTypeOf(typed),
                     typed.getSaturate());

@@ -7,7 +7,7 @@
 
 namespace tenon::cpu {
 
-Kernel::Kernel(Code &code, tn::FusedOp op, const std::string &function, int64_t symbolCount)
+Kernel::Kernel(Code &code, tn::FusedOp op, const std::string &function)
     : code(code), op(op) {
   info.function = function;
   const mlir::Type pointer = code.pointerType();
@@ -19,7 +19,7 @@ Kernel::Kernel(Code &code, tn::FusedOp op, const std::string &function, int64_t 
   firstTask = code.integer(arguments[1]);
   endTask = code.integer(arguments[2]);
   scratchBase = arguments[3];
-  code.useSymbols(slots[SymbolsSlot], symbolCount);
+  code.useSymbols(slots[SymbolsSlot], Code::Symbols::Fixed);
 }
 
 Pointer Kernel::buffer(Value argument) {
@@ -56,7 +56,8 @@ void Kernel::failIf(const Bool &condition, const std::string &message) {
            mlir::vector::ReductionOp::create(code, mlir::vector::CombiningKind::OR, condition.emit(code))};
   // Several threads may fail at once. The largest number wins, so the message does not depend on timing.
   code.when(any, [&] {
-    mlir::LLVM::AtomicRMWOp::create(code, mlir::LLVM::AtomicBinOp::max, slots[StatusSlot], number.emit(code),
+    const Int first = code.integer(mlir::LLVM::PtrToIntOp::create(code, code.getI64Type(), slots[FirstErrorSlot]));
+    mlir::LLVM::AtomicRMWOp::create(code, mlir::LLVM::AtomicBinOp::max, slots[StatusSlot], (first + number).emit(code),
                                     mlir::LLVM::AtomicOrdering::monotonic);
   });
 }

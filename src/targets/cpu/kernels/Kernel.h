@@ -24,16 +24,16 @@ struct KernelInfo {
   Dim tasks;
   int64_t scratchBytes = 0;
   std::map<unsigned, Packing> packings; ///< By operand number.
-  /// A failing kernel stores the message's number, counted from 1, in its status word.
+  /// A failing kernel stores the message's number, counted from 1 past `FirstErrorSlot`, in its status word.
   std::vector<std::string> errorMessages;
 };
 
-/// A kernel's arguments are an array of pointers: these two, the operands, and the result.
-enum KernelSlot : std::uint8_t { SymbolsSlot, StatusSlot, FirstBufferSlot };
+/// A kernel's arguments are an array of words: these three, and pointers to the operands and the result.
+enum KernelSlot : std::uint8_t { SymbolsSlot, StatusSlot, FirstErrorSlot, FirstBufferSlot };
 
 class Kernel {
 public:
-  Kernel(Code &code, tn::FusedOp op, const std::string &function, int64_t symbolCount);
+  Kernel(Code &code, tn::FusedOp op, const std::string &function);
 
   /// The value that the kernel's body yields.
   Value root() { return op.getBody()->getTerminator()->getOperand(0); }

@@ -41,7 +41,7 @@ bool standsAlone(mlir::Operation &op) {
 }
 
 bool computesInNarrowFloats(mlir::Operation &op) {
-  return !op.hasTrait<tn::Movement>() && !mlir::isa<tn::CastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
+  return !op.hasTrait<tn::Movement>() && !mlir::isa<tn::CastOp, tn::BitcastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
          llvm::any_of(op.getOperands(), [](Value operand) {
            return isFloat(tn::elementTypeOf(operand)) && byteSizeOf(tn::elementTypeOf(operand)) == 2;
          });
@@ -54,7 +54,7 @@ bool hasGenerator(tn::FusedOp op, mlir::Operation *product) {
     const bool fitsEpilogue = isScalar || &inner == product || inner.hasTrait<tn::Elementwise>();
     const bool fitsMap = (isSequential(inner) && standsAlone(inner)) ||
                          (inner.hasTrait<tn::Movement>() && !mlir::isa<tn::ReshapeOp>(inner)) ||
-                         mlir::isa<tn::BlockOp, tn::DimsOp, tn::PoolOp, tn::ReduceOp>(inner);
+                         mlir::isa<tn::BlockOp, tn::DimsOp, tn::IotaOp, tn::PoolOp, tn::ReduceOp>(inner);
     if (computesInNarrowFloats(inner) || !(fitsEpilogue || (fitsMap && !product)))
       return false;
   }
@@ -111,7 +111,7 @@ Expected<const KernelInfo *> KernelCache::kernelFor(tn::FusedOp op) {
   mlir::Operation *product = found == op.getBody()->end() ? nullptr : &*found;
   if (!hasGenerator(op, product))
     return badInput("{}: the CPU target has no kernel for these operations together", tn::describeSource(op));
-  Kernel kernel(code, op, fmt::format("kernel{}", kernels.size()), symbolCount);
+  Kernel kernel(code, op, fmt::format("kernel{}", kernels.size()));
   generate(kernel, product);
   code.endFunction();
   return &kernels.emplace(std::move(key), std::move(kernel.info)).first->second;

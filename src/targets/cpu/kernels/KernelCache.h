@@ -7,14 +7,13 @@ namespace tenon::cpu {
 
 class KernelCache {
 public:
-  KernelCache(Code &code, int64_t symbolCount) : code(code), symbolCount(symbolCount) {}
+  explicit KernelCache(Code &code) : code(code) {}
 
   /// The result lives as long as the cache.
   Expected<const KernelInfo *> kernelFor(tn::FusedOp op);
 
 private:
   Code &code;
-  int64_t symbolCount;
   std::map<std::vector<uintptr_t>, KernelInfo> kernels;
 };
 

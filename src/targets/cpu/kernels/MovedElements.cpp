@@ -86,6 +86,8 @@ public:
     return elements.at(op.getInput(), at, lanes);
   }
 
+  Vec operator()(tn::IotaOp op) { return {code, inLanes(at[op.getAxis()]).emit(code, lanes.count)}; }
+
   Vec operator()(tn::DimsOp op) {
     const Int index = inLanes(at[0]);
     Int chosen = 0;
@@ -145,7 +147,7 @@ private:
 Vec movedElement(Elements &elements, mlir::Operation *op, const Coordinates &at, const Lanes &lanes) {
   return llvm::TypeSwitch<mlir::Operation *, Vec>(op)
       .Case<tn::BroadcastOp, tn::TransposeOp, tn::SliceOp, tn::ConcatOp, tn::PadOp, tn::GatherOp, tn::BlockOp,
-            tn::UnblockOp, tn::DimsOp>([&](auto typed) { return Mover(elements, at, lanes)(typed); });
+            tn::UnblockOp, tn::IotaOp, tn::DimsOp>([&](auto typed) { return Mover(elements, at, lanes)(typed); });
 }
 
 } // namespace tenon::cpu
