@@ -59,6 +59,16 @@ Vec roundToOdd(const Vec &wide) {
   return select(back.equals(wide), bits, truncated | 1).bitcast(code.getF32Type());
 }
 
+/// To float64 in the same way, which only 64-bit integers past 2^53 need.
+Vec widenToOdd(const Vec &x, ElementType from) {
+  const Vec nearest = cast(x, from, ElementType::Float64);
+  if (from != ElementType::Int64 && from != ElementType::UInt64)
+    return nearest;
+  const Vec lost = x & 0x7ff;
+  const Vec odd = select(lost.equals(0), x, (x - lost) | 0x800);
+  return select(abs(nearest) < 0x1p53, nearest, cast(odd, from, ElementType::Float64));
+}
+
 Vec truncateToInteger(const Vec &x, ElementType to) {
   Code &code = x.code();
   const bool isSigned = isSignedInteger(to);
@@ -98,7 +108,7 @@ Vec cast(const Vec &x, ElementType from, ElementType to, bool saturate) {
   if (to == Bool)
     return toBools(code, !x.equals(0), x.lanes());
   if (isFloat(to) && bitWidthOf(to) < 32) {
-    const Vec single = from == Float32 ? x : roundToOdd(cast(x, from, Float64));
+    const Vec single = from == Float32 ? x : roundToOdd(widenToOdd(x, from));
     if (isStorageOnly(to))
       return toSmallFloat(single, to, saturate);
     return to == Float16 ? toFloat16(single) : toBFloat16(single);
