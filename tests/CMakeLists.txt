@@ -6,3 +6,5 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 add_subdirectory(unit)
+add_subdirectory(numerical)
+add_subdirectory(passes)

@@ -1,0 +1,90 @@
+// Reads the assembly of each vector unit's hot loops, which needs no processor that can run it.
+
+#include "Layers.h"
+#include "driver/Compilation.h"
+
+#include <gtest/gtest.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Regex.h>
+
+namespace tenon::numerical {
+namespace {
+
+struct InstructionSet {
+  std::string unit, cpu;
+  /// Patterns of a full-width multiply-add, and of a vector register's trip to or from the stack.
+  std::string multiplyAdd, spill;
+
+  friend std::ostream &operator<<(std::ostream &stream, const InstructionSet &set) {
+    return stream << set.cpu;
+  }
+};
+
+using Lines = std::vector<std::string>;
+
+int64_t countMatches(const Lines &lines, const std::string &pattern) {
+  const llvm::Regex regex(pattern);
+  return llvm::count_if(lines, [&](const std::string &line) { return regex.match(line); });
+}
+
+std::vector<Lines> basicBlocksOf(llvm::StringRef assembly) {
+  std::vector<Lines> blocks(1);
+  for (const llvm::StringRef line : llvm::split(assembly, '\n')) {
+    const llvm::StringRef text = line.trim();
+    if (text.starts_with(".LBB") || text.starts_with("j") || text.starts_with("b.") || text.starts_with("cb"))
+      blocks.emplace_back();
+    blocks.back().push_back(text.str());
+  }
+  return blocks;
+}
+
+class Assembly : public testing::TestWithParam<InstructionSet> {
+protected:
+  static void expectTightLoop(Trial &trial) {
+    trial.finish();
+    Graph graph = llvm::cantFail(Graph::parse(trial.text(), "trial.mlir"));
+    const auto folder = llvm::cantFail(TemporaryFolder::create());
+    const std::string path = folder->pathOf("model.s");
+    llvm::cantFail(compileGraph(graph, {.cpu = GetParam().cpu}, Stage::Assembly, path));
+    const std::vector<Lines> blocks = basicBlocksOf(llvm::cantFail(MappedFile::open(path))->contents());
+
+    auto multiplyAdds = [](const Lines &block) { return countMatches(block, GetParam().multiplyAdd); };
+    const Lines &hottest = *std::ranges::max_element(blocks, {}, multiplyAdds);
+    SCOPED_TRACE(llvm::join(hottest, "\n"));
+    // Two multipliers of latency four need eight independent sums.
+    EXPECT_GE(multiplyAdds(hottest), 8);
+    EXPECT_EQ(countMatches(hottest, GetParam().spill), 0);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(
+    , Assembly,
+    testing::Values(InstructionSet{"avx512", "x86-64-v4", "vfmadd.*%zmm", "mm.*%rsp|%rsp.*mm"},
+                    InstructionSet{"avx2", "x86-64-v3", "vfmadd.*%ymm", "mm.*%rsp|%rsp.*mm"},
+                    InstructionSet{"neon", "armv8-a", "fmla.*\\.4s", "q[0-9]+, \\[sp"}),
+    [](const auto &test) { return test.param.unit; });
+
+Value zeros(Trial &trial, const Extents &shape) {
+  return trial.builder.constant(Tensor(ElementType::Float32, shape));
+}
+
+TEST_P(Assembly, AConvolutionKeepsItsTileInRegisters) {
+  for (const int64_t size : {1, 3}) {
+    Trial trial(1, false);
+    const Value input = trial.input(ElementType::Float32, {1, 128, 27 + size, 27 + size});
+    const tn::DimsAttr none = trial.builder.dims({0, 0});
+    trial.expect(trial.builder.make<tn::ConvOp>(input, zeros(trial, {128, 128, size, size}), Value(),
+                                                Extents{1, 1}, Extents{1, 1}, none, none, 1, 0));
+    expectTightLoop(trial);
+  }
+}
+
+TEST_P(Assembly, AMatrixProductKeepsItsTileInRegisters) {
+  Trial trial(1, false);
+  const Value input = trial.input(ElementType::Float32, {240, 256});
+  trial.expect(trial.builder.make<tn::MatMulOp>(input, zeros(trial, {256, 192}), false));
+  expectTightLoop(trial);
+}
+
+} // namespace
+} // namespace tenon::numerical

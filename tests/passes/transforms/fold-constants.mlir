@@ -1,0 +1,58 @@
+// RUN: tenon-opt %s --tn-fold-constants %with-locations | FileCheck %s
+// RUN: %same-values %s --tn-fold-constants
+
+// CHECK-LABEL: @chain
+// CHECK-NEXT: tn.constant dense<[-3.000000e+00, -6.000000e+00]> {{.*}} loc("negate")
+// CHECK-NEXT: tn.binary add %arg0, %0
+func.func @chain(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %a = tn.constant dense<[1.0, 2.0]> : tensor<2xf32> -> tensor<2xf32>
+  %b = tn.constant dense<3.0> : tensor<f32> -> tensor<f32>
+  %0 = tn.binary mul %a, %b : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %1 = tn.unary neg %0 : (tensor<2xf32>) -> tensor<2xf32> loc("negate")
+  %2 = tn.binary add %x, %1 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %2 : tensor<2xf32>
+}
+
+// 2^53 + 1 is not a double.
+// CHECK-LABEL: @integers_stay_exact
+// CHECK-NEXT: tn.constant dense<9007199254740993>
+// CHECK-NEXT: return
+func.func @integers_stay_exact() -> tensor<i64> {
+  %a = tn.constant dense<9007199254740992> : tensor<i64> -> tensor<i64>
+  %b = tn.constant dense<1> : tensor<i64> -> tensor<i64>
+  %0 = tn.binary add %a, %b : (tensor<i64>, tensor<i64>) -> tensor<i64>
+  return %0 : tensor<i64>
+}
+
+// CHECK-LABEL: @large_result_is_kept_out_of_the_text
+// CHECK-NEXT: tn.constant dense_resource<{{.*}}> : tensor<9x2xf32>
+// CHECK-NEXT: return
+func.func @large_result_is_kept_out_of_the_text() -> tensor<9x2xf32> {
+  %a = tn.constant dense<[[1.0, 2.0]]> : tensor<1x2xf32> -> tensor<1x2xf32>
+  %0 = tn.broadcast %a {shape = #tn.dims<9, 2>} : (tensor<1x2xf32>) -> tensor<9x2xf32>
+  return %0 : tensor<9x2xf32>
+}
+
+// CHECK-LABEL: @much_larger_result_stays
+// CHECK: tn.broadcast
+func.func @much_larger_result_stays() -> tensor<1000000xf32> {
+  %a = tn.constant dense<1.0> : tensor<1xf32> -> tensor<1xf32>
+  %0 = tn.broadcast %a {shape = #tn.dims<1000000>} : (tensor<1xf32>) -> tensor<1000000xf32>
+  return %0 : tensor<1000000xf32>
+}
+
+// CHECK-LABEL: @symbolic_value_stays
+// CHECK: tn.dims
+func.func @symbolic_value_stays(%x: tensor<1x?xf32, #tn.dims<"s0">>) -> tensor<1xi64> {
+  %0 = tn.dims <"s0"> -> tensor<1xi64>
+  return %0 : tensor<1xi64>
+}
+
+// CHECK-LABEL: @bad_index_is_left_for_the_run
+// CHECK: tn.gather
+func.func private @bad_index_is_left_for_the_run() -> tensor<f32> {
+  %a = tn.constant dense<[1.0, 2.0]> : tensor<2xf32> -> tensor<2xf32>
+  %index = tn.constant dense<2> : tensor<i64> -> tensor<i64>
+  %0 = tn.gather %a, %index {axis = 0} : (tensor<2xf32>, tensor<i64>) -> tensor<f32>
+  return %0 : tensor<f32>
+}

@@ -1,0 +1,142 @@
+// RUN: tenon-opt %s --tn-simplify %with-locations | FileCheck %s
+// RUN: %same-values %s --tn-simplify
+
+// CHECK-LABEL: @identities
+// CHECK-NEXT: return %arg0
+func.func @identities(%x: tensor<2x3xf32>, %value: tensor<f32>) -> tensor<2x3xf32> {
+  %0 = tn.reshape %x {shape = #tn.dims<2, 3>} : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  %1 = tn.broadcast %0 {shape = #tn.dims<2, 3>} : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  %2 = tn.concat %1 {axis = 0} : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  %3 = tn.cast %2 {to = f32} : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  %4 = tn.pad edge %3, %value {low = #tn.dims<0, 0>, high = #tn.dims<0, 0>}
+      : (tensor<2x3xf32>, tensor<f32>) -> tensor<2x3xf32>
+  %5 = tn.slice %4 {starts = #tn.dims<0, 0>, sizes = #tn.dims<2, 3>, steps = array<i64: 1, 1>}
+      : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return %5 : tensor<2x3xf32>
+}
+
+// CHECK-LABEL: @same_type_but_other_values
+// CHECK-NEXT: tn.slice
+// CHECK-NEXT: tn.transpose
+func.func @same_type_but_other_values(%x: tensor<3x3xf32>) -> tensor<3x3xf32> {
+  %0 = tn.slice %x {starts = #tn.dims<0, 2>, sizes = #tn.dims<3, 3>, steps = array<i64: 1, -1>}
+      : (tensor<3x3xf32>) -> tensor<3x3xf32>
+  %1 = tn.transpose %0 {permutation = array<i64: 1, 0>} : (tensor<3x3xf32>) -> tensor<3x3xf32>
+  return %1 : tensor<3x3xf32>
+}
+
+// CHECK-LABEL: @cast_that_rounds_stays
+// CHECK-COUNT-2: tn.cast
+func.func @cast_that_rounds_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = tn.cast %x {to = bf16} : (tensor<8xf32>) -> tensor<8xbf16>
+  %1 = tn.cast %0 {to = f32} : (tensor<8xbf16>) -> tensor<8xf32>
+  return %1 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @transpose_of_unit_axes_is_a_reshape
+// CHECK-NEXT: tn.reshape %arg0 {shape = #tn.dims<2, 1, 3>}
+// CHECK-NEXT: return
+func.func @transpose_of_unit_axes_is_a_reshape(%x: tensor<6xf32>) -> tensor<2x1x3xf32> {
+  %0 = tn.reshape %x {shape = #tn.dims<1, 2, 3>} : (tensor<6xf32>) -> tensor<1x2x3xf32>
+  %1 = tn.transpose %0 {permutation = array<i64: 1, 0, 2>} : (tensor<1x2x3xf32>) -> tensor<2x1x3xf32>
+  return %1 : tensor<2x1x3xf32>
+}
+
+// CHECK-LABEL: @transposes_merge
+// CHECK-NEXT: tn.transpose %arg0 {permutation = array<i64: 2, 1, 0>} {{.*}} loc(fused["first", "second"])
+// CHECK-NEXT: return
+func.func @transposes_merge(%x: tensor<2x3x4xf32>) -> tensor<4x3x2xf32> {
+  %0 = tn.transpose %x {permutation = array<i64: 1, 2, 0>}
+      : (tensor<2x3x4xf32>) -> tensor<3x4x2xf32> loc("first")
+  %1 = tn.transpose %0 {permutation = array<i64: 1, 0, 2>}
+      : (tensor<3x4x2xf32>) -> tensor<4x3x2xf32> loc("second")
+  return %1 : tensor<4x3x2xf32>
+}
+
+// CHECK-LABEL: @transpose_sinks_to_its_inverse
+// CHECK-NEXT: tn.constant {{.*}} -> tensor<1x3x1xf32>
+// CHECK-NEXT: tn.binary sub %arg0, %0 {{.*}} loc("shift")
+// CHECK-NEXT: tn.pad edge {{.*}} -> tensor<2x3x5xf32>
+// CHECK-NEXT: tn.reduce sum %2 {axes = array<i64: 0>}
+// CHECK-NEXT: return
+func.func @transpose_sinks_to_its_inverse(%x: tensor<2x3x4xf32>, %value: tensor<f32>) -> tensor<1x3x5xf32> {
+  %shift = tn.constant dense<[[[1.0, 2.0, 3.0]]]> : tensor<1x1x3xf32> -> tensor<1x1x3xf32>
+  %0 = tn.transpose %x {permutation = array<i64: 2, 0, 1>} : (tensor<2x3x4xf32>) -> tensor<4x2x3xf32>
+  %1 = tn.binary sub %0, %shift : (tensor<4x2x3xf32>, tensor<1x1x3xf32>) -> tensor<4x2x3xf32> loc("shift")
+  %2 = tn.pad edge %1, %value {low = #tn.dims<1, 0, 0>, high = #tn.dims<0, 0, 0>}
+      : (tensor<4x2x3xf32>, tensor<f32>) -> tensor<5x2x3xf32>
+  %3 = tn.reduce sum %2 {axes = array<i64: 1>} : (tensor<5x2x3xf32>) -> tensor<5x1x3xf32>
+  %4 = tn.transpose %3 {permutation = array<i64: 1, 2, 0>} : (tensor<5x1x3xf32>) -> tensor<1x3x5xf32>
+  return %4 : tensor<1x3x5xf32>
+}
+
+// CHECK-LABEL: @transpose_of_one_operand_stays
+// CHECK-NEXT: tn.transpose
+// CHECK-NEXT: tn.binary add %0, %arg0
+func.func @transpose_of_one_operand_stays(%x: tensor<3x3xf32>) -> tensor<3x3xf32> {
+  %0 = tn.transpose %x {permutation = array<i64: 1, 0>} : (tensor<3x3xf32>) -> tensor<3x3xf32>
+  %1 = tn.binary add %0, %x : (tensor<3x3xf32>, tensor<3x3xf32>) -> tensor<3x3xf32>
+  return %1 : tensor<3x3xf32>
+}
+
+// CHECK-LABEL: @conv_takes_zero_padding
+// CHECK-NEXT: tn.conv %arg0, %arg1 {{.*}} pad_high = #tn.dims<1>, pad_low = #tn.dims<3>
+// CHECK-SAME: loc(fused["pad", "conv"])
+// CHECK-NEXT: return
+func.func @conv_takes_zero_padding(%x: tensor<1x2x5xf32>, %w: tensor<4x2x3xf32>) -> tensor<1x4x7xf32> {
+  %zero = tn.constant dense<0.0> : tensor<f32> -> tensor<f32>
+  %0 = tn.pad constant %x, %zero {low = #tn.dims<0, 0, 2>, high = #tn.dims<0, 0, 0>}
+      : (tensor<1x2x5xf32>, tensor<f32>) -> tensor<1x2x7xf32> loc("pad")
+  %1 = tn.conv %0, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<1>,
+      pad_high = #tn.dims<1>}
+      : (tensor<1x2x7xf32>, tensor<4x2x3xf32>) -> tensor<1x4x7xf32> loc("conv")
+  return %1 : tensor<1x4x7xf32>
+}
+
+// Ones, reflections and new channels are not a convolution's padding, and zeros are not a maximum's.
+// CHECK-LABEL: @other_padding_stays
+// CHECK-COUNT-4: tn.pad
+func.func @other_padding_stays(%x: tensor<1x2x5xf32>, %w: tensor<2x2x3xf32>, %wide: tensor<2x3x1xf32>)
+    -> tensor<1x2x5xf32> {
+  %zero = tn.constant dense<0.0> : tensor<f32> -> tensor<f32>
+  %one = tn.constant dense<1.0> : tensor<f32> -> tensor<f32>
+  %0 = tn.pad constant %x, %one {low = #tn.dims<0, 0, 2>, high = #tn.dims<0, 0, 0>}
+      : (tensor<1x2x5xf32>, tensor<f32>) -> tensor<1x2x7xf32>
+  %1 = tn.conv %0, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x2x7xf32>, tensor<2x2x3xf32>) -> tensor<1x2x5xf32>
+  %2 = tn.pad reflect %1, %zero {low = #tn.dims<0, 0, 2>, high = #tn.dims<0, 0, 0>}
+      : (tensor<1x2x5xf32>, tensor<f32>) -> tensor<1x2x7xf32>
+  %3 = tn.conv %2, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x2x7xf32>, tensor<2x2x3xf32>) -> tensor<1x2x5xf32>
+  %4 = tn.pad constant %3, %zero {low = #tn.dims<0, 1, 0>, high = #tn.dims<0, 0, 0>}
+      : (tensor<1x2x5xf32>, tensor<f32>) -> tensor<1x3x5xf32>
+  %5 = tn.conv %4, %wide {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x3x5xf32>, tensor<2x3x1xf32>) -> tensor<1x2x5xf32>
+  %6 = tn.pad constant %5, %zero {low = #tn.dims<0, 0, 1>, high = #tn.dims<0, 0, 0>}
+      : (tensor<1x2x5xf32>, tensor<f32>) -> tensor<1x2x6xf32>
+  %7 = tn.pool max %6 {window = array<i64: 2>, strides = array<i64: 1>, dilations = array<i64: 1>,
+      pad_low = #tn.dims<0>, pad_high = #tn.dims<0>}
+      : (tensor<1x2x6xf32>) -> tensor<1x2x5xf32>
+  return %7 : tensor<1x2x5xf32>
+}
+
+// CHECK-LABEL: @matmul_takes_a_transpose
+// CHECK-NEXT: tn.matmul %arg0, %arg1 {transpose_rhs} {{.*}} loc(fused["flip", "product"])
+// CHECK-NEXT: return
+func.func @matmul_takes_a_transpose(%x: tensor<2x3xf32>, %y: tensor<4x3xf32>) -> tensor<2x4xf32> {
+  %0 = tn.transpose %y {permutation = array<i64: 1, 0>} : (tensor<4x3xf32>) -> tensor<3x4xf32> loc("flip")
+  %1 = tn.matmul %x, %0 : (tensor<2x3xf32>, tensor<3x4xf32>) -> tensor<2x4xf32> loc("product")
+  return %1 : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: @transpose_of_a_batch_axis_stays
+// CHECK-NEXT: tn.transpose
+// CHECK-NEXT: tn.matmul %arg0, %0 :
+func.func @transpose_of_a_batch_axis_stays(%x: tensor<2x2x2xf32>) -> tensor<2x2x2xf32> {
+  %0 = tn.transpose %x {permutation = array<i64: 2, 1, 0>} : (tensor<2x2x2xf32>) -> tensor<2x2x2xf32>
+  %1 = tn.matmul %x, %0 : (tensor<2x2x2xf32>, tensor<2x2x2xf32>) -> tensor<2x2x2xf32>
+  return %1 : tensor<2x2x2xf32>
+}
