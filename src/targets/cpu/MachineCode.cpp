@@ -6,6 +6,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -22,6 +23,13 @@ constexpr llvm::StringLiteral tidyingPasses =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),early-cse,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
+/// A tile fills the registers, and its instructions are emitted in an order that fits them. LLVM's scheduler
+/// would move loads up until sums spill in the inner loop. It can be turned off only for the whole process.
+void keepInstructionOrder() {
+  if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup("enable-misched"))
+    option->addOccurrence(0, option->ArgStr, "false");
+}
+
 Expected<std::unique_ptr<llvm::TargetMachine>> createTargetMachine(const Machine &machine, bool optimise) {
   static std::once_flag initialised;
   std::call_once(initialised, [] {
@@ -33,6 +41,7 @@ Expected<std::unique_ptr<llvm::TargetMachine>> createTargetMachine(const Machine
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    keepInstructionOrder();
   });
   const llvm::Triple triple(machine.architecture + "-unknown-linux-gnu");
   std::string problem;

@@ -93,6 +93,9 @@ public:
   void store(const Pointer &to, Value vector, const Lanes &lanes, const Int &stride = 1);
   /// Into the second-level cache. The address need not be valid.
   void prefetch(const Pointer &pointer);
+  /// Keeps later loads from being moved above this point, where they would take registers. Costs no
+  /// instruction.
+  void loadBarrier();
 
 private:
   Int symbol(int64_t number);

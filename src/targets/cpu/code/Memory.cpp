@@ -89,4 +89,6 @@ void Code::prefetch(const Pointer &pointer) {
   LLVM::Prefetch::create(*this, address(pointer), forReading, secondLevel, data);
 }
 
+void Code::loadBarrier() { LLVM::FenceOp::create(*this, LLVM::AtomicOrdering::acquire, "singlethread"); }
+
 } // namespace tenon::cpu

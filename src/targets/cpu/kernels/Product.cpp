@@ -222,6 +222,7 @@ private:
   }
 
   Values emitStep(const Tile &tile, const Int &leftOffset, const Int &step, Values sums) {
+    code.loadBarrier();
     llvm::SmallVector<Vec> weights;
     for (int64_t vector = 0; vector < tile.vectors; ++vector)
       weights.emplace_back(code, code.load(tile.weights + (step * tile.vectors + vector) * lanes, {lanes}));
