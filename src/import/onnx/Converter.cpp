@@ -24,6 +24,7 @@ Converters quantizedConverters();
 Converters randomConverters();
 Converters recurrentConverters();
 Converters reductionConverters();
+Converters regionConverters();
 Converters resizeConverters();
 Converters samplingConverters();
 Converters scatterConverters();
@@ -58,6 +59,7 @@ ConverterTable::ConverterTable() {
            randomConverters,
            recurrentConverters,
            reductionConverters,
+           regionConverters,
            resizeConverters,
            samplingConverters,
            scatterConverters,
