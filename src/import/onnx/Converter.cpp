@@ -11,9 +11,11 @@ Converters constantConverters();
 Converters controlConverters();
 Converters conversionConverters();
 Converters convolutionConverters();
+Converters einsumConverters();
 Converters gatherConverters();
 Converters linearConverters();
 Converters lossConverters();
+Converters microsoftAttentionConverters();
 Converters microsoftQuantizedConverters();
 Converters microsoftTransformerConverters();
 Converters normalizationConverters();
@@ -46,9 +48,11 @@ ConverterTable::ConverterTable() {
            controlConverters,
            conversionConverters,
            convolutionConverters,
+           einsumConverters,
            gatherConverters,
            linearConverters,
            lossConverters,
+           microsoftAttentionConverters,
            microsoftQuantizedConverters,
            microsoftTransformerConverters,
            normalizationConverters,

@@ -77,6 +77,10 @@ std::optional<Dim> combine(tn::BinaryKind kind, const Dim &a, const Dim &b) {
     if (!b.isKnownNonNegative())
       return std::nullopt;
     return floorDiv(max(a, 0), b) - floorDiv(max(a * -1, 0), b);
+  case tn::BinaryKind::Rem:
+    if (!a.isKnownNonNegative() || !(b - 1).isKnownNonNegative())
+      return std::nullopt;
+    return max(a - floorDiv(a, b) * b, 0);
   default:
     return std::nullopt;
   }

@@ -40,29 +40,12 @@ Result constantOfShape(Emitter &emit, Node &node) {
 
 Result identity(Emitter &, Node &node) { return node.input(0); }
 
-Result dropout(Emitter &emit, Node &node) {
-  const Value x = node.input(0);
-  node.ignore("ratio");
-  node.ignore("seed");
-  if (node.opset() >= 12) {
-    const Value ratio = node.input(1), training = node.input(2);
-    if (training && tn::scalarValue(training) != 0.0 && (!ratio || tn::scalarValue(ratio) != 0.0))
-      return badInput("training_mode must be a constant false; export the model for inference");
-  }
-  if (node.hasOutput(1)) {
-    const ElementType maskType = node.opset() < 10 ? elementTypeOf(x) : ElementType::Bool;
-    node.setOutput(1, TENON_TRY(emit.broadcast(emit.scalar(maskType, 1), shapeOf(x))));
-  }
-  return x;
-}
-
 } // namespace
 
 Converters constantConverters() {
   return {
       {"Constant", 1, 0, constant},
       {"ConstantOfShape", 9, 1, constantOfShape},
-      {"Dropout", 7, 1, dropout},
       {"Identity", 1, 1, identity},
   };
 }

@@ -1,5 +1,5 @@
 // Matrix products.
-#include "import/onnx/Converter.h"
+#include "import/onnx/operators/Layers.h"
 
 namespace tenon::onnx {
 namespace {
@@ -22,9 +22,22 @@ Result multiply(Emitter &emit, Value lhs, Value rhs, bool transposeRhs) {
   return emit.make<tn::MatMulOp>(lhs, rhs, transposeRhs);
 }
 
+Result scaled(Emitter &emit, Value value, double factor) {
+  return factor == 1 ? value : emit.mul(value, factor);
+}
+
+Result matMul(Emitter &emit, Node &node) { return matrixProduct(emit, node.input(0), node.input(1)); }
+
+/// Opset 6 has a flag for what later ones always do.
+Result gemmWithBroadcastFlag(Emitter &emit, Node &node) {
+  node.ignore("broadcast");
+  return generalMatrixProduct(emit, node);
+}
+
+} // namespace
+
 /// A vector is a row on the left and a column on the right, and the result lacks that added axis.
-Result matMul(Emitter &emit, Node &node) {
-  const Value a = node.input(0), b = node.input(1);
+Result matrixProduct(Emitter &emit, Value a, Value b) {
   TENON_CHECK(checkRankAtLeast(a, 1));
   TENON_CHECK(checkRankAtLeast(b, 1));
   const Value lhs = TENON_TRY(emit.raiseRank(a, 2)), rhs = TENON_TRY(emit.raiseRank(b, 2));
@@ -37,11 +50,7 @@ Result matMul(Emitter &emit, Node &node) {
   return emit.reshape(result, shape);
 }
 
-Result scaled(Emitter &emit, Value value, double factor) {
-  return factor == 1 ? value : emit.mul(value, factor);
-}
-
-Result gemm(Emitter &emit, Node &node) {
+Result generalMatrixProduct(Emitter &emit, Node &node) {
   Value a = node.input(0);
   const Value b = node.input(1), c = node.input(2);
   if (rankOf(a) != 2 || rankOf(b) != 2)
@@ -58,11 +67,10 @@ Result gemm(Emitter &emit, Node &node) {
   return emit.add(result, emit.align(bias, shapeOf(result)));
 }
 
-} // namespace
-
 Converters productConverters() {
   return {
-      {"Gemm", 7, 2, gemm},
+      {"Gemm", 6, 2, gemmWithBroadcastFlag},
+      {"Gemm", 7, 2, generalMatrixProduct},
       {"MatMul", 1, 2, matMul},
   };
 }
