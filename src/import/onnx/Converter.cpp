@@ -19,6 +19,7 @@ Converters microsoftAttentionConverters();
 Converters microsoftQuantizedConverters();
 Converters microsoftTransformerConverters();
 Converters normalizationConverters();
+Converters paddingConverters();
 Converters patchConverters();
 Converters poolingConverters();
 Converters productConverters();
@@ -35,6 +36,7 @@ Converters sequenceConverters();
 Converters shapeConverters();
 Converters signalConverters();
 Converters slicingConverters();
+Converters suppressionConverters();
 Converters tilingConverters();
 Converters treeConverters();
 
@@ -56,6 +58,7 @@ ConverterTable::ConverterTable() {
            microsoftQuantizedConverters,
            microsoftTransformerConverters,
            normalizationConverters,
+           paddingConverters,
            patchConverters,
            poolingConverters,
            productConverters,
@@ -72,6 +75,7 @@ ConverterTable::ConverterTable() {
            shapeConverters,
            signalConverters,
            slicingConverters,
+           suppressionConverters,
            tilingConverters,
            treeConverters,
        })

@@ -86,6 +86,18 @@ std::optional<Dim> combine(tn::BinaryKind kind, const Dim &a, const Dim &b) {
   }
 }
 
+std::optional<Dim> reduceAll(tn::ReduceKind kind, const Shape &elements) {
+  if (kind == tn::ReduceKind::Mean || elements.empty() || llvm::errorToBool(checkTractable(elements)))
+    return std::nullopt;
+  using enum Dim::Operator;
+  const Dim::Operator op = kind == tn::ReduceKind::Sum    ? Add
+                           : kind == tn::ReduceKind::Prod ? Multiply
+                           : kind == tn::ReduceKind::Max  ? Max
+                                                          : Min;
+  return std::accumulate(elements.begin() + 1, elements.end(), elements.front(),
+                         [&](const Dim &total, const Dim &next) { return apply(op, total, next); });
+}
+
 /// 1 or 0, if the answer is the same for all values of the symbols.
 std::optional<Dim> combine(tn::CompareKind kind, const Dim &a, const Dim &b) {
   using enum tn::CompareKind;
@@ -148,6 +160,8 @@ mlir::Value Folder::materialize(llvm::ArrayRef<Dim> elements, llvm::ArrayRef<int
 std::optional<Shape> Folder::elementsOf(mlir::Value value) const {
   if (auto found = tracked.find(value); found != tracked.end())
     return found->second;
+  if (isIndexTensor(value) && product(tn::shapeOf(value)) == 0)
+    return Shape();
   const std::optional<Tensor> tensor = tn::constantValue(value);
   if (!tensor || !isIndexTensor(value) || tensor->size() > maxListElements)
     return std::nullopt;
@@ -173,9 +187,9 @@ std::optional<Shape> Folder::track(mlir::Operation *op) const {
     return elements;
   }
   auto reduce = mlir::dyn_cast<tn::ReduceOp>(op);
-  if (reduce && reduce.getKind() == tn::ReduceKind::Prod && reduce.getType().getNumElements() == 1 &&
-      !llvm::errorToBool(checkTractable(*elements)))
-    return Shape{product(*elements)};
+  if (reduce && reduce.getType().getNumElements() == 1)
+    if (const std::optional<Dim> total = reduceAll(reduce.getKind(), *elements))
+      return Shape{*total};
   return std::nullopt;
 }
 

@@ -1,5 +1,5 @@
 // Operators that make constants, or pass a value on unchanged.
-#include "import/onnx/Converter.h"
+#include "import/onnx/operators/Lists.h"
 
 namespace tenon::onnx {
 namespace {
@@ -29,12 +29,12 @@ Expected<Tensor> constantTensor(Node &node) {
 Result constant(Emitter &emit, Node &node) { return emit.constant(TENON_TRY(constantTensor(node))); }
 
 Result constantOfShape(Emitter &emit, Node &node) {
-  const Shape shape = TENON_TRY(node.dimsInput(0));
+  const Value list = TENON_TRY(listInput(emit, node, 0));
+  const int64_t rank = TENON_TRY(lengthOf(list, node.declaredRank()));
+  const Shape shape = TENON_TRY(extentsOf(emit, list, rank, "extents must not be negative"));
   const Tensor value = node.has("value") ? TENON_TRY(node.tensor("value")) : Tensor(ElementType::Float32, {});
   if (value.size() != 1)
     return badInput("the value must have one element, but is {}", value.describe());
-  for (const Dim &extent : shape)
-    TENON_CHECK(emit.requireAtLeast(extent, 0, "extents must not be negative"));
   return emit.broadcast(emit.constant(value.reshaped({})), shape);
 }
 

@@ -1,5 +1,5 @@
-// Operators that cut, join and pad tensors.
-#include "import/onnx/Converter.h"
+// Operators that cut and join tensors.
+#include "import/onnx/operators/Lists.h"
 
 namespace tenon::onnx {
 namespace {
@@ -24,10 +24,83 @@ Expected<Dim> resolveIndex(Emitter &emit, const Dim &index, const Dim &extent) {
   return index + isNegative * extent;
 }
 
+/// Int64 vectors with an entry for each of `axes`.
+struct SliceLists {
+  Extents axes;
+  Value starts, ends, steps;
+};
+
+Expected<SliceLists> sliceLists(Emitter &emit, Node &node) {
+  const Value x = node.input(0);
+  SliceLists lists{{}, TENON_TRY(listInput(emit, node, 1)), TENON_TRY(listInput(emit, node, 2)), {}};
+  const Dim count = shapeOf(lists.starts)[0];
+  TENON_CHECK(emit.requireAtLeast(rankOf(x), count, "there must be no more starts than axes"));
+  lists.steps = TENON_TRY(node.hasInput(4) ? listInput(emit, node, 4)
+                                           : emit.broadcast(emit.scalar(ElementType::Int64, 1), {count}));
+  const Value axes = TENON_TRY(node.hasInput(3) ? listInput(emit, node, 3) : emit.iota({count}, 0));
+  const std::optional<Shape> known = emit.elementsOf(axes);
+  if (const std::optional<Extents> fixed = known ? staticExtents(*known) : std::nullopt) {
+    lists.axes = TENON_TRY(resolveAxes(*fixed, rankOf(x)));
+    for (Value *list : {&lists.starts, &lists.ends, &lists.steps})
+      *list = TENON_TRY(emit.requireShape(*list, shapeOf(axes), "the lists must have one length"));
+  } else {
+    const Value resolved = TENON_TRY(resolveAxisList(emit, axes, rankOf(x)));
+    lists.axes = axisRange(0, rankOf(x));
+    const bool unitSteps =
+        !node.hasInput(4) || emit.elementsOf(lists.steps) == Shape(count.isStatic() ? count.value() : 0, 1);
+    lists.starts = TENON_TRY(spreadOverAxes(emit, lists.starts, resolved, Shape(rankOf(x), 0)));
+    lists.ends = TENON_TRY(spreadOverAxes(emit, lists.ends, resolved, shapeOf(x)));
+    const Shape ones(rankOf(x), 1);
+    lists.steps =
+        unitSteps ? emit.vector(ones) : TENON_TRY(spreadOverAxes(emit, lists.steps, resolved, ones));
+  }
+  if (!node.hasInput(4))
+    lists.steps = emit.vector(Shape(lists.axes.size(), 1));
+  return lists;
+}
+
+/// The first index on each sliced axis, and then the size of each.
+Expected<Shape> bindStartsAndSizes(Emitter &emit, Value x, const SliceLists &lists) {
+  TENON_CHECK(emit.requireAll(emit.compare(tn::CompareKind::Ne, lists.steps, 0.0), "a step must not be 0"));
+  const Term extents = emit.gather(emit.vector(shapeOf(x)), emit.vector(toShape(lists.axes)), 0);
+  const Term lowest = emit.min(emit.max(lists.steps, -1.0), 0.0), highest = emit.add(extents, lowest);
+  auto clamped = [&](Value index, const Term &least) -> Term {
+    return emit.min(emit.max(emit.select(emit.less(index, 0.0), emit.add(index, extents), index), least),
+                    highest);
+  };
+  const Term first = clamped(lists.starts, 0.0), end = clamped(lists.ends, lowest);
+  const Term direction = emit.add(emit.mul(lowest, 2.0), 1.0), distance = emit.sub(end, first);
+  const Term sizes = emit.select(emit.less(0.0, emit.mul(distance, direction)),
+                                 emit.add(emit.div(emit.sub(distance, direction), lists.steps), 1.0), 0.0);
+  return emit.bindExtents(emit.concat({emit.max(first, 0.0), sizes}, 0), 2 * std::ssize(lists.axes),
+                          "an extent is too large");
+}
+
+/// An axis whose step is not known now is gathered.
+Result sliceInRun(Emitter &emit, Node &node) {
+  Value x = node.input(0);
+  const SliceLists lists = TENON_TRY(sliceLists(emit, node));
+  const Shape bound = TENON_TRY(bindStartsAndSizes(emit, x, lists));
+  const auto steps = knownEntries(emit, lists.steps, std::ssize(lists.axes));
+  for (auto [index, axis] : llvm::enumerate(lists.axes)) {
+    const Dim &start = bound[index], &size = bound[lists.axes.size() + index];
+    if (steps[index] == Dim(1)) {
+      x = TENON_TRY(emit.slice(x, axis, start, size));
+      continue;
+    }
+    const Term step = emit.gather(lists.steps, emit.scalarOf(static_cast<int64_t>(index)), 0);
+    x = TENON_TRY(emit.gather(x, emit.add(emit.mul(emit.iota({size}, 0), step), emit.scalarOf(start)), axis));
+  }
+  return x;
+}
+
 Result slice(Emitter &emit, Node &node) {
   const Value x = node.input(0);
   if (node.opset() < 10)
     TENON_CHECK(node.require("starts"));
+  else if (!emit.elementsOf(node.input(1)) || !emit.elementsOf(node.input(2)) || !node.isStatic(3) ||
+           !node.isStatic(4))
+    return sliceInRun(emit, node);
   const Shape firsts = TENON_TRY(node.dimsFrom("starts", 1, 10)),
               ends = TENON_TRY(node.dimsFrom("ends", 2, 10));
   const Extents givenAxes = TENON_TRY(node.integersFrom("axes", 3, 10));
@@ -55,9 +128,12 @@ Result slice(Emitter &emit, Node &node) {
   return emit.make<tn::SliceOp>(x, emit.dims(starts), emit.dims(sizes), steps);
 }
 
-Expected<Shape> splitSizes(Node &node, const Dim &extent) {
-  Shape sizes = TENON_TRY(node.dimsFrom("split", 1, 13));
+Expected<Shape> splitSizes(Emitter &emit, Node &node, const Dim &extent) {
   const auto parts = static_cast<int64_t>(node.outputCount());
+  Shape sizes = TENON_TRY(node.opset() >= 13 && node.hasInput(1) && !emit.elementsOf(node.input(1))
+                              ? extentsOf(emit, TENON_TRY(listInput(emit, node, 1)), parts,
+                                          "the parts' sizes must not be negative")
+                              : node.dimsFrom("split", 1, 13));
   const bool lastMayBeShort = node.opset() >= 18 && node.has("num_outputs");
   if (lastMayBeShort && (node.integer("num_outputs", 0) != parts || !sizes.empty()))
     return badInput("num_outputs must be the number of outputs, and cannot be given with split");
@@ -74,7 +150,7 @@ Expected<Shape> splitSizes(Node &node, const Dim &extent) {
 Result split(Emitter &emit, Node &node) {
   const Value x = node.input(0);
   const int64_t axis = TENON_TRY(resolveAxis(node.integer("axis", 0), rankOf(x)));
-  const Shape sizes = TENON_TRY(splitSizes(node, shapeOf(x)[axis]));
+  const Shape sizes = TENON_TRY(splitSizes(emit, node, shapeOf(x)[axis]));
   Shape starts{0};
   for (const Dim &size : sizes) {
     TENON_CHECK(emit.requireAtLeast(size, 0, "the parts' sizes must not be negative"));
@@ -105,55 +181,14 @@ Result concat(Emitter &emit, Node &node) {
   return inputs.size() == 1 ? inputs.front() : emit.make<tn::ConcatOp>(inputs, axis);
 }
 
-Result gather(Emitter &emit, Node &node) {
-  const int64_t axis = TENON_TRY(resolveAxis(node.integer("axis", 0), rankOf(node.input(0))));
-  return emit.make<tn::GatherOp>(node.input(0), node.input(1), axis);
-}
-
-Result paddingValue(Emitter &emit, Node &node) {
-  const ElementType type = elementTypeOf(node.input(0));
-  if (node.opset() < 11)
-    return emit.scalar(type, node.real("value", 0));
-  const Value given = node.input(2);
-  return given && product(shapeOf(given)) != 0 ? emit.reshape(given, {}) : emit.scalar(type, 0);
-}
-
-/// Negative pads remove elements, before any are added.
-Result pad(Emitter &emit, Node &node) {
-  Value x = node.input(0);
-  const std::string_view mode = node.text("mode", "constant");
-  const std::optional<tn::PadKind> kind = tn::symbolizePadKind(mode);
-  if (!kind)
-    return badInput("mode is '{}', but must be constant, reflect, edge or wrap", mode);
-  const Value value = TENON_TRY(paddingValue(emit, node));
-  const Shape pads = TENON_TRY(node.dimsFrom("pads", 1, 11));
-  const Extents given =
-      node.opset() >= 18 && node.hasInput(3) ? TENON_TRY(node.integersInput(3)) : axisRange(0, rankOf(x));
-  const Extents axes = TENON_TRY(resolveAxes(given, rankOf(x)));
-  if (pads.size() != 2 * axes.size())
-    return badInput("pads has {} entries, but needs {}", pads.size(), 2 * axes.size());
-
-  const Shape none(rankOf(x), 0);
-  Shape low = none, high = none;
-  for (auto [index, axis] : llvm::enumerate(axes)) {
-    const Dim &before = pads[index], &after = pads[index + axes.size()];
-    low[axis] = max(before, 0);
-    high[axis] = max(after, 0);
-    const Dim kept = shapeOf(x)[axis] + min(before, 0) + min(after, 0);
-    const bool needsSource = kind != tn::PadKind::Constant && low[axis] + high[axis] != 0;
-    TENON_CHECK(emit.requireAtLeast(kept, needsSource ? 1 : 0, "too few elements remain to be padded"));
-    x = TENON_TRY(emit.slice(x, axis, low[axis] - before, kept));
-  }
-  return low == none && high == none ? x
-                                     : emit.make<tn::PadOp>(*kind, x, value, emit.dims(low), emit.dims(high));
-}
-
 } // namespace
 
 Converters slicingConverters() {
   return {
-      {"Concat", 4, 1, concat}, {"Gather", 1, 2, gather}, {"Pad", 2, 1, pad},     {"Pad", 11, 2, pad},
-      {"Slice", 1, 1, slice},   {"Slice", 10, 3, slice},  {"Split", 2, 1, split},
+      {"Concat", 4, 1, concat},
+      {"Slice", 1, 1, slice},
+      {"Slice", 10, 3, slice},
+      {"Split", 2, 1, split},
   };
 }
 
