@@ -2,13 +2,12 @@
 
 namespace tenon::onnx {
 
-// One for each file in operators/.
+// One for each file in operators/, apart from those that FlowNode.h lists.
 Converters activationConverters();
 Converters arithmeticConverters();
 Converters attentionConverters();
 Converters classicalMlConverters();
 Converters constantConverters();
-Converters controlConverters();
 Converters conversionConverters();
 Converters convolutionConverters();
 Converters einsumConverters();
@@ -32,7 +31,6 @@ Converters resizeConverters();
 Converters samplingConverters();
 Converters scatterConverters();
 Converters selectionConverters();
-Converters sequenceConverters();
 Converters shapeConverters();
 Converters signalConverters();
 Converters slicingConverters();
@@ -47,7 +45,6 @@ ConverterTable::ConverterTable() {
            attentionConverters,
            classicalMlConverters,
            constantConverters,
-           controlConverters,
            conversionConverters,
            convolutionConverters,
            einsumConverters,
@@ -71,7 +68,6 @@ ConverterTable::ConverterTable() {
            samplingConverters,
            scatterConverters,
            selectionConverters,
-           sequenceConverters,
            shapeConverters,
            signalConverters,
            slicingConverters,

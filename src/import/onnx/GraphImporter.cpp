@@ -1,66 +1,178 @@
 #include "import/onnx/GraphImporter.h"
 
-namespace tenon::onnx {
+#include "import/onnx/Schedule.h"
 
-Result GraphImporter::lookUp(Name name) {
-  if (auto known = values.find(name); known != values.end())
-    return known->second;
-  const auto initializer = graph.initializers.find(name);
-  if (initializer == graph.initializers.end())
-    return badInput("{}", absences[name]);
-  builder.setLoc(builder.getUnknownLoc());
-  const Tensor tensor =
-      TENON_TRY(std::visit([&](const auto &stored) { return tensors.read(stored); }, initializer->second));
-  const Value value = TENON_TRY(emitter.constant(tensor));
-  return values[name] = value;
+namespace tenon::onnx {
+namespace {
+
+constexpr int64_t conversionsPerNode = 32;
+constexpr size_t maxOpenBranches = 64;
+constexpr int maxOpenSpecializations = 128;
+
+std::string describe(const GraphNode &node) {
+  return fmt::format("node '{}' ({})", node.label(), node.qualifiedType());
 }
 
-Error GraphImporter::convert(const GraphNode &source, const std::string &description) {
+void define(const GraphNode &node, Operands outputs, Scope &scope) {
+  for (auto [index, name] : llvm::enumerate(node.outputs)) {
+    if (index < outputs.size() && outputs[index])
+      scope.operands[name] = std::move(outputs[index]);
+    else
+      scope.absences[name] =
+          fmt::format("output {} ('{}') of {} is not supported", index, name, describe(node));
+  }
+}
+
+/// A malformed attribute is the likely cause of any other failure.
+template <typename T>
+Expected<T> blameAttributes(const Node &node, Expected<T> converted) {
+  if (Error malformed = node.checkAttributes()) {
+    llvm::consumeError(converted.takeError());
+    return malformed;
+  }
+  return converted;
+}
+
+} // namespace
+
+void GraphImporter::beginNode(const GraphNode &node) { emit.beginNode(node.label(), describe(node)); }
+
+Error GraphImporter::exceedLimit(std::string message) {
+  if (exceededLimit.empty())
+    exceededLimit = std::move(message);
+  return badInput("{}", exceededLimit);
+}
+
+Result GraphImporter::constantFor(const Initializer &initializer) {
+  if (auto known = constants.find(&initializer); known != constants.end())
+    return known->second;
+  const Tensor tensor =
+      TENON_TRY(std::visit([&](const auto &stored) { return tensorReader.read(stored); }, initializer));
+  builder.setLoc(builder.getUnknownLoc());
+  const Value value = TENON_TRY(emit.sharedConstant(tensor));
+  return constants[&initializer] = value;
+}
+
+Expected<Operand> GraphImporter::lookUp(Name name, const Scope &scope) {
+  for (const Scope *level = &scope; level; level = level->outer) {
+    if (auto known = level->operands.find(name); known != level->operands.end())
+      return known->second;
+    if (auto absence = level->absences.find(name); absence != level->absences.end())
+      return badInput("{}", absence->second);
+    if (auto stored = level->graph.initializers.find(name); stored != level->graph.initializers.end())
+      return Operand(TENON_TRY(constantFor(stored->second)));
+  }
+  return badInput("nothing defines '{}'", name);
+}
+
+Expected<Outcome> GraphImporter::convertTensors(const GraphNode &source, const Operands &operands) {
   std::vector<Value> inputs;
-  for (Name name : source.inputs)
-    inputs.push_back(name.empty() ? Value() : TENON_TRY(lookUp(name)));
-  Node node(source, source.opset, std::move(inputs), emitter, tensors);
-  const Converter &converter = *converters.find(source, node.opset());
+  for (const Operand &operand : operands) {
+    if (operand && !operand.isTensor())
+      return badInput("input {} must be a tensor, not {}", inputs.size(), operand.describe());
+    inputs.push_back(operand.tensor);
+  }
+  Node node(source, source.opset, std::move(inputs), emit, tensorReader);
+  const Converter &converter = *converters.find(source, source.opset);
   for (size_t index = 0; index < converter.requiredInputs; ++index)
     if (!node.hasInput(index))
       return badInput("input {} is missing", index);
-
-  emitter.beginNode(source.label(), description);
-  Result first = converter.convert(emitter, node);
-  // A malformed attribute is the likely cause of any other failure.
-  if (Error malformed = node.checkAttributes()) {
-    llvm::consumeError(first.takeError());
-    return malformed;
-  }
-  node.setOutput(0, TENON_TRY(std::move(first)));
+  node.setOutput(0, TENON_TRY(blameAttributes(node, converter.convert(emit, node))));
   TENON_CHECK(node.checkAllUsed());
-
-  for (auto [index, name] : llvm::enumerate(source.outputs)) {
-    if (node.output(index))
-      values[name] = node.output(index);
-    else
-      absences[name] = fmt::format("output {} ('{}') of {} is not supported", index, name, description);
-  }
-  return Error::success();
+  Operands outputs;
+  for (size_t index = 0; index < node.outputCount(); ++index)
+    outputs.emplace_back(node.output(index));
+  return Outcome(std::move(outputs));
 }
 
-Expected<std::vector<Value>> GraphImporter::import(mlir::ValueRange inputs,
-                                                   llvm::ArrayRef<const GraphNode *> nodes) {
-  for (auto [declared, value] : llvm::zip(graph.inputs, inputs))
-    values[declared.name] = value;
-  for (const GraphNode *node : nodes) {
-    const std::string description = fmt::format("node '{}' ({})", node->label(), node->qualifiedType());
-    TENON_CHECK(withContext(convert(*node, description), description));
+Expected<Outcome> GraphImporter::convert(const GraphNode &source, const Scope &scope) {
+  if (--conversionsLeft < 0 || !exceededLimit.empty())
+    return exceedLimit("the model's loops and branches multiply the work of importing it beyond reason; "
+                       "fixing the input shapes with --shape may help");
+  Operands operands;
+  for (Name name : source.inputs)
+    operands.push_back(name.empty() ? Operand() : TENON_TRY(lookUp(name, scope)));
+  beginNode(source);
+  const FlowConverter *converter = findFlowConverter(source, source.opset);
+  if (!converter)
+    return convertTensors(source, operands);
+  FlowNode node(source, std::move(operands), *this, scope);
+  Outcome outcome = TENON_TRY(blameAttributes(node, converter->convert(emit, node)));
+  TENON_CHECK(node.checkAllOperandsUsed());
+  return outcome;
+}
+
+Expected<Outcome> GraphImporter::specialize(const GraphNode &node, Outcome outcome, const Scope &scope,
+                                            Nodes rest) {
+  auto tooMany = [&] {
+    return exceedLimit(fmt::format("{}: too many If nodes have branches that differ in rank; "
+                                   "fix the input shapes with --shape",
+                                   describe(node)));
+  };
+  if (openSpecializations == maxOpenSpecializations)
+    return tooMany();
+  ++openSpecializations;
+  Error error = outcome.extend(emit, [&](Operands outputs) {
+    Scope inner{scope.graph, &scope};
+    define(node, std::move(outputs), inner);
+    return finish(inner, rest);
+  });
+  --openSpecializations;
+  TENON_CHECK(std::move(error));
+  if (outcome.openEnds() > maxOpenBranches)
+    return tooMany();
+  beginNode(node);
+  return outcome.canJoin() ? Outcome(TENON_TRY(outcome.join(emit))) : std::move(outcome);
+}
+
+Expected<Outcome> GraphImporter::finish(Scope &scope, Nodes nodes) {
+  while (!nodes.empty()) {
+    const GraphNode &node = *nodes.consume_front();
+    Outcome outcome;
+    TENON_CHECK(withContext(convert(node, scope).moveInto(outcome), describe(node)));
+    if (!outcome.canJoin())
+      return specialize(node, std::move(outcome), scope, nodes);
+    define(node, TENON_TRY(outcome.join(emit)), scope);
   }
-  std::vector<Value> outputs;
-  for (const DeclaredValue &declared : graph.outputs) {
-    outputs.push_back(TENON_TRY(lookUp(declared.name)));
-    const std::optional<ElementType> type = elementTypeFromNumber(declared.elementType);
-    if (declared.elementType != 0 && type != elementTypeOf(outputs.back()))
-      return badInput("output '{}' is declared as {}, but the graph gives {}", declared.name,
-                      type ? nameOf(*type) : "an unsupported type", tn::describe(outputs.back()));
+  Operands outputs;
+  for (const DeclaredValue &declared : scope.graph.outputs)
+    outputs.push_back(TENON_TRY(lookUp(declared.name, scope)));
+  return Outcome(std::move(outputs));
+}
+
+Expected<Outcome> GraphImporter::build(const Graph &graph, Operands inputs, const Scope *outer) {
+  if (inputs.size() != graph.inputs.size())
+    return badInput("the subgraph has {} inputs, but must have {}", graph.inputs.size(), inputs.size());
+  if (!schedules.contains(&graph)) {
+    schedules.emplace(&graph, TENON_TRY(scheduleNodes(graph, /*isSubgraph=*/outer != nullptr)));
+    conversionsLeft += conversionsPerNode * std::ssize(graph.nodes);
   }
-  return outputs;
+  Scope scope{graph, outer};
+  for (auto [declared, input] : llvm::zip(graph.inputs, inputs))
+    scope.operands[declared.name] = std::move(input);
+  return finish(scope, schedules.at(&graph));
+}
+
+Expected<Operands> GraphImporter::joinOutputs(const Graph &graph, Outcome outputs) {
+  auto checkRanks = [&](Operands given) -> Expected<Outcome> {
+    for (auto [declared, output] : llvm::zip(graph.outputs, given))
+      if (declared.shape && output.tensor && std::ssize(*declared.shape) != rankOf(output.tensor))
+        return badInput("output '{}' is declared with rank {}, but a branch makes it {}", declared.name,
+                        declared.shape->size(), output.describe());
+    return Outcome(std::move(given));
+  };
+  if (!outputs.canJoin())
+    TENON_CHECK(outputs.extend(emit, checkRanks));
+  return outputs.join(emit);
+}
+
+Expected<Operands> GraphImporter::import(const Graph &graph, Operands inputs) {
+  Expected<Outcome> outputs = build(graph, std::move(inputs), nullptr);
+  if (!exceededLimit.empty()) {
+    llvm::consumeError(outputs.takeError());
+    return badInput("{}", exceededLimit);
+  }
+  return joinOutputs(graph, TENON_TRY(std::move(outputs)));
 }
 
 } // namespace tenon::onnx

@@ -1,5 +1,6 @@
 #include "import/onnx/Importer.h"
 
+#include "import/onnx/Boundary.h"
 #include "import/onnx/GraphImporter.h"
 #include "import/onnx/Schedule.h"
 #include "import/onnx/Signature.h"
@@ -13,76 +14,43 @@ namespace {
 /// Nodes by qualified operator.
 using UnsupportedNodes = std::map<std::string, std::vector<const GraphNode *>>;
 
-void findUnsupported(const GraphNode &node, const Model &model, const ConverterTable &converters,
-                     UnsupportedNodes &found) {
-  if (!converters.find(node, node.opset))
-    found[node.qualifiedType()].push_back(&node);
-  for (const Attribute &attribute : node.attributes)
-    for (const Graph &graph : attribute.graphs)
-      for (const GraphNode &inner : graph.nodes)
-        findUnsupported(inner, model, converters, found);
+bool isSupported(const GraphNode &node, int64_t opset, const ConverterTable &converters) {
+  return (!node.domain.empty() || opset <= newestOpset) &&
+         (converters.find(node, opset) || findFlowConverter(node, opset));
 }
 
-UnsupportedNodes findUnsupported(llvm::ArrayRef<const GraphNode *> nodes, const Model &model,
-                                 const ConverterTable &converters) {
-  UnsupportedNodes found;
-  for (const GraphNode *node : nodes)
-    findUnsupported(*node, model, converters, found);
-  return found;
+/// Looks at the nodes that are needed, and fails if the graph or a subgraph cannot be put in order.
+Error findUnsupported(const Graph &graph, bool isSubgraph, const ConverterTable &converters,
+                      UnsupportedNodes &found) {
+  for (const GraphNode *node : TENON_TRY(scheduleNodes(graph, isSubgraph))) {
+    if (!isSupported(*node, node->opset, converters))
+      found[node->qualifiedType()].push_back(node);
+    for (const Attribute &attribute : node->attributes)
+      for (const Graph &inner : attribute.graphs)
+        TENON_CHECK(findUnsupported(inner, true, converters, found));
+  }
+  return Error::success();
 }
 
-Error checkSupported(llvm::ArrayRef<const GraphNode *> nodes, const Model &model,
-                     const ConverterTable &converters) {
+Error checkSupported(const Model &model, const ConverterTable &converters) {
+  UnsupportedNodes unsupported;
+  TENON_CHECK(findUnsupported(model.graph, false, converters, unsupported));
   if (model.opsetOf("") > newestOpset)
     return badInput("the model uses opset {}, and the newest supported is {}; export it for an older one",
                     model.opsetOf(""), newestOpset);
   std::string list;
-  for (const auto &[type, users] : findUnsupported(nodes, model, converters)) {
+  for (const auto &[type, users] : unsupported) {
     const GraphNode &first = *users.front();
     const int64_t opset = first.opset;
     std::string version =
         opset == 0 ? "the model imports no opset for its domain" : fmt::format("opset {}", opset);
-    if (opset != 0 && converters.find(first, newestOpset))
+    if (opset != 0 && opset < newestOpset && isSupported(first, newestOpset, converters))
       version += "; supported in later opsets";
     list += fmt::format("\n  {} ({}): {} '{}'", type, version,
                         users.size() == 1 ? "1 node," : fmt::format("{} nodes, the first", users.size()),
                         first.label());
   }
   return list.empty() ? Error::success() : badInput("unsupported operators:{}", list);
-}
-
-Expected<mlir::func::FuncOp> declareFunction(tn::Builder &builder, const Signature &signature) {
-  llvm::SmallVector<mlir::Type> types;
-  for (const Signature::Input &input : signature.inputs) {
-    const std::string context = fmt::format("input '{}'", input.name);
-    TENON_CHECK(withContext(checkTractable(input.shape), context));
-    auto type = llvm::expectedToOptional(
-        tn::checkedTensorType(input.shape, tn::toMlir(builder.getContext(), input.type)));
-    if (!type)
-      return badInput("{}: the shape {} is negative or too large", context,
-                      formatShape(input.shape, signature.symbolNames));
-    types.push_back(*type);
-  }
-  auto function = mlir::func::FuncOp::create(builder, tn::mainName, builder.getFunctionType(types, {}));
-  for (auto [index, input] : llvm::enumerate(signature.inputs))
-    function.setArgAttr(index, tn::nameAttribute, builder.getStringAttr(input.name));
-  if (!signature.symbolNames.empty())
-    function->setAttr(tn::symbolsAttribute,
-                      builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(signature.symbolNames)));
-  return function;
-}
-
-/// For each input of the graph, the function's next argument or the constant that replaces it.
-std::vector<Value> inputValues(const Graph &graph, mlir::func::FuncOp function, const ImportOptions &options,
-                               tn::Builder &builder) {
-  std::vector<Value> values;
-  unsigned argument = 0;
-  for (const DeclaredValue &input : graph.inputs)
-    if (const auto given = options.constants.find(std::string(input.name)); given != options.constants.end())
-      values.push_back(builder.constant(given->second));
-    else
-      values.push_back(function.getArgument(argument++));
-  return values;
 }
 
 /// Folding leaves behind the operations that it replaced.
@@ -106,33 +74,29 @@ Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &fo
   const Graph &graph = model.graph;
   if (graph.outputs.empty())
     return badInput("the graph has no outputs");
-  const std::vector<const GraphNode *> nodes = TENON_TRY(scheduleNodes(graph));
   const ConverterTable converters;
-  TENON_CHECK(checkSupported(nodes, model, converters));
+  TENON_CHECK(checkSupported(model, converters));
   const Signature signature = TENON_TRY(resolveSignature(graph.inputs, options));
 
   tn::Builder builder(module.getLoc(), module.getContext());
   builder.setInsertionPointToEnd(module.getBody());
   mlir::func::FuncOp function = TENON_TRY(declareFunction(builder, signature));
   builder.setInsertionPointToEnd(function.addEntryBlock());
-  const std::vector<Value> inputs = inputValues(graph, function, options, builder);
   TensorReader tensors(model, folder);
-  const std::vector<Value> outputs =
-      TENON_TRY(GraphImporter(model, graph, converters, tensors, builder, std::ssize(signature.symbolNames))
-                    .import(inputs, nodes));
-
-  auto terminator = mlir::func::ReturnOp::create(builder, module.getLoc(), outputs);
-  function.setFunctionType(
-      builder.getFunctionType(function.getArgumentTypes(), terminator.getOperandTypes()));
-  for (auto [index, output] : llvm::enumerate(graph.outputs))
-    function.setResultAttr(index, tn::nameAttribute, builder.getStringAttr(output.name));
+  {
+    // The importer's abandoned drafts use values for as long as it lives.
+    GraphImporter importer(converters, tensors, builder, std::ssize(signature.symbolNames));
+    Operands inputs = TENON_TRY(inputOperands(importer.emitter(), function, graph, options));
+    Operands outputs = TENON_TRY(importer.import(graph, std::move(inputs)));
+    TENON_CHECK(returnOutputs(importer.emitter(), function, graph, std::move(outputs)));
+  }
   eraseUnused(function.front());
   return Error::success();
 }
 
 void describeInput(const DeclaredValue &declared, ModelFacts &facts) {
   const std::optional<ElementType> type = elementTypeFromNumber(declared.elementType);
-  if (!type) {
+  if (!type || !declared.isTensor) {
     facts.unsupportedInputs.emplace_back(declared.name);
     return;
   }
@@ -146,13 +110,12 @@ void describeInput(const DeclaredValue &declared, ModelFacts &facts) {
 
 Expected<ModelFacts> readFacts(const std::string &path) {
   const Model model = TENON_TRY(readModel(path));
-  auto nodes = scheduleNodes(model.graph);
-  if (!nodes)
-    return withContext(nodes.takeError(), path);
+  UnsupportedNodes unsupported;
+  TENON_CHECK(withContext(findUnsupported(model.graph, false, ConverterTable(), unsupported), path));
   ModelFacts facts{model.opsetOf(""), model.producer};
   for (const GraphNode &node : model.graph.nodes)
     ++facts.operatorCounts[node.qualifiedType()];
-  for (const auto &[type, users] : findUnsupported(*nodes, model, ConverterTable()))
+  for (const auto &[type, users] : unsupported)
     facts.unsupportedOperators.push_back(type);
   for (const DeclaredValue &input : model.graph.inputs)
     describeInput(input, facts);

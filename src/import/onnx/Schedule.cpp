@@ -95,11 +95,16 @@ std::vector<Name> namesReadBy(const GraphNode &node) {
   return names;
 }
 
-Expected<std::vector<const GraphNode *>> scheduleNodes(const Graph &graph) {
+Expected<std::vector<const GraphNode *>> scheduleNodes(const Graph &graph, bool isSubgraph) {
   std::vector<Name> repeated;
-  const Producers producers = findProducers(graph, repeated);
+  Producers producers = findProducers(graph, repeated);
   if (!repeated.empty())
     return badInput("the value '{}' is defined more than once", repeated.front());
+  std::vector<Name> captures;
+  if (isSubgraph)
+    appendCaptures(graph, captures);
+  for (Name name : captures)
+    producers.emplace(name, nullptr);
   NeededNodes needed = TENON_TRY(findNeededNodes(graph, producers));
 
   std::priority_queue<const GraphNode *, std::vector<const GraphNode *>, std::greater<>> ready;

@@ -1,5 +1,6 @@
 #include "import/onnx/Signature.h"
 
+#include "import/onnx/Folder.h"
 #include "io/TensorProto.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -81,12 +82,35 @@ Expected<Shape> openShape(DeclaredValue input, size_t rank, std::vector<std::str
   return declaredShape(input, none, symbolNames);
 }
 
+/// Only the rank of a sequence's items or an optional's tensor is fixed, since there may be none.
+Error addParts(const DeclaredValue &input, ElementType type, const Shape *given, Signature &signature) {
+  if (!input.shape && !given && !input.isSequence)
+    return badInput("the model declares no shape for input '{0}'; give one with --shape {0}=...", input.name);
+  const size_t rank = input.shape ? input.shape->size() : given ? given->size() : 1;
+  TENON_CHECK(withContext(checkTractable(Shape(rank, 1)), fmt::format("input '{}'", input.name)));
+  auto newSymbol = [&](std::string_view what) {
+    signature.symbolNames.push_back(fmt::format("{}.{}", input.name, what));
+    return Dim::symbol(std::ssize(signature.symbolNames) - 1);
+  };
+  if (input.isOptional)
+    signature.inputs.push_back({input.name, ElementType::Bool, {}, "present"});
+  if (input.isSequence) {
+    signature.inputs.push_back(
+        {input.name, ElementType::Int64, {newSymbol("count"), static_cast<int64_t>(rank)}, "shapes"});
+    signature.inputs.push_back({input.name, type, {newSymbol("elements")}, "elements"});
+  } else {
+    signature.inputs.push_back(
+        {input.name, type, TENON_TRY(openShape(input, rank, signature.symbolNames)), "tensor"});
+  }
+  return Error::success();
+}
+
 Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs, const std::map<std::string, Tensor> &constants) {
   for (const auto &[name, tensor] : constants) {
     const auto *input = llvm::find_if(inputs, [&](const DeclaredValue &known) { return known.name == name; });
     if (input == inputs.end())
       return badInput("there is no input '{}' to make constant", name);
-    if (elementTypeFromNumber(input->elementType) != tensor.type())
+    if (input->isSequence || elementTypeFromNumber(input->elementType) != tensor.type())
       return badInput("input '{}' is declared with another type than {}", name, tensor.describe());
   }
   return Error::success();
@@ -94,8 +118,7 @@ Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs, const std::map<std::s
 
 } // namespace
 
-Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs,
-                                     const ImportOptions &options) {
+Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs, const ImportOptions &options) {
   TENON_CHECK(checkConstants(inputs, options.constants));
   ExtentsByName extentsByName;
   std::map<const DeclaredValue *, Shape> fixed;
@@ -103,7 +126,7 @@ Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs,
     const DeclaredValue *input = TENON_TRY(findInput(inputs, name));
     if (!fixed.emplace(input, toShape(extents)).second)
       return badInput("--shape is given twice for input '{}'", input->name);
-    if (!options.onlyRanks)
+    if (!options.onlyRanks && input->isTensor)
       TENON_CHECK(gatherExtents(*input, extents, extentsByName));
   }
   NamedDimensions named;
@@ -115,11 +138,16 @@ Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs,
   for (const DeclaredValue &input : inputs) {
     if (options.constants.contains(std::string(input.name)))
       continue;
-    if (!input.isTensor)
-      return badInput("input '{}' is not a tensor, and only tensors are supported", input.name);
+    if (!input.isTensor && !input.isSequence && !input.isOptional)
+      return badInput("input '{}' is not a tensor, a sequence of tensors, or an optional of either",
+                      input.name);
     Expected<ElementType> type = elementTypeFromOnnx(input.elementType);
     if (!type)
       return withContext(type.takeError(), fmt::format("input '{}'", input.name));
+    if (!input.isTensor) {
+      TENON_CHECK(addParts(input, *type, fixed.contains(&input) ? &fixed[&input] : nullptr, signature));
+      continue;
+    }
     Shape shape;
     if (!fixed.contains(&input))
       shape = TENON_TRY(declaredShape(input, named, signature.symbolNames));

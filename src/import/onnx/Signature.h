@@ -13,6 +13,8 @@ struct Signature {
     Name name;
     ElementType type;
     Shape shape;
+    /// Which tensor of a sequence or optional this is; see Boundary.h.
+    Name part;
   };
 
   std::vector<Input> inputs;
@@ -20,7 +22,6 @@ struct Signature {
 };
 
 /// Leaves out the inputs that `options` makes constant.
-Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs,
-                                     const ImportOptions &options);
+Expected<Signature> resolveSignature(llvm::ArrayRef<DeclaredValue> inputs, const ImportOptions &options);
 
 } // namespace tenon::onnx

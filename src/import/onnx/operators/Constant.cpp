@@ -38,15 +38,12 @@ Result constantOfShape(Emitter &emit, Node &node) {
   return emit.broadcast(emit.constant(value.reshaped({})), shape);
 }
 
-Result identity(Emitter &, Node &node) { return node.input(0); }
-
 } // namespace
 
 Converters constantConverters() {
   return {
       {"Constant", 1, 0, constant},
       {"ConstantOfShape", 9, 1, constantOfShape},
-      {"Identity", 1, 1, identity},
   };
 }
 
