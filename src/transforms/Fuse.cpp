@@ -69,7 +69,8 @@ private:
     Operation *next = nullptr;
     for (Operation *member : group)
       for (Operation *user : member->getUsers())
-        if (user->getBlock() == member->getBlock() && comesFirst(group.back(), user) && user->hasTrait<Elementwise>() && !claimed.contains(user) &&
+        if (user->getBlock() == member->getBlock() && comesFirst(group.back(), user) &&
+            user->hasTrait<Elementwise>() && !claimed.contains(user) &&
             shapeOf(user->getResult(0)) == shapeOf(member->getResult(0)) && (!next || comesFirst(user, next)))
           next = user;
     return next;
@@ -88,6 +89,10 @@ private:
 
   /// Whether computing `producer` where `user` reads it does no more arithmetic than storing it would.
   static bool readsEachOnce(Operation *user, Operation *producer) {
+    // Whether a symbolic extent repeats is decided in the run, which is cheap only for a plain load.
+    if (mlir::isa<BroadcastOp>(user) && !mlir::isa<IotaOp, DimsOp>(producer) &&
+        !staticExtents(shapeOf(producer->getResult(0))))
+      return false;
     if (producer->hasTrait<Movement>() || mlir::isa<IotaOp, DimsOp>(producer) ||
         mlir::isa<ReduceOp, PadOp, ConcatOp, SliceOp, BlockOp, UnblockOp>(user))
       return true;
@@ -95,8 +100,8 @@ private:
   }
 
   bool canJoin(Operation *producer, const Group &group) const {
-    if (!producer || producer->getBlock() != group.front()->getBlock() || !isCheap(producer) || claimed.contains(producer) ||
-        llvm::is_contained(group, producer) || !isUsedOnlyIn(producer, group))
+    if (!producer || producer->getBlock() != group.front()->getBlock() || !isCheap(producer) ||
+        claimed.contains(producer) || llvm::is_contained(group, producer) || !isUsedOnlyIn(producer, group))
       return false;
     // Element-wise users share one copy of the producer's code; any other kind needs its own.
     return llvm::all_of(producer->getUsers(), [&](Operation *user) {

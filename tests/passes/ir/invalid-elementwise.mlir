@@ -118,3 +118,11 @@ func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>) {
   %0 = tn.compare eq %a, %b : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @below {{a type of another width}}
+  %0 = tn.bitcast %a {to = i64} : (tensor<2xf32>) -> tensor<2xi64>
+  return
+}

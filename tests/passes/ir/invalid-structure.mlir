@@ -95,3 +95,11 @@ func.func @f(%a: tensor<2xf32>) {
   // expected-error @below {{expects parent op 'tn.fused'}}
   tn.yield %a : tensor<2xf32>
 }
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{the shape 2 has no axis 1}}
+  %0 = tn.iota <2> {axis = 1} -> tensor<2xi64>
+  return
+}

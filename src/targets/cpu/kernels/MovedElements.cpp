@@ -13,10 +13,23 @@ public:
       : elements(elements), code(elements.code), at(std::move(at)), lanes(lanes) {}
 
   Vec operator()(tn::BroadcastOp op) {
-    for (auto [coordinate, from, to] : llvm::zip(at, tn::shapeOf(op.getInput()), op.getShape().getValues()))
-      if (!from.isStatic() && from != to)
-        coordinate = {min(inLanes(coordinate), code.dim(from) - 1)};
-    return elements.at(op.getInput(), at, lanes);
+    const Shape from = tn::shapeOf(op.getInput());
+    std::optional<size_t> laneAxis;
+    for (auto [axis, coordinate, extent, to] : llvm::enumerate(at, from, op.getShape().getValues())) {
+      if (extent.isStatic() || extent == to)
+        continue;
+      // Along the lanes, a branch keeps a load contiguous. It doubles the code, so only a load gets one.
+      if (coordinate.step != 0 && !laneAxis && !op.getInput().getDefiningOp())
+        laneAxis = axis;
+      else
+        coordinate = {min(inLanes(coordinate), code.dim(extent) - 1)};
+    }
+    if (!laneAxis)
+      return elements.at(op.getInput(), at, lanes);
+    Coordinates repeated = at;
+    repeated[*laneAxis] = {};
+    return readIf(!equal(code.dim(from[*laneAxis]), 1), op.getInput(), at,
+                  [&] { return elements.at(op.getInput(), repeated, lanes); });
   }
 
   Vec operator()(tn::TransposeOp op) {
@@ -147,7 +160,8 @@ private:
 Vec movedElement(Elements &elements, mlir::Operation *op, const Coordinates &at, const Lanes &lanes) {
   return llvm::TypeSwitch<mlir::Operation *, Vec>(op)
       .Case<tn::BroadcastOp, tn::TransposeOp, tn::SliceOp, tn::ConcatOp, tn::PadOp, tn::GatherOp, tn::BlockOp,
-            tn::UnblockOp, tn::IotaOp, tn::DimsOp>([&](auto typed) { return Mover(elements, at, lanes)(typed); });
+            tn::UnblockOp, tn::IotaOp, tn::DimsOp>(
+          [&](auto typed) { return Mover(elements, at, lanes)(typed); });
 }
 
 } // namespace tenon::cpu

@@ -49,15 +49,13 @@ public:
                      ceilDiv(product.columns, width)};
     kernel.forEachTask(grid, [&](const Ints &task) {
       const Int firstVector = task[2] * tiling.vectors;
-      if (!columns.isStatic()) {
-        emitTask({task[0], firstVector, tiling.vectors, columns - task[2] * width}, task[1]);
-        return;
-      }
-      const int64_t rest = columns.value() % width;
-      const Bool isFull = rest == 0 ? Bool() : less(task[2], columns / width);
+      const Int rest = columns % width;
+      const Bool isFull = rest.is(0) ? Bool() : less(task[2], columns / width);
       code.when(isFull, [&] { emitTask({task[0], firstVector, tiling.vectors, width}, task[1]); });
-      code.when(!isFull,
-                [&] { emitTask({task[0], firstVector, ceilDiv(Int(rest), lanes).value(), rest}, task[1]); });
+      code.when(!isFull, [&] {
+        const int64_t vectors = rest.isStatic() ? ceilDiv(rest, lanes).value() : tiling.vectors;
+        emitTask({task[0], firstVector, vectors, rest}, task[1]);
+      });
     });
   }
 
@@ -65,8 +63,10 @@ private:
   int64_t stepsPerBlock() const { return product.tapCount() * product.depthBlock; }
 
   void emitTask(const Panel &panel, const Int &chunk) {
-    const Int firstTile = chunk * tiling.tilesPerChunk;
-    const Int endTile = min(firstTile + tiling.tilesPerChunk, code.dim(tiling.tiles));
+    const Int tiles = code.dim(tiling.tiles);
+    const Int chunkTiles = ceilDiv(tiles, ceilDiv(tiles, tiling.tilesPerChunk));
+    const Int firstTile = chunk * chunkTiles;
+    const Int endTile = min(firstTile + chunkTiles, tiles);
     const Int fullTiles = code.dim(tiling.fullTiles);
     const Int slabs = code.dim(tiling.slabs);
     code.loop(0, slabs, [&](const Int &index) {
