@@ -58,9 +58,7 @@ class OneNode:
         return folder
 
     def check(self, folder, *expected):
-        case = self.write(folder / "case", expected)
-        for mode in ("static", "dynamic", "constant"):
-            tenon("test", case, "--mode", mode)
+        tenon("test", self.write(folder / "case", expected), "--mode", "all", "--jobs", 1)
 
     def refusal(self, folder):
         onnx.save(self.model, folder / "model.onnx")
