@@ -15,6 +15,7 @@ Converters gatherConverters();
 Converters linearConverters();
 Converters lossConverters();
 Converters microsoftAttentionConverters();
+Converters microsoftBlockQuantizedConverters();
 Converters microsoftQuantizedConverters();
 Converters microsoftTransformerConverters();
 Converters normalizationConverters();
@@ -52,6 +53,7 @@ ConverterTable::ConverterTable() {
            linearConverters,
            lossConverters,
            microsoftAttentionConverters,
+           microsoftBlockQuantizedConverters,
            microsoftQuantizedConverters,
            microsoftTransformerConverters,
            normalizationConverters,

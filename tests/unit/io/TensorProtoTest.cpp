@@ -82,6 +82,20 @@ TEST(TensorProto, ReadsEachIntegerField) {
   EXPECT_EQ(read(ElementType::Int64, 7, {INT64_MAX - 1, 0}).getInteger(0), INT64_MAX - 1);
 }
 
+TEST(TensorProto, UnpacksNarrowTypesFromTheLowBits) {
+  auto read = [](const Message &message) { return valuesOf(succeeded(message.decode()).tensor); };
+  EXPECT_THAT(read(Message(ElementType::Int4, {3}).raw("\x7f\x08")), ElementsAre(-1, 7, -8));
+  EXPECT_THAT(read(Message(ElementType::UInt2, {5}).varints(5, {0xe4, 2})), ElementsAre(0, 1, 2, 3, 2));
+  EXPECT_THAT(read(Message(ElementType::Float4E2M1, {2}).varints(5, {0xf1})), ElementsAre(0.5, -6));
+  EXPECT_THAT(refusal(Message(ElementType::Int4, {3}).raw("abc").decode()), HasSubstr("packs into 2 bytes"));
+  EXPECT_THAT(refusal(Message(ElementType::Int4, {2}).varints(5, {256}).decode()), HasSubstr("256"));
+}
+
+TEST(TensorProto, PacksNarrowTypesWithZeroPadding) {
+  const Tensor tensor = Tensor::fromIntegers(ElementType::Int2, {5}, {-1, 0, 1, -2, -1});
+  EXPECT_THAT(encodeTensorProto("", tensor), testing::EndsWith("\x02\x93\x03"));
+}
+
 TEST(TensorProto, NormalisesRawBools) {
   Tensor flags = succeeded(Message(ElementType::Bool, {3}).raw({0, 7, 1}).decode()).tensor;
   EXPECT_THAT(valuesOf(flags), ElementsAre(0, 1, 1));

@@ -1,7 +1,5 @@
-// Element-wise arithmetic, comparison, logic and conversion.
+// Element-wise arithmetic, comparison and logic.
 #include "import/onnx/Converter.h"
-
-#include "io/TensorProto.h"
 
 #include <limits>
 
@@ -173,14 +171,6 @@ Result isInfinite(Emitter &emit, Node &node) {
 
 Result where(Emitter &emit, Node &node) { return emit.select(node.input(0), node.input(1), node.input(2)); }
 
-Result cast(Emitter &emit, Node &node) {
-  // These two apply only to 8-bit floats.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  TENON_CHECK(node.require("to"));
-  return emit.cast(node.input(0), TENON_TRY(elementTypeFromOnnx(node.integer("to", 0))));
-}
-
 } // namespace
 
 Converters arithmeticConverters() {
@@ -199,7 +189,6 @@ Converters arithmeticConverters() {
       {"BitwiseNot", 18, 1, unary<Not>},
       {"BitwiseOr", 18, 2, binary<Or>},
       {"BitwiseXor", 18, 2, binary<Xor>},
-      {"Cast", 6, 1, cast},
       {"Ceil", 6, 1, unary<Ceil>},
       {"Cos", 7, 1, unary<Cos>},
       {"Cosh", 9, 1, unary<Cosh>},
