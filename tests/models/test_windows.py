@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from one_node import OneNode, floats, ints, noise
+from onnx import helper, numpy_helper
 
 
 @pytest.mark.parametrize(
@@ -10,6 +11,7 @@ from one_node import OneNode, floats, ints, noise
     [
         {"strides": [2, 3], "pads": [1, 0, 2, 3], "output_padding": [1, 2]},
         {"strides": [1, 2], "dilations": [2, 3], "pads": [5, 1, 0, 0]},
+        {"strides": [7, 5]},
         {"strides": [4, 1], "auto_pad": "VALID"},
         {"strides": [2, 2], "auto_pad": "SAME_LOWER"},
         {"strides": [2, 2], "output_shape": [8, 9]},
@@ -59,6 +61,20 @@ def test_ceil_mode_keeps_an_overhang_but_no_window_that_starts_in_padding(operat
     OneNode(operator, noise(1, 2, 5, 5), **window).check(tmp_path)
 
 
+@pytest.mark.parametrize("mode", ["constant", "reflect"])
+@pytest.mark.parametrize("operator", ["MaxPool", "AveragePool", "Conv"])
+def test_an_explicit_pad_is_data(operator, mode, tmp_path):
+    x, weights = noise(1, 2, 6) - 9, [noise(3, 2, 3)] * (operator == "Conv")
+    window = {"kernel_shape": [3], "strides": [2], "pads": [1, 1]}
+    expected = OneNode(operator, np.pad(x, [(0, 0), (0, 0), (2, 1)], mode), *weights, **window).peer_outputs()
+    node = OneNode(operator, x, *weights, **window)
+    graph = node.model.graph
+    graph.node[0].input[0] = "padded"
+    graph.node.insert(0, helper.make_node("Pad", ["x0", "pads"], ["padded"], mode=mode))
+    graph.initializer.append(numpy_helper.from_array(ints(0, 0, 2, 0, 0, 1), "pads"))
+    node.check(tmp_path, *expected)
+
+
 def test_global_norm(tmp_path):
     OneNode("GlobalLpPool", noise(2, 3, 4, 5), opset=18, p=3).check(tmp_path)
 
@@ -66,6 +82,11 @@ def test_global_norm(tmp_path):
 def test_columns_of_several_images(tmp_path):
     window = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 0, 1]}
     OneNode("Col2Im", noise(2, 12, 12), ints(5, 5), ints(2, 2), **window).check(tmp_path)
+
+
+def test_overlapping_bools(tmp_path):
+    columns = np.array([[[False, True], [True, False]]])
+    OneNode("Col2Im", columns, ints(3), ints(2)).check(tmp_path, np.array([[[False, True, False]]]))
 
 
 def test_unpooling_index_out_of_range(tmp_path):

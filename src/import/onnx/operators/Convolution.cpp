@@ -183,6 +183,18 @@ Result transposeByPatches(Emitter &emit, const Convolution &transposed, llvm::Ar
   return addBias(emit, TENON_TRY(crop(emit, sums, window.padLow, extents)), bias);
 }
 
+/// Whether the zeros that fill the phases stay few. Large strides and dilations make them most of the work.
+bool suitsPhases(const Convolution &transposed) {
+  constexpr int64_t maxGrowth = 4;
+  const Window &window = transposed.window;
+  if (!suitsConvOp(transposed.weights))
+    return false;
+  Dim taps = 1;
+  for (auto [axis, stride] : llvm::enumerate(window.strides))
+    taps = taps * (stride == 1 ? window.sizes[axis] : ceilDiv(window.span(axis), stride) * stride);
+  return taps.value() / maxGrowth <= product(window.sizes).value();
+}
+
 Result convTranspose(Emitter &emit, Node &node) {
   TENON_CHECK(checkFloat(node.input(0)));
   Convolution transposed = TENON_TRY(readOperands(emit, node, node.input(0), node.input(1)));
@@ -191,7 +203,7 @@ Result convTranspose(Emitter &emit, Node &node) {
   transposed.window = TENON_TRY(readExplicitWindow(node, spatialShape(transposed.weights)));
   const Shape extents =
       TENON_TRY(readTransposedShape(emit, node, spatialShape(transposed.input), transposed.window));
-  return suitsConvOp(transposed.weights) ? transposeByPhases(emit, transposed, extents)
+  return suitsPhases(transposed) ? transposeByPhases(emit, transposed, extents)
                                          : transposeByPatches(emit, transposed, extents);
 }
 

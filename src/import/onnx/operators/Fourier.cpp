@@ -41,7 +41,7 @@ Result transformDirectly(Emitter &emit, Value signals, const Dim &length, const 
   return emit.reshape(emit.make<tn::MatMulOp>(lhs, rhs, false), {shape[0], bins, 2});
 }
 
-/// A factor to split off, or 1 if there is none. Small ones come first.
+/// The factor to split off: the largest up to `maxRadix`, or else the smallest. 1 if there is none.
 int64_t radixOf(const Dim &length) {
   if (!length.isStatic() || length.value() < minSplitLength)
     return 1;
