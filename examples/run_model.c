@@ -1,4 +1,4 @@
-/* Runs a compiled model whose shapes are static:
+/* Runs a compiled model whose inputs are tensors of static shapes:
  *
  *   run_model ARTEFACT INPUT.raw... OUTPUT.raw...
  *
@@ -27,11 +27,14 @@ static void *allocate(size_t size) {
 }
 
 static void print_info(const char *role, const tenon_value_info *info) {
-  printf("%s %s: %s[%s]\n", role, tenon_info_name(info), tenon_element_type_name(tenon_info_type(info)),
+  static const char *const kinds[] = {"", "sequence of ", "optional ", "optional sequence of "};
+  printf("%s %s: %s%s[%s]\n", role, tenon_info_name(info), kinds[tenon_info_kind(info)], tenon_element_type_name(tenon_info_type(info)),
          tenon_info_shape_text(info));
 }
 
 static tenon_value read_input(const tenon_value_info *info, const char *path) {
+  if (tenon_info_kind(info) != TENON_TENSOR)
+    fail(tenon_info_name(info), "it is not a plain tensor, so a raw file cannot hold it");
   tenon_value input = {
       .kind = TENON_TENSOR,
       .type = tenon_info_type(info),

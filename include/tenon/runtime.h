@@ -42,8 +42,9 @@ TENON_API void tenon_error_release(tenon_error *error);
 
 typedef enum tenon_value_kind {
   TENON_TENSOR = 0,
-  TENON_SEQUENCE = 1, /* Reserved. */
-  TENON_OPTIONAL = 2  /* Reserved. */
+  TENON_SEQUENCE = 1,         /* Any number of tensors of one type and rank. */
+  TENON_OPTIONAL = 2,         /* A tensor or nothing. */
+  TENON_OPTIONAL_SEQUENCE = 3 /* A sequence or nothing. */
 } tenon_value_kind;
 
 /* The numbers are those of ONNX's TensorProto. A bool takes one byte, 0 or 1. An element of 4 or 2 bits
@@ -78,7 +79,11 @@ typedef enum tenon_element_type {
 TENON_API const char *tenon_element_type_name(int32_t type);
 TENON_API size_t tenon_element_size(int32_t type);
 
-/* An input or output of a run. A tensor is dense and row-major, and aligned to the size of an element. */
+/* An input or output of a run. A tensor is dense and row-major, and aligned to the size of an element.
+ *
+ * In a sequence, `type` and `rank` are those of every item, `shape` holds `rank` extents for each item in
+ * turn, and `data` holds the items one straight after another. An optional that is not `present` needs only
+ * its `kind`. */
 typedef struct tenon_value {
   int32_t kind; /* A tenon_value_kind. */
   int32_t type; /* A tenon_element_type. */
@@ -87,11 +92,16 @@ typedef struct tenon_value {
   void *data;        /* An input's is never written. */
   size_t capacity;   /* The number of bytes at `data`. */
   uint32_t flags;    /* Zero, or as the runtime left it. */
-  uint32_t reserved; /* Zero. */
+  uint32_t present;  /* For an optional: 1 if it holds something, or else 0. */
+  size_t count;      /* For a sequence: the number of items. */
 } tenon_value;
 
 /* In an output's flags: the context owns `data`. Clear it when you point `data` at your own memory. */
 #define TENON_VALUE_CONTEXT_OWNED 1u
+
+/* Makes `item` a tensor that points into a sequence, in time proportional to `index`. False if there is no
+ * such item. */
+TENON_API bool tenon_sequence_item(const tenon_value *sequence, size_t index, tenon_value *item);
 
 /* ---- Describing an artefact ---- */
 
@@ -122,11 +132,13 @@ TENON_API const char *tenon_metadata(const tenon_description *description);
 
 TENON_API const char *tenon_info_name(const tenon_value_info *info);
 TENON_API tenon_value_kind tenon_info_kind(const tenon_value_info *info);
+/* For a sequence, the type, rank and shape are those of an item. */
 TENON_API tenon_element_type tenon_info_type(const tenon_value_info *info);
 TENON_API size_t tenon_info_rank(const tenon_value_info *info);
 /* `rank` extents, with TENON_DYNAMIC for each that is not a constant. */
 TENON_API const int64_t *tenon_info_shape(const tenon_value_info *info);
-/* A dimension as a formula in which "s0" stands for symbol 0, such as "224" or "2*s0 + 1". */
+/* A dimension as a formula in which "s0" stands for symbol 0, such as "224" or "2*s0 + 1"; or "?"
+ * if it does not follow from the symbols. */
 TENON_API const char *tenon_info_dimension(const tenon_value_info *info, size_t axis);
 /* The shape for people to read, such as "Nx3x224x224" or "scalar". */
 TENON_API const char *tenon_info_shape_text(const tenon_value_info *info);
@@ -162,12 +174,16 @@ TENON_API int tenon_context_thread_count(const tenon_context *context);
  *
  * The kind, type, rank and shape of each output are filled in. Its shape, and memory that the context
  * owns (`capacity` is then the tensor's size), last until the next call with this context. The same array of
- * outputs may be passed again. A run whose shapes are those of an earlier run allocates nothing. */
+ * outputs may be passed again. A run whose shapes are those of an earlier run allocates nothing.
+ *
+ * The size of an output may depend on the data. If it turns out not to fit your memory, the error gives the
+ * bytes needed, and the output's shape is filled in. */
 TENON_API tenon_error *tenon_run(tenon_context *context, const tenon_value *inputs, size_t input_count,
                                  tenon_value *outputs, size_t output_count);
 
 /* Does what precedes a run: checks the inputs, whose data it ignores, reserves working memory, and fills in
- * the kind, type, rank and shape of the outputs, so that the caller can allocate them. Optional. */
+ * the kind, type, rank and shape of the outputs, so that the caller can allocate them. An extent that
+ * depends on the data is TENON_DYNAMIC, and a sequence has no items yet. Optional. */
 TENON_API tenon_error *tenon_prepare(tenon_context *context, const tenon_value *inputs, size_t input_count,
                                      tenon_value *outputs, size_t output_count);
 

@@ -88,7 +88,7 @@ private:
     put(requirement.expression, static_cast<uint32_t>(requirement.mustBeZero), requirement.message);
   }
   void append(const ValueInfo &value) {
-    put(value.name, formatBoundaryShape(value.shape, image.symbolNames), static_cast<uint32_t>(TENON_TENSOR),
+    put(value.name, formatBoundaryShape(value.shape, image.symbolNames), static_cast<uint32_t>(value.part),
         static_cast<uint32_t>(value.type), value.shape);
   }
   void append(const PlacedPartition &placed) {

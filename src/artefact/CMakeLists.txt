@@ -1,1 +1,1 @@
-tenon_library(TenonArtefact SOURCES ArtefactWriter.cpp LoadedArtefact.cpp ValueInfo.cpp LINK TenonSupport TenonRuntime)
+tenon_library(TenonArtefact SOURCES ArtefactWriter.cpp LoadedArtefact.cpp Ports.cpp ValueInfo.cpp LINK TenonSupport TenonRuntime)

@@ -21,16 +21,27 @@ Error toError(tenon_error *error) {
 }
 
 /// Each dimension that depends on the data gets a symbol of its own, from `nextSymbol` on.
-Expected<ValueInfo> toValueInfo(const tenon_value_info *info, int64_t &nextSymbol) {
-  ValueInfo value{tenon_info_name(info), static_cast<ElementType>(tenon_info_type(info)), {}};
-  for (size_t axis = 0; axis < tenon_info_rank(info); ++axis) {
+Error appendParts(const tenon_value_info *info, int64_t &nextSymbol, std::vector<ValueInfo> &parts) {
+  const auto kind = static_cast<ValueKind>(tenon_info_kind(info));
+  const auto rank = static_cast<int64_t>(tenon_info_rank(info));
+  ValueInfo value{tenon_info_name(info), static_cast<ElementType>(tenon_info_type(info)), {},
+                  isOptional(kind) ? Part::Tensor : Part::Whole};
+  if (isOptional(kind))
+    parts.push_back({value.name, ElementType::Bool, {}, Part::Present});
+  if (isSequence(kind)) {
+    parts.push_back({value.name, ElementType::Int64, {Dim::symbol(nextSymbol++), rank}, Part::Shapes});
+    parts.push_back({value.name, value.type, {Dim::symbol(nextSymbol++)}, Part::Elements});
+    return Error::success();
+  }
+  for (int64_t axis = 0; axis < rank; ++axis) {
     const llvm::StringRef text = tenon_info_dimension(info, axis);
     std::optional<Dim> dim = text == "?" ? Dim::symbol(nextSymbol++) : Dim::parse(text);
     if (!dim)
       return badInput("dimension {} of '{}' in the artefact cannot be read", axis, value.name);
     value.shape.push_back(*dim);
   }
-  return value;
+  parts.push_back(std::move(value));
+  return Error::success();
 }
 
 Expected<ArtefactDescription> toDescription(const tenon_description *source) {
@@ -43,24 +54,53 @@ Expected<ArtefactDescription> toDescription(const tenon_description *source) {
     description.symbolNames.emplace_back(tenon_symbol_name(source, i));
   auto nextSymbol = static_cast<int64_t>(description.symbolNames.size());
   for (size_t i = 0; i < tenon_input_count(source); ++i)
-    description.inputs.push_back(TENON_TRY(toValueInfo(tenon_input(source, i), nextSymbol)));
+    TENON_CHECK(appendParts(tenon_input(source, i), nextSymbol, description.inputs));
   for (size_t i = 0; i < tenon_output_count(source); ++i)
-    description.outputs.push_back(TENON_TRY(toValueInfo(tenon_output(source, i), nextSymbol)));
+    TENON_CHECK(appendParts(tenon_output(source, i), nextSymbol, description.outputs));
   return description;
 }
 
-/// The values point into `tensors`.
-std::vector<tenon_value> toValues(std::vector<Tensor> &tensors) {
-  std::vector<tenon_value> values;
-  values.reserve(tensors.size());
-  for (Tensor &tensor : tensors)
-    values.push_back({TENON_TENSOR, static_cast<int32_t>(tensor.type()), tensor.shape().size(),
-                      tensor.shape().data(), tensor.mutableBytes(), tensor.byteSize()});
-  return values;
+/// The value points into `parts`.
+Expected<tenon_value> toValue(const Port &port, llvm::MutableArrayRef<Tensor> parts) {
+  Tensor &payload = parts[port.last()];
+  tenon_value value{static_cast<int32_t>(port.kind), static_cast<int32_t>(payload.type()), payload.shape().size(),
+                    payload.shape().data(), payload.mutableBytes(), payload.byteSize()};
+  if (isOptional(port.kind))
+    value.present = parts[port.first].size() == 1 && parts[port.first].getInteger(0) != 0;
+  if (isSequence(port.kind)) {
+    const Tensor &shapes = parts[port.last() - 1];
+    if (shapes.type() != ElementType::Int64 || shapes.rank() != 2)
+      return badInput("the shapes of input '{}' must be an int64 matrix, not {}", port.name, shapes.describe());
+    value.count = shapes.shape()[0];
+    value.rank = shapes.shape()[1];
+    value.shape = shapes.elements<int64_t>().data();
+  }
+  return value;
+}
+
+/// Points the parts of an output at what the context holds of it.
+void borrowParts(const Port &port, const tenon_value &value, llvm::MutableArrayRef<Tensor> parts) {
+  // The low byte comes first.
+  if (isOptional(port.kind))
+    parts[port.first] = Tensor::borrow(ElementType::Bool, {}, &value.present, nullptr);
+  if (isSequence(port.kind)) {
+    const Extents table{static_cast<int64_t>(value.count), static_cast<int64_t>(value.rank)};
+    const auto length = static_cast<int64_t>(value.present ? value.capacity / byteSizeOf(port.type) : 0);
+    parts[port.last() - 1] = Tensor::borrow(ElementType::Int64, table, value.shape, nullptr);
+    parts[port.last()] = Tensor::borrow(port.type, {length}, value.data, nullptr);
+  } else if (value.flags & TENON_VALUE_CONTEXT_OWNED) {
+    parts[port.last()] = Tensor::borrow(port.type, {value.shape, value.rank}, value.data, nullptr);
+  }
+}
+
+Tensor copyOf(const Tensor &tensor) {
+  Tensor copy(tensor.type(), tensor.shape());
+  std::copy_n(tensor.bytes(), tensor.byteSize(), copy.mutableBytes());
+  return copy;
 }
 
 /// Small inputs can ask for a vast output, so running out of memory is an error and not a crash.
-Expected<Tensor> allocateOutput(const ValueInfo &info, const tenon_value &output) {
+Expected<Tensor> allocateOutput(const Port &info, const tenon_value &output) {
   constexpr size_t cacheLine = 64;
   llvm::ArrayRef<int64_t> shape(output.shape, output.rank);
   size_t bytes = elementCount(shape) * byteSizeOf(info.type);
@@ -98,6 +138,8 @@ Expected<std::unique_ptr<LoadedArtefact>> LoadedArtefact::load(const std::string
   TENON_CHECK(toError(tenon_model_load(path.c_str(), &loaded->model)));
   TENON_CHECK(toError(tenon_context_create(loaded->model, threads, &loaded->context)));
   loaded->described = TENON_TRY(toDescription(tenon_model_description(loaded->model)));
+  loaded->inputPorts = portsOf(loaded->described.inputs);
+  loaded->outputPorts = portsOf(loaded->described.outputs);
   return loaded;
 }
 
@@ -111,46 +153,48 @@ int LoadedArtefact::threadCount() const { return tenon_context_thread_count(cont
 Expected<std::vector<Tensor>> LoadedArtefact::run(llvm::ArrayRef<Tensor> newInputs) {
   TENON_CHECK(bind(newInputs));
   TENON_CHECK(runBound());
+  for (auto [port, value] : llvm::zip(outputPorts, outputValues))
+    for (size_t part = port.first; part <= port.last(); ++part)
+      if (part != port.last() || (value.flags & TENON_VALUE_CONTEXT_OWNED))
+        outputs[part] = copyOf(outputs[part]);
   // Unbinding keeps a later `runBound` from overwriting the caller's results.
-  for (auto [output, value] : llvm::zip(outputs, outputValues))
-    if (value.flags & TENON_VALUE_CONTEXT_OWNED) {
-      Tensor copy(output.type(), output.shape());
-      std::copy_n(output.bytes(), output.byteSize(), copy.mutableBytes());
-      output = copy;
-    }
   outputValues.clear();
   return std::exchange(outputs, {});
 }
 
 Error LoadedArtefact::bind(llvm::ArrayRef<Tensor> newInputs) {
   inputs = newInputs.vec();
+  inputValues.clear();
+  outputValues.clear();
+  if (const size_t count = described.inputs.size(); inputs.size() != count)
+    return badInput("the model has {} input{}, but the run was given {}", count, count == 1 ? "" : "s",
+                    inputs.size());
   for (Tensor &input : inputs)
     input = input.aligned();
-  inputValues = toValues(inputs);
-  outputs.clear();
-  outputValues.clear();
+  for (const Port &port : inputPorts)
+    inputValues.push_back(TENON_TRY(toValue(port, inputs)));
 
-  std::vector<tenon_value> shapes(described.outputs.size());
+  outputs.assign(described.outputs.size(), Tensor());
+  std::vector<tenon_value> values(outputPorts.size());
   TENON_CHECK(
-      toError(tenon_prepare(context, inputValues.data(), inputValues.size(), shapes.data(), shapes.size())));
-  for (auto [info, value] : llvm::zip(described.outputs, shapes)) {
-    const bool known = !llvm::is_contained(llvm::ArrayRef(value.shape, value.rank), TENON_DYNAMIC);
-    outputs.push_back(known ? TENON_TRY(allocateOutput(info, value)) : Tensor());
-    value.data = outputs.back().mutableBytes();
-    value.capacity = outputs.back().byteSize();
-  }
-  outputValues = std::move(shapes);
+      toError(tenon_prepare(context, inputValues.data(), inputValues.size(), values.data(), values.size())));
+  for (auto [port, value] : llvm::zip(outputPorts, values))
+    if (!isSequence(port.kind) && !llvm::is_contained(llvm::ArrayRef(value.shape, value.rank), TENON_DYNAMIC)) {
+      Tensor &output = outputs[port.last()] = TENON_TRY(allocateOutput(port, value));
+      value.data = output.mutableBytes();
+      value.capacity = output.byteSize();
+    }
+  outputValues = std::move(values);
   return Error::success();
 }
 
 Error LoadedArtefact::runBound() {
-  if (outputValues.size() != described.outputs.size())
+  if (outputValues.size() != outputPorts.size())
     return internalFault("an artefact was run with no inputs bound");
   TENON_CHECK(toError(
       tenon_run(context, inputValues.data(), inputValues.size(), outputValues.data(), outputValues.size())));
-  for (auto [info, output, value] : llvm::zip(described.outputs, outputs, outputValues))
-    if (value.flags & TENON_VALUE_CONTEXT_OWNED)
-      output = Tensor::borrow(info.type, {value.shape, value.rank}, value.data, nullptr);
+  for (auto [port, value] : llvm::zip(outputPorts, outputValues))
+    borrowParts(port, value, outputs);
   return Error::success();
 }
 

@@ -1,7 +1,7 @@
 // The public C runtime (tenon/runtime.h) in the compiler's own types.
 #pragma once
 
-#include "artefact/ValueInfo.h"
+#include "artefact/Ports.h"
 #include "support/Error.h"
 #include "support/Tensor.h"
 
@@ -29,7 +29,7 @@ bool isArtefact(const std::string &path);
 /// Loads no code, so it works for any CPU's artefact.
 Expected<ArtefactDescription> describeArtefact(const std::string &path);
 
-/// A model with one context, for one calling thread at a time.
+/// A model with one context, for one calling thread at a time. Inputs and outputs are lists of parts.
 class LoadedArtefact {
 public:
   /// Called after each step of the schedule, with the step's operands and then its results.
@@ -50,7 +50,8 @@ public:
 
   /// Checks `inputs`, keeps them, and allocates new outputs and all else that a run needs.
   Error bind(llvm::ArrayRef<Tensor> inputs);
-  /// Runs on the bound inputs without allocating, overwriting `boundOutputs()`.
+  /// Runs on the bound inputs and overwrites `boundOutputs()`, allocating only when a size that depends on the
+  /// data grows. Outputs of such sizes are in the context's memory, and last only until the next call.
   Error runBound();
   const std::vector<Tensor> &boundOutputs() const { return outputs; }
 
@@ -64,7 +65,10 @@ private:
   tenon_context *context = nullptr;
   ArtefactDescription described;
   Observer observer;
+  std::vector<Port> inputPorts, outputPorts;
+  /// One for each part.
   std::vector<Tensor> inputs, outputs;
+  /// One for each port.
   std::vector<tenon_value> inputValues, outputValues;
 };
 

@@ -1,15 +1,30 @@
 #include "driver/Graph.h"
 
+#include "artefact/Ports.h"
 #include "import/onnx/Importer.h"
 #include "ir/Constants.h"
 #include "ir/Symbols.h"
 #include "ir/Types.h"
 #include "support/Files.h"
 
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/Parser/Parser.h>
 
 namespace tenon {
+namespace {
+
+Part partNamed(mlir::Attribute attribute) {
+  auto name = mlir::dyn_cast_if_present<mlir::StringAttr>(attribute);
+  return llvm::StringSwitch<Part>(name ? name.getValue() : "")
+      .Case("present", Part::Present)
+      .Case("tensor", Part::Tensor)
+      .Case("shapes", Part::Shapes)
+      .Case("elements", Part::Elements)
+      .Default(Part::Whole);
+}
+
+} // namespace
 
 bool isMlirPath(std::string_view path) { return llvm::StringRef(path).ends_with_insensitive(".mlir"); }
 
@@ -78,6 +93,8 @@ Error Graph::checkForm() const {
     return badInput("'{}' is not an operation of the tn dialect", foreign->getName().getStringRef().str());
 
   TENON_CHECK(tn::checkSymbols(main));
+  TENON_CHECK(checkParts(signature().inputs));
+  TENON_CHECK(checkParts(signature().outputs));
   return tn::checkConstantData(main);
 }
 
@@ -86,10 +103,10 @@ Signature Graph::signature() const {
   Signature signature{.symbolNames = tn::symbolNames(main)};
   for (mlir::BlockArgument input : main.getArguments())
     signature.inputs.push_back(
-        {tn::inputName(main, input.getArgNumber()), tn::elementTypeOf(input), tn::shapeOf(input)});
+        {tn::inputName(main, input.getArgNumber()), tn::elementTypeOf(input), tn::shapeOf(input), partNamed(main.getArgAttr(input.getArgNumber(), "tn.part"))});
   for (mlir::OpOperand &output : main.front().getTerminator()->getOpOperands())
     signature.outputs.push_back({tn::outputName(main, output.getOperandNumber()),
-                                 tn::elementTypeOf(output.get()), tn::shapeOf(output.get())});
+                                 tn::elementTypeOf(output.get()), tn::shapeOf(output.get()), partNamed(main.getResultAttr(output.getOperandNumber(), "tn.part"))});
   return signature;
 }
 

@@ -16,11 +16,11 @@ Json describeDim(const Dim &dim, llvm::ArrayRef<std::string> symbolNames) {
 
 Json describeValues(llvm::ArrayRef<ValueInfo> values, llvm::ArrayRef<std::string> symbolNames) {
   Json list = Json::array();
-  for (const ValueInfo &value : values) {
+  for (const Port &value : portsOf(values)) {
     Json shape = Json::array();
     for (const Dim &dim : value.shape)
       shape.push_back(describeDim(dim, symbolNames));
-    list.push_back({{"name", value.name}, {"type", nameOf(value.type)}, {"shape", shape}});
+    list.push_back({{"name", value.name}, {"kind", nameOf(value.kind)}, {"type", nameOf(value.type)}, {"shape", shape}});
   }
   return list;
 }

@@ -11,7 +11,7 @@ namespace tenon {
 
 using Json = nlohmann::ordered_json;
 
-/// "inputs" and "outputs", each with "name", "type" and "shape". A symbolic dimension is a string.
+/// "inputs" and "outputs", each with "name", "kind", "type" and "shape". A symbolic dimension is a string.
 Json describeSignature(const Signature &signature);
 
 Expected<Json> inspect(const std::string &path, const CompileOptions &options);

@@ -1,3 +1,3 @@
 tenon_library(TenonIO HOT
-  SOURCES ExternalData.cpp Npy.cpp PackedElements.cpp RawElements.cpp TensorFile.cpp TensorProto.cpp
+  SOURCES ExternalData.cpp Npy.cpp PackedElements.cpp RawElements.cpp TensorFile.cpp TensorProto.cpp ValueFile.cpp
   LINK TenonSupport)

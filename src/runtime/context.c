@@ -24,11 +24,14 @@ static tenon_error *allocate_tables(tenon_context *context) {
   context->states = (void **)zeros(description->partition_count, sizeof *context->states);
   context->slots = zeros(description->value_count, sizeof *context->slots);
   context->outputs = zeros(description->outputs.count, sizeof *context->outputs);
+  context->input_parts = zeros(description->inputs.count, sizeof *context->input_parts);
+  context->output_parts = zeros(description->outputs.count, sizeof *context->output_parts);
+  context->made_inputs = zeros(description->inputs.count, sizeof *context->made_inputs);
   context->arguments = (void **)zeros(most_arguments(description), sizeof *context->arguments);
   context->symbols = zeros(description->symbol_names.count, sizeof *context->symbols);
   context->planned_symbols = zeros(description->symbol_names.count, sizeof *context->planned_symbols);
   if (!context->states || !context->slots || !context->outputs || !context->arguments || !context->symbols ||
-      !context->planned_symbols)
+      !context->planned_symbols || !context->input_parts || !context->output_parts || !context->made_inputs)
     return tenon_out_of_memory();
   for (size_t i = 0; i < description->value_count; ++i) {
     context->slots[i].extents = zeros(description->values[i].rank, sizeof(int64_t));
@@ -99,6 +102,13 @@ void tenon_context_release(tenon_context *context) {
   }
   for (size_t i = 0; context->outputs && i < description->outputs.count; ++i)
     free(context->outputs[i].storage.data);
+  for (size_t i = 0; context->made_inputs && i < description->inputs.count; ++i) {
+    free(context->made_inputs[i].extents.data);
+    free(context->made_inputs[i].data.data);
+  }
+  free(context->made_inputs);
+  free(context->input_parts);
+  free(context->output_parts);
   free((void *)context->states);
   free(context->slots);
   free(context->outputs);

@@ -1,4 +1,4 @@
-/* The threads and memory of one run at a time. context.c makes and releases them, and run.c uses them. */
+/* The threads and memory of one run at a time. context.c makes and releases them, and a run uses them. */
 #ifndef TENON_RUNTIME_CONTEXT_H
 #define TENON_RUNTIME_CONTEXT_H
 
@@ -24,6 +24,11 @@ typedef struct tenon_output_slot {
   tenon_buffer storage;
 } tenon_output_slot;
 
+/* An input that the runtime derives from a sequence or an optional. */
+typedef struct tenon_made_input {
+  tenon_buffer extents, data;
+} tenon_made_input;
+
 struct tenon_context {
   tenon_model *model;
   const tenon_description *description;
@@ -32,6 +37,9 @@ struct tenon_context {
   void **states; /* One for each partition. */
   tenon_slot *slots;
   tenon_output_slot *outputs;
+  /* One for each of the manifest's inputs and outputs. */
+  tenon_value *input_parts, *output_parts;
+  tenon_made_input *made_inputs;
   void **arguments; /* Room for any partition's inputs and then its outputs. */
   int64_t *symbols;
   /* Whether the slots' shapes and the working memory suit `planned_symbols`. */
@@ -39,7 +47,7 @@ struct tenon_context {
   int64_t *planned_symbols;
   tenon_buffer arena, scratch;
   size_t scratch_stride;
-  int64_t runs_started;
+  int64_t runs_started, runs_finished;
   tenon_observer observer;
   void *observer_data;
 };

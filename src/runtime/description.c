@@ -34,16 +34,16 @@ const char *tenon_symbol_name(const tenon_description *description, size_t index
   return string_at(description->symbol_names, index);
 }
 
-size_t tenon_input_count(const tenon_description *description) { return description->inputs.count; }
+size_t tenon_input_count(const tenon_description *description) { return description->input_ports.count; }
 
 const tenon_value_info *tenon_input(const tenon_description *description, size_t index) {
-  return index < description->inputs.count ? &description->values[description->inputs.items[index]] : NULL;
+  return index < description->input_ports.count ? &description->input_ports.items[index] : NULL;
 }
 
-size_t tenon_output_count(const tenon_description *description) { return description->outputs.count; }
+size_t tenon_output_count(const tenon_description *description) { return description->output_ports.count; }
 
 const tenon_value_info *tenon_output(const tenon_description *description, size_t index) {
-  return index < description->outputs.count ? &description->values[description->outputs.items[index]] : NULL;
+  return index < description->output_ports.count ? &description->output_ports.items[index] : NULL;
 }
 
 const char *tenon_metadata(const tenon_description *description) { return description->metadata; }

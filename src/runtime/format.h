@@ -21,6 +21,9 @@ extern "C" {
 /* The deepest stack that a dimension's program may need. */
 #define TENON_FORMAT_STACK_LIMIT 256
 
+/* The highest rank of a sequence's items. */
+#define TENON_FORMAT_ITEM_RANK_LIMIT 1024
+
 /* The last bytes of the file. Every version keeps `version` and `magic` where they are. */
 typedef struct tenon_trailer {
   uint64_t manifest_offset;
@@ -40,6 +43,15 @@ typedef enum tenon_opcode {
   TENON_OP_MIN = 5,
   TENON_OP_MAX = 6
 } tenon_opcode;
+
+/* What a value of the manifest is to the input or output that it belongs to. */
+typedef enum tenon_part {
+  TENON_PART_WHOLE = 0,
+  TENON_PART_PRESENT = 1,
+  TENON_PART_TENSOR = 2,
+  TENON_PART_SHAPES = 3,
+  TENON_PART_ELEMENTS = 4
+} tenon_part;
 
 /* Detects damage, not tampering. */
 uint64_t tenon_checksum(const void *bytes, size_t size);

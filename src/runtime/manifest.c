@@ -132,9 +132,9 @@ static bool is_lone(const tenon_dimension *dimension, tenon_opcode opcode) {
 static void read_value(manifest_reader *reader, tenon_value_info *value) {
   value->name = read_string(reader);
   value->shape_text = read_string(reader);
-  value->kind = (tenon_value_kind)read_u32(reader);
+  value->part = read_u32(reader);
   value->type = (tenon_element_type)read_u32(reader);
-  if (!reader->error && (value->kind != TENON_TENSOR || tenon_element_size(value->type) == 0))
+  if (!reader->error && (value->part > TENON_PART_ELEMENTS || tenon_element_size(value->type) == 0))
     reader->error =
         tenon_fail(TENON_ERROR_UNSUPPORTED, "the type of '%s' needs a newer runtime", value->name);
   value->dimensions = begin_list(reader, &value->rank, sizeof *value->dimensions);
@@ -230,7 +230,7 @@ static void find_symbol_sources(manifest_reader *reader, tenon_description *desc
     return;
   description->symbol_sources = sources;
   for (size_t input = 0; input < description->inputs.count; ++input) {
-    const tenon_value_info *info = tenon_input(description, input);
+    const tenon_value_info *info = tenon_input_part(description, input);
     for (size_t axis = 0; axis < info->rank; ++axis) {
       int64_t symbol = info->dimensions[axis].steps[0].operand;
       if (is_lone(&info->dimensions[axis], TENON_OP_SYMBOL) && !sources[symbol].exists)
@@ -244,6 +244,58 @@ static void find_symbol_sources(manifest_reader *reader, tenon_description *desc
       check_symbols(reader, &description->values[i].dimensions[axis]);
 }
 
+/* The value at `*next`, which is then passed over, if it is such a part; otherwise null. */
+static const tenon_value_info *take_part(const manifest_reader *reader, tenon_value_ids ids, size_t *next,
+                                         tenon_part part) {
+  if (*next == ids.count || reader->description->values[ids.items[*next]].part != part)
+    return NULL;
+  return &reader->description->values[ids.items[(*next)++]];
+}
+
+/* The items of a sequence have a rank, but their extents are open. */
+static void describe_items(manifest_reader *reader, const tenon_value_info *shapes, tenon_value_info *port) {
+  if (!expect(reader,
+              shapes->type == TENON_INT64 && shapes->rank == 2 && shapes->extents[1] >= 0 &&
+                  shapes->extents[1] <= TENON_FORMAT_ITEM_RANK_LIMIT && port->rank == 1,
+              "a sequence is malformed"))
+    return;
+  port->rank = shapes->extents[1];
+  port->dimensions = allocate(reader, port->rank, sizeof *port->dimensions);
+  port->extents = allocate(reader, port->rank, sizeof *port->extents);
+  char *text = allocate(reader, port->rank, 2);
+  for (size_t axis = 0; text && axis < port->rank; ++axis) {
+    port->dimensions[axis].text = "?";
+    port->extents[axis] = TENON_DYNAMIC;
+    text[2 * axis] = '?';
+    text[2 * axis + 1] = axis + 1 < port->rank ? 'x' : '\0';
+  }
+  port->shape_text = port->rank != 0 ? text : "scalar";
+}
+
+static void find_port(manifest_reader *reader, tenon_value_ids ids, size_t *next, tenon_value_info *port) {
+  const tenon_value_info *present = take_part(reader, ids, next, TENON_PART_PRESENT);
+  const tenon_value_info *shapes = take_part(reader, ids, next, TENON_PART_SHAPES);
+  tenon_part of_tensor = present ? TENON_PART_TENSOR : TENON_PART_WHOLE;
+  const tenon_value_info *payload = take_part(reader, ids, next, shapes ? TENON_PART_ELEMENTS : of_tensor);
+  expect(reader, payload != NULL, "the parts of a sequence or an optional are out of order");
+  expect(reader, !present || (present->type == TENON_BOOL && present->rank == 0), "an optional is malformed");
+  if (!payload)
+    return;
+  *port = *payload;
+  port->kind = present ? TENON_OPTIONAL : TENON_TENSOR;
+  if (shapes) {
+    port->kind = present ? TENON_OPTIONAL_SEQUENCE : TENON_SEQUENCE;
+    describe_items(reader, shapes, port);
+  }
+}
+
+static tenon_ports find_ports(manifest_reader *reader, tenon_value_ids ids) {
+  tenon_ports ports = {0, allocate(reader, ids.count, sizeof *ports.items)};
+  for (size_t next = 0; next < ids.count && !reader->error;)
+    find_port(reader, ids, &next, &ports.items[ports.count++]);
+  return ports;
+}
+
 tenon_error *tenon_manifest_read(const void *bytes, size_t size, uint64_t offset,
                                  tenon_description **description) {
   manifest_reader reader = {bytes, size, offset, calloc(1, sizeof **description), NULL};
@@ -252,6 +304,8 @@ tenon_error *tenon_manifest_read(const void *bytes, size_t size, uint64_t offset
   read_fields(&reader, reader.description);
   check_schedule(&reader, reader.description);
   find_symbol_sources(&reader, reader.description);
+  reader.description->input_ports = find_ports(&reader, reader.description->inputs);
+  reader.description->output_ports = find_ports(&reader, reader.description->outputs);
   if (reader.error)
     tenon_description_release(reader.description);
   *description = reader.error ? NULL : reader.description;

@@ -35,13 +35,20 @@ typedef struct tenon_range {
 struct tenon_value_info {
   const char *name;
   const char *shape_text;
-  tenon_value_kind kind;
+  tenon_value_kind kind; /* TENON_TENSOR, except in a port. */
+  uint32_t part;         /* A tenon_part. */
   tenon_element_type type;
   size_t rank;
   tenon_dimension *dimensions;
   int64_t *extents;    /* TENON_DYNAMIC where the dimension is not a constant. */
   bool data_dependent; /* Some dimension has no steps. */
 };
+
+/* The inputs or outputs as the caller sees them. Each stands for as many values as its kind has parts. */
+typedef struct tenon_ports {
+  size_t count;
+  tenon_value_info *items;
+} tenon_ports;
 
 typedef struct tenon_requirement {
   tenon_dimension expression;
@@ -73,11 +80,28 @@ struct tenon_description {
   size_t value_count;
   tenon_value_info *values;
   tenon_value_ids inputs, outputs;
+  tenon_ports input_ports, output_ports;
   size_t partition_count;
   tenon_partition *partitions;
   const char *metadata;
   struct tenon_allocation *allocations; /* All that the fields above point to. */
 };
+
+static inline const tenon_value_info *tenon_input_part(const tenon_description *description, size_t index) {
+  return &description->values[description->inputs.items[index]];
+}
+
+static inline const tenon_value_info *tenon_output_part(const tenon_description *description, size_t index) {
+  return &description->values[description->outputs.items[index]];
+}
+
+static inline bool tenon_is_sequence(int32_t kind) {
+  return kind == TENON_SEQUENCE || kind == TENON_OPTIONAL_SEQUENCE;
+}
+
+static inline bool tenon_is_optional(int32_t kind) {
+  return kind == TENON_OPTIONAL || kind == TENON_OPTIONAL_SEQUENCE;
+}
 
 /* `offset` is where the manifest starts in its file. The description does not refer to `bytes`. */
 tenon_error *tenon_manifest_read(const void *bytes, size_t size, uint64_t offset,

@@ -1,5 +1,6 @@
 /* One run: bind the symbols, plan shapes and memory if they changed, place the values, run the partitions. */
-#include "runtime/context.h"
+#include "runtime/run.h"
+
 #include "runtime/error.h"
 #include "runtime/shapes.h"
 
@@ -72,26 +73,13 @@ static tenon_slot *output_slot(const tenon_context *context, size_t index) {
   return &context->slots[context->description->outputs.items[index]];
 }
 
-static tenon_error *check_count(const char *role, size_t expected, size_t given) {
-  if (given == expected)
-    return NULL;
-  return tenon_fail(TENON_ERROR_ARGUMENT, "the model has %zu %s%s, but the run was given %zu", expected, role,
-                    expected == 1 ? "" : "s", given);
-}
-
-tenon_error *tenon_prepare(tenon_context *context, const tenon_value *inputs, size_t input_count,
-                           tenon_value *outputs, size_t output_count) {
-  if (!context || (!inputs && input_count != 0) || (!outputs && output_count != 0))
-    return tenon_fail(TENON_ERROR_ARGUMENT, "a run's context, inputs and outputs must not be null");
+tenon_error *tenon_prepare_parts(tenon_context *context, const tenon_value *inputs, tenon_value *outputs) {
   const tenon_description *description = context->description;
-  TENON_RETURN_IF_ERROR(check_count("input", description->inputs.count, input_count));
-  TENON_RETURN_IF_ERROR(check_count("output", description->outputs.count, output_count));
   TENON_RETURN_IF_ERROR(tenon_bind_symbols(description, inputs, context->symbols));
   TENON_RETURN_IF_ERROR(plan(context));
   forget_published(context);
-  for (size_t i = 0; i < output_count; ++i) {
-    const tenon_value_info *info = tenon_output(description, i);
-    outputs[i].kind = info->kind;
+  for (size_t i = 0; i < description->outputs.count; ++i) {
+    const tenon_value_info *info = tenon_output_part(description, i);
     outputs[i].type = info->type;
     outputs[i].rank = info->rank;
     outputs[i].shape = output_slot(context, i)->extents;
@@ -120,15 +108,15 @@ static bool overlap(const void *a, size_t a_size, const void *b, size_t b_size) 
 static tenon_error *check_apart(const tenon_context *context, const tenon_value *outputs, size_t index,
                                 size_t placed, const void *data, size_t size) {
   const tenon_description *description = context->description;
-  const char *name = tenon_output(description, index)->name;
+  const char *name = tenon_output_part(description, index)->name;
   for (size_t i = 0; i < description->inputs.count; ++i)
     if (overlap(data, size, input_slot(context, i)->data, input_slot(context, i)->byte_size))
       return tenon_fail(TENON_ERROR_ARGUMENT, "output '%s' overlaps input '%s'", name,
-                        tenon_input(description, i)->name);
+                        tenon_input_part(description, i)->name);
   for (size_t i = 0; i < placed; ++i)
     if (i != index && overlap(data, size, outputs[i].data, output_slot(context, i)->byte_size))
       return tenon_fail(TENON_ERROR_ARGUMENT, "output '%s' overlaps output '%s'", name,
-                        tenon_output(description, i)->name);
+                        tenon_output_part(description, i)->name);
   return NULL;
 }
 
@@ -145,14 +133,14 @@ static void lend(tenon_value *output, void *data, size_t size) {
 static tenon_error *place_output(tenon_context *context, tenon_value *outputs, size_t index) {
   tenon_value *output = &outputs[index];
   tenon_slot *slot = output_slot(context, index);
-  if (tenon_output(context->description, index)->data_dependent) {
+  if (tenon_output_part(context->description, index)->data_dependent) {
     if (!is_callers(output))
       lend(output, NULL, 0);
     return check_apart(context, outputs, index, index, slot->storage.data, slot->storage.capacity);
   }
   if (is_callers(output)) {
     TENON_RETURN_IF_ERROR(
-        check_memory("output", tenon_output(context->description, index), output, slot->byte_size));
+        check_memory("output", tenon_output_part(context->description, index), output, slot->byte_size));
     TENON_RETURN_IF_ERROR(check_apart(context, outputs, index, index, output->data, slot->byte_size));
   } else {
     tenon_buffer *storage = &context->outputs[index].storage;
@@ -193,7 +181,7 @@ static tenon_error *publish(const tenon_call *call, size_t index, const void *da
 
 /* Hands over an output that the partitions did not write in place. */
 static tenon_error *deliver_output(tenon_context *context, tenon_value *outputs, size_t index) {
-  const tenon_value_info *info = tenon_output(context->description, index);
+  const tenon_value_info *info = tenon_output_part(context->description, index);
   const tenon_slot *slot = output_slot(context, index);
   tenon_value *output = &outputs[index];
   if (info->data_dependent) {
@@ -237,13 +225,13 @@ static tenon_error *run_partition(tenon_context *context, size_t index) {
   return context->model->partitions[index].executor->run(context->states[index], &call);
 }
 
-tenon_error *tenon_run(tenon_context *context, const tenon_value *inputs, size_t input_count,
-                       tenon_value *outputs, size_t output_count) {
-  TENON_RETURN_IF_ERROR(tenon_prepare(context, inputs, input_count, outputs, output_count));
+tenon_error *tenon_run_parts(tenon_context *context, const tenon_value *inputs, tenon_value *outputs) {
+  size_t input_count = context->description->inputs.count, output_count = context->description->outputs.count;
+  TENON_RETURN_IF_ERROR(tenon_prepare_parts(context, inputs, outputs));
   for (size_t i = 0; i < input_count; ++i) {
     tenon_slot *slot = input_slot(context, i);
     TENON_RETURN_IF_ERROR(
-        check_memory("input", tenon_input(context->description, i), &inputs[i], slot->byte_size));
+        check_memory("input", tenon_input_part(context->description, i), &inputs[i], slot->byte_size));
     slot->data = inputs[i].data;
   }
   for (size_t i = 0; i < output_count; ++i)
@@ -251,7 +239,15 @@ tenon_error *tenon_run(tenon_context *context, const tenon_value *inputs, size_t
   ++context->runs_started;
   for (size_t i = 0; i < context->description->partition_count; ++i)
     TENON_RETURN_IF_ERROR(run_partition(context, i));
-  for (size_t i = 0; i < output_count; ++i)
-    TENON_RETURN_IF_ERROR(deliver_output(context, outputs, i));
-  return NULL;
+  ++context->runs_finished;
+  /* One output that does not fit leaves the others whole. */
+  tenon_error *first_error = NULL;
+  for (size_t i = 0; i < output_count; ++i) {
+    tenon_error *error = deliver_output(context, outputs, i);
+    if (first_error)
+      tenon_error_release(error);
+    else
+      first_error = error;
+  }
+  return first_error;
 }

@@ -69,7 +69,7 @@ static phrase symbols_phrase(const tenon_description *description, const tenon_d
       if (dimension->steps[i].opcode == TENON_OP_SYMBOL && dimension->steps[i].operand == (int64_t)symbol) {
         snprintf(list.text + used, sizeof list.text - used, "%s%s = %" PRId64 " from input '%s'",
                  used ? ", " : " (", description->symbol_names.items[symbol], symbols[symbol],
-                 tenon_input(description, description->symbol_sources[symbol].input)->name);
+                 tenon_input_part(description, description->symbol_sources[symbol].input)->name);
         used = strlen(list.text);
         break;
       }
@@ -84,8 +84,6 @@ static tenon_error *wrong_shape(const tenon_value_info *info, const tenon_value 
 
 /* The checks that need no symbols. */
 static tenon_error *check_form(const tenon_value_info *info, const tenon_value *input) {
-  if (input->kind != (int32_t)info->kind)
-    return tenon_fail(TENON_ERROR_INPUT, "input '%s' must be a tensor", info->name);
   if (input->type != (int32_t)info->type)
     return tenon_fail(TENON_ERROR_INPUT, "input '%s' must have type %s, but has %s", info->name,
                       tenon_element_type_name(info->type), tenon_element_type_name(input->type));
@@ -113,13 +111,13 @@ static tenon_error *check_extents(const tenon_description *description, const te
 tenon_error *tenon_bind_symbols(const tenon_description *description, const tenon_value *inputs,
                                 int64_t *symbols) {
   for (size_t i = 0; i < description->inputs.count; ++i)
-    TENON_RETURN_IF_ERROR(check_form(tenon_input(description, i), &inputs[i]));
+    TENON_RETURN_IF_ERROR(check_form(tenon_input_part(description, i), &inputs[i]));
   for (size_t symbol = 0; symbol < description->symbol_names.count; ++symbol) {
     tenon_symbol_source source = description->symbol_sources[symbol];
     symbols[symbol] = source.exists ? inputs[source.input].shape[source.axis] : 0;
   }
   for (size_t i = 0; i < description->inputs.count; ++i)
-    TENON_RETURN_IF_ERROR(check_extents(description, tenon_input(description, i), &inputs[i], symbols));
+    TENON_RETURN_IF_ERROR(check_extents(description, tenon_input_part(description, i), &inputs[i], symbols));
   return NULL;
 }
 

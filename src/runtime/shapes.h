@@ -4,7 +4,7 @@
 
 #include "runtime/manifest.h"
 
-/* Sets `symbols`, and checks the inputs' kinds, types and shapes. */
+/* Sets `symbols`, and checks the inputs' types and shapes. */
 tenon_error *tenon_bind_symbols(const tenon_description *description, const tenon_value *inputs,
                                 int64_t *symbols);
 tenon_error *tenon_check_requirements(const tenon_description *description, const int64_t *symbols);

@@ -1,17 +1,20 @@
 #include "verify/OnnxRuntimeOracle.h"
 
+#include "artefact/Ports.h"
 #include "io/TensorFile.h"
 #include "support/Files.h"
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Program.h>
 
 namespace tenon {
 namespace {
 
-/// Arguments: the model, a folder for the tensors, and the names of the inputs.
+/// Arguments: the model, a folder for the tensors, and the names of the inputs. A tensor is the file
+/// "input0.npy", a sequence the folder "input0" with "0.npy", ..., and an absent optional is neither.
 constexpr llvm::StringLiteral script = R"(
-import sys
+import os, sys
 sys.path[:] = [entry for entry in sys.path if entry]
 import numpy, onnxruntime
 model, folder, *names = sys.argv[1:]
@@ -19,9 +22,20 @@ options = onnxruntime.SessionOptions()
 options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
 options.log_severity_level = 4
 session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-inputs = {name: numpy.load(f"{folder}/input{number}.npy") for number, name in enumerate(names)}
+def load(stem):
+    if os.path.isdir(stem):
+        return [load(f"{stem}/{item}") for item in range(len(os.listdir(stem)))]
+    return numpy.load(f"{stem}.npy") if os.path.exists(f"{stem}.npy") else None
+def save(stem, value):
+    if isinstance(value, list):
+        os.mkdir(stem)
+        for item, tensor in enumerate(value):
+            save(f"{stem}/{item}", tensor)
+    elif value is not None:
+        numpy.save(f"{stem}.npy", value)
+inputs = {name: load(f"{folder}/input{number}") for number, name in enumerate(names)}
 for number, output in enumerate(session.run(None, inputs)):
-    numpy.save(f"{folder}/output{number}.npy", output)
+    save(f"{folder}/output{number}", output)
 )";
 
 std::string lastLine(llvm::StringRef text) {
@@ -29,10 +43,34 @@ std::string lastLine(llvm::StringRef text) {
   return text.substr(text.rfind('\n') + 1).str();
 }
 
+Error save(const std::string &stem, const ModelValue &value) {
+  if (!value.present)
+    return Error::success();
+  if (!isSequence(value.kind))
+    return writeTensorFile(stem + ".npy", "", value.items.front(), TensorFormat::Npy);
+  if (const std::error_code error = llvm::sys::fs::create_directory(stem))
+    return badInput("cannot create the folder {}: {}", stem, error.message());
+  for (size_t item = 0; item < value.items.size(); ++item)
+    TENON_CHECK(writeTensorFile(fmt::format("{}/{}.npy", stem, item), "", value.items[item], TensorFormat::Npy));
+  return Error::success();
+}
+
+Expected<ModelValue> load(const std::string &stem, ValueKind kind) {
+  if (isOptional(kind) && !llvm::sys::fs::exists(isSequence(kind) ? stem : stem + ".npy"))
+    return ModelValue{kind, {}, false};
+  if (!isSequence(kind))
+    return ModelValue{kind, {TENON_TRY(readTensorFile(stem + ".npy")).tensor}};
+  ModelValue value{kind};
+  auto nextPath = [&] { return fmt::format("{}/{}.npy", stem, value.items.size()); };
+  while (llvm::sys::fs::exists(nextPath()))
+    value.items.push_back(TENON_TRY(readTensorFile(nextPath())).tensor);
+  return value;
+}
+
 } // namespace
 
-Expected<std::vector<Tensor>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
-                                               llvm::ArrayRef<Tensor> inputs) {
+Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
+                                               llvm::ArrayRef<ModelValue> inputs) {
   const std::string name = llvm::sys::Process::GetEnv("TENON_PYTHON").value_or("python3");
   const llvm::ErrorOr<std::string> python = llvm::sys::findProgramByName(name.empty() ? "python3" : name);
   const char *advice = "set TENON_PYTHON to a Python that has onnxruntime";
@@ -42,10 +80,10 @@ Expected<std::vector<Tensor>> runInOnnxRuntime(const std::string &modelPath, con
   const auto folder = TENON_TRY(TemporaryFolder::create());
   const std::string folderPath = folder->pathOf("");
   std::vector<llvm::StringRef> command{*python, "-c", script, modelPath, folderPath};
+  const std::vector<Port> ports = portsOf(signature.inputs);
   for (size_t number = 0; number < inputs.size(); ++number) {
-    TENON_CHECK(writeTensorFile(folder->pathOf(fmt::format("input{}.npy", number)), "", inputs[number],
-                                TensorFormat::Npy));
-    command.emplace_back(signature.inputs[number].name);
+    TENON_CHECK(save(folder->pathOf(fmt::format("input{}", number)), inputs[number]));
+    command.emplace_back(ports[number].name);
   }
   const std::string logPath = folder->pathOf("log");
   std::string problem;
@@ -61,10 +99,9 @@ Expected<std::vector<Tensor>> runInOnnxRuntime(const std::string &modelPath, con
     return badInput("{}: ONNX Runtime failed: {}", modelPath, cause);
   }
 
-  std::vector<Tensor> outputs;
-  outputs.reserve(signature.outputs.size());
-  for (size_t number = 0; number < signature.outputs.size(); ++number)
-    outputs.push_back(TENON_TRY(readTensorFile(folder->pathOf(fmt::format("output{}.npy", number)))).tensor);
+  std::vector<ModelValue> outputs;
+  for (const Port &port : portsOf(signature.outputs))
+    outputs.push_back(TENON_TRY(load(folder->pathOf(fmt::format("output{}", outputs.size())), port.kind)));
   return outputs;
 }
 

@@ -3,13 +3,13 @@
 
 #include "artefact/Signature.h"
 #include "support/Error.h"
-#include "support/Tensor.h"
+#include "support/ModelValue.h"
 
 namespace tenon {
 
 /// Starts the interpreter that TENON_PYTHON names, or else python3. ONNX Runtime's own graph optimisations
 /// are off.
-Expected<std::vector<Tensor>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
-                                               llvm::ArrayRef<Tensor> inputs);
+Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
+                                               llvm::ArrayRef<ModelValue> inputs);
 
 } // namespace tenon

@@ -1,5 +1,7 @@
 #include "verify/SeededInputs.h"
 
+#include "artefact/Ports.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <random>
@@ -7,25 +9,25 @@
 namespace tenon {
 namespace {
 
-constexpr int64_t defaultExtent = 64;
+constexpr int64_t defaultExtent = 64, sequenceLength = 3;
 
-const std::vector<int64_t> *givenShape(const Signature &signature, const ValueInfo &input,
+const std::vector<int64_t> *givenShape(llvm::ArrayRef<Port> ports, const Port &input,
                                        const CompileOptions &options) {
   auto found = options.shapes.find(input.name);
-  if (found == options.shapes.end() && signature.inputs.size() == 1)
+  if (found == options.shapes.end() && ports.size() == 1)
     found = options.shapes.find("");
   return found == options.shapes.end() ? nullptr : &found->second;
 }
 
-Extents chooseSymbols(const Signature &signature, const CompileOptions &options) {
-  Extents symbols(signature.symbolNames.size(), defaultExtent);
-  for (const ValueInfo &input : signature.inputs)
-    if (const auto symbol = input.shape.empty() ? std::nullopt : input.shape.front().asSymbol())
+Extents chooseSymbols(size_t count, llvm::ArrayRef<Port> ports, const CompileOptions &options) {
+  Extents symbols(count, defaultExtent);
+  for (const Port &input : ports)
+    if (const auto symbol = isSequence(input.kind) || input.shape.empty() ? std::nullopt : input.shape.front().asSymbol())
       symbols[*symbol] = 1;
-  for (const ValueInfo &input : signature.inputs)
-    if (const std::vector<int64_t> *given = givenShape(signature, input, options))
+  for (const Port &input : ports)
+    if (const std::vector<int64_t> *given = givenShape(ports, input, options))
       for (auto [dim, extent] : llvm::zip(input.shape, *given))
-        if (const std::optional<int64_t> symbol = dim.asSymbol())
+        if (const std::optional<int64_t> symbol = dim.asSymbol(); symbol && !isSequence(input.kind))
           symbols[*symbol] = extent;
   return symbols;
 }
@@ -45,28 +47,31 @@ Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t se
   return tensor;
 }
 
-Expected<std::vector<Tensor>> seededInputs(const Signature &signature, const CompileOptions &options,
+Expected<std::vector<ModelValue>> seededInputs(const Signature &signature, const CompileOptions &options,
                                            uint64_t seed) {
+  const std::vector<Port> ports = portsOf(signature.inputs);
   for (const auto &[name, shape] : options.shapes)
-    if (llvm::none_of(signature.inputs, [&](const ValueInfo &input) {
-          return givenShape(signature, input, options) == &shape;
+    if (llvm::none_of(ports, [&](const Port &input) {
+          return givenShape(ports, input, options) == &shape;
         }))
       return name.empty()
-                 ? badInput("the model has {} inputs, so --shape needs NAME=", signature.inputs.size())
+                 ? badInput("the model has {} inputs, so --shape needs NAME=", ports.size())
                  : badInput("--shape names '{}', which is not an input of the model", name);
-  const Extents symbols = chooseSymbols(signature, options);
+  const Extents symbols = chooseSymbols(signature.symbolNames.size(), ports, options);
   std::mt19937_64 seeds(seed);
-  std::vector<Tensor> inputs;
-  for (const ValueInfo &input : signature.inputs) {
+  std::vector<ModelValue> inputs;
+  for (const Port &input : ports) {
     Extents shape;
-    if (const std::vector<int64_t> *given = givenShape(signature, input, options))
+    if (const std::vector<int64_t> *given = givenShape(ports, input, options))
       shape.assign(given->begin(), given->end());
     else
       for (const Dim &dim : input.shape)
-        shape.push_back(dim.evaluate(symbols));
+        shape.push_back(!isSequence(input.kind) ? dim.evaluate(symbols) : shape.empty() ? 1 : defaultExtent);
     if (!checkedByteSize(input.type, shape))
       return badInput("input '{}' cannot have the shape {}", input.name, formatExtents(shape));
-    inputs.push_back(seededTensor(input.type, shape, seeds()));
+    inputs.push_back({input.kind});
+    for (int64_t item = 0; item < (isSequence(input.kind) ? sequenceLength : 1); ++item)
+      inputs.back().items.push_back(seededTensor(input.type, shape, seeds()));
   }
   return inputs;
 }

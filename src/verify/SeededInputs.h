@@ -3,7 +3,7 @@
 
 #include "artefact/Signature.h"
 #include "support/Error.h"
-#include "support/Tensor.h"
+#include "support/ModelValue.h"
 
 #include <tenon/compiler.hpp>
 
@@ -14,7 +14,8 @@ namespace tenon {
 Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t seed);
 
 /// A symbolic dimension that `options.shapes` does not fix is 1 on an input's first axis, and otherwise 64.
-Expected<std::vector<Tensor>> seededInputs(const Signature &signature, const CompileOptions &options,
+/// An optional is present. A sequence has three items, whose shape is chosen as a tensor's is.
+Expected<std::vector<ModelValue>> seededInputs(const Signature &signature, const CompileOptions &options,
                                            uint64_t seed);
 
 } // namespace tenon

@@ -1,9 +1,9 @@
 #include "verify/TestCase.h"
 
 #include "driver/Executable.h"
+#include "driver/GivenShape.h"
 #include "driver/Graph.h"
-#include "import/onnx/Importer.h"
-#include "io/TensorFile.h"
+#include "io/ValueFile.h"
 #include "support/Files.h"
 #include "verify/Judge.h"
 
@@ -52,26 +52,27 @@ Expected<std::set<std::string>> findDataSets(const std::string &folder) {
   return names;
 }
 
-/// `role` is "input" or "output".
-Expected<std::vector<Tensor>> readValues(const std::string &folder, std::string_view role) {
-  std::vector<Tensor> values;
-  for (;;) {
-    const std::string path = fmt::format("{}/{}_{}.pb", folder, role, values.size());
-    if (!isPresent(path))
-      return values;
-    values.push_back(TENON_TRY(readTensorFile(path)).tensor);
-  }
+/// `role` is "input" or "output", and each of `ports` has a `kind`.
+template <typename Ports>
+Expected<std::vector<ModelValue>> readValues(const std::string &folder, std::string_view role, const Ports &ports) {
+  auto pathOf = [&](size_t number) { return fmt::format("{}/{}_{}.pb", folder, role, number); };
+  size_t count = 0;
+  while (isPresent(pathOf(count)))
+    ++count;
+  if (count != ports.size())
+    return badInput("the model has {} {}s, and the data set {}", ports.size(), role, count);
+  std::vector<ModelValue> values;
+  for (const auto &port : ports)
+    values.push_back(TENON_TRY(readValueFile(pathOf(values.size()), port.kind)));
+  return values;
 }
 
 /// An empty output passes on its type and shape, since those are all that such a case is about.
-Error judge(llvm::ArrayRef<Tensor> actual, llvm::ArrayRef<Tensor> expected, const Signature &signature,
-            const compare::Tolerance &tolerance) {
-  if (actual.size() != expected.size())
-    return badInput("the model has {} outputs, and the data set {}", actual.size(), expected.size());
-  for (auto [output, got, wanted] : llvm::zip(signature.outputs, actual, expected))
+Error judge(const PairedOutputs &pairs, const compare::Tolerance &tolerance) {
+  for (auto [name, got, wanted] : llvm::zip(pairs.names, pairs.actual, pairs.expected))
     if (const compare::Comparison result = compare::compare(viewOf(got), viewOf(wanted), tolerance);
         !result.passed)
-      return badInput("output '{}': {}", output.name, result.describe());
+      return badInput("output '{}': {}", name, result.describe());
   return Error::success();
 }
 
@@ -85,31 +86,32 @@ public:
     // Importing says what is unsupported, which matters more than the files.
     if (!facts.unsupportedInputs.empty() || !facts.unsupportedOperators.empty())
       TENON_CHECK(Graph::importOnnx(modelPath, {}).takeError());
-    for (const onnx::ModelFacts::Input &input : facts.inputs)
-      inputNames.push_back(input.name);
+    declared = facts.inputs;
     return Error::success();
   }
 
   Error runDataSet(const std::string &folder, const compare::Tolerance &tolerance) {
-    std::vector<Tensor> inputs = TENON_TRY(readValues(folder, "input"));
-    if (inputs.size() != inputNames.size())
-      return badInput("the model has {} inputs, and the data set {}", inputNames.size(), inputs.size());
+    std::vector<ModelValue> inputs = TENON_TRY(readValues(folder, "input", declared));
     TENON_CHECK(compileFor(inputs));
     if (mode == TestMode::Constant)
-      inputs.clear();
-    const std::vector<Tensor> actual = TENON_TRY(executable->run(inputs));
-    return judge(actual, TENON_TRY(readValues(folder, "output")), executable->signature(), tolerance);
+      std::erase_if(inputs, [](const ModelValue &input) { return input.kind == ValueKind::Tensor; });
+    const Signature signature = executable->signature();
+    const std::vector<Port> outputs = portsOf(signature.outputs);
+    const std::vector<Tensor> given = TENON_TRY(takeApart(portsOf(signature.inputs), inputs));
+    const std::vector<ModelValue> actual = TENON_TRY(putTogether(outputs, TENON_TRY(executable->run(given))));
+    const std::vector<ModelValue> expected = TENON_TRY(readValues(folder, "output", outputs));
+    return judge(TENON_TRY(pairOutputs(outputs, actual, expected)), tolerance);
   }
 
 private:
   /// Keeps the last executable if the compiler would be told the same again.
-  Error compileFor(llvm::ArrayRef<Tensor> inputs) {
+  Error compileFor(llvm::ArrayRef<ModelValue> inputs) {
     onnx::ImportOptions known{.onlyRanks = mode == TestMode::Dynamic};
-    for (auto [name, input] : llvm::zip(inputNames, inputs))
-      if (mode == TestMode::Constant)
-        known.constants[name] = input;
-      else
-        known.shapes[name] = known.onlyRanks ? Extents(input.rank(), 1) : Extents(input.shape());
+    for (auto [input, value] : llvm::zip(declared, inputs))
+      if (mode == TestMode::Constant && value.kind == ValueKind::Tensor)
+        known.constants[input.name] = value.items.front();
+      else if (const std::optional<Extents> shape = shapeGivenBy(value, input))
+        known.shapes[input.name] = known.onlyRanks ? Extents(shape->size(), 1) : *shape;
     if (executable && known.constants.empty() && known.shapes == compiledShapes)
       return Error::success();
     compiledShapes = known.shapes;
@@ -121,7 +123,7 @@ private:
   TestMode mode;
   const CompileOptions &options;
   int threads;
-  std::vector<std::string> inputNames;
+  std::vector<onnx::ModelFacts::Input> declared;
   std::map<std::string, Extents> compiledShapes;
   std::unique_ptr<Executable> executable;
 };

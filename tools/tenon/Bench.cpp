@@ -111,7 +111,7 @@ Expected<Json> measure(const Arguments &arguments, const Session &session) {
               {"threads", artefact ? artefact->threadCount() : 1},
               {"cpu", cpu::hostProcessorName()},
               {"inputs", Json::array()}};
-  for (const Tensor &input : session.inputs)
+  for (const ModelValue &input : session.values)
     report["inputs"].push_back(input.describe());
   if (arguments.profile)
     report["profile"] = TENON_TRY(profile(*artefact, arguments.seconds));

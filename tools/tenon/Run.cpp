@@ -1,6 +1,6 @@
 #include "Output.h"
 #include "Session.h"
-#include "io/TensorFile.h"
+#include "io/ValueFile.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <nlohmann/json.hpp>
@@ -51,34 +51,52 @@ std::string describeValues(const Tensor &tensor, Json &entry) {
   return summary.nans == 0 ? text : fmt::format("{}  {} NaN", text, summary.nans);
 }
 
+/// Fills `entry`, and returns the same as text.
+std::string describeTensor(const Tensor &tensor, Json &entry) {
+  entry.update({{"type", nameOf(tensor.type())}, {"shape", tensor.shape()}});
+  return tensor.describe() + describeValues(tensor, entry);
+}
+
+/// Fills `entry`. Returns the text for the output's own line, and that for the lines of its items.
+std::pair<std::string, std::string> describeOutput(const ModelValue &value, Json &entry) {
+  if (isOptional(value.kind))
+    entry["present"] = value.present;
+  if (value.present && !isSequence(value.kind))
+    return {describeTensor(value.items.front(), entry), ""};
+  std::string lines;
+  if (value.present)
+    entry["items"] = Json::array();
+  for (auto [number, item] : llvm::enumerate(value.items))
+    lines += fmt::format("  {}: {}\n", number, describeTensor(item, entry["items"].emplace_back(Json::object())));
+  return {value.describe(), lines};
+}
+
 } // namespace
 
 Expected<ExitCode> runCommand(const Arguments &arguments) {
   const Session session = TENON_TRY(openSession(arguments));
   if (arguments.inputs.empty() && !session.inputs.empty())
     return badInput("give --input a file for each of '{}'",
-                    fmt::join(namesOf(session.signature.inputs), "', '"));
-  Expected<std::vector<Tensor>> outputs = session.executable->run(session.inputs);
-  if (!outputs)
-    return withContext(outputs.takeError(), arguments.model);
+                    fmt::join(namesOf(session.inputPorts), "', '"));
+  const std::vector<ModelValue> outputs = TENON_TRY(runSession(arguments, session));
   if (!arguments.output.empty())
     if (const std::error_code error = llvm::sys::fs::create_directories(arguments.output))
       return badInput("cannot create the folder {}: {}", arguments.output, error.message());
 
   Json entries = Json::array();
   std::string text;
-  for (auto [number, value, tensor] : llvm::enumerate(session.signature.outputs, *outputs)) {
-    Json entry{{"name", value.name}, {"type", nameOf(tensor.type())}, {"shape", tensor.shape()}};
-    text += fmt::format("{}: {}{}", printable(value.name), tensor.describe(), describeValues(tensor, entry));
+  for (auto [number, port, value] : llvm::enumerate(session.outputPorts, outputs)) {
+    Json entry{{"name", port.name}, {"kind", nameOf(port.kind)}};
+    const auto [line, itemLines] = describeOutput(value, entry);
+    text += fmt::format("{}: {}", printable(port.name), line);
     if (!arguments.output.empty()) {
-      const std::string path =
-          fmt::format("{}/output_{}.{}", arguments.output, number, arguments.outputFormat);
-      TENON_CHECK(writeTensorFile(path, value.name, tensor,
-                                  arguments.outputFormat == "pb" ? TensorFormat::Pb : TensorFormat::Npy));
+      const bool asProto = arguments.outputFormat == "pb" || port.kind != ValueKind::Tensor;
+      const std::string path = fmt::format("{}/output_{}.{}", arguments.output, number, asProto ? "pb" : "npy");
+      TENON_CHECK(writeValueFile(path, port.name, value, asProto ? TensorFormat::Pb : TensorFormat::Npy));
       entry["file"] = path;
       text += "  -> " + path;
     }
-    text += '\n';
+    text += '\n' + itemLines;
     entries.push_back(std::move(entry));
   }
   if (arguments.json)

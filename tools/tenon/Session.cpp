@@ -1,8 +1,8 @@
 #include "Session.h"
 
 #include "Output.h"
-#include "import/onnx/Importer.h"
-#include "io/TensorFile.h"
+#include "driver/GivenShape.h"
+#include "io/ValueFile.h"
 #include "verify/SeededInputs.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -58,33 +58,33 @@ Error specialiseToInputs(const Arguments &arguments, Session &session) {
   // Importing will say what is unsupported, which matters more than the files.
   if (!facts.unsupportedInputs.empty() || !facts.unsupportedOperators.empty())
     return Error::success();
-  std::vector<std::string> names;
+  std::vector<Port> ports;
   for (const onnx::ModelFacts::Input &input : facts.inputs)
-    names.push_back(input.name);
-  session.inputs = TENON_TRY(readTensors(arguments.inputs, names, "input"));
+    ports.push_back({input.name, input.kind});
+  session.values = TENON_TRY(readValues(arguments.inputs, ports, "input"));
   if (!session.options.shapes.contains(""))
-    for (auto [name, tensor] : llvm::zip(names, session.inputs))
-      session.options.shapes.try_emplace(name, tensor.shape().vec());
+    for (auto [input, value] : llvm::zip(facts.inputs, session.values))
+      if (const std::optional<Extents> shape = shapeGivenBy(value, input))
+        session.options.shapes.try_emplace(input.name, shape->begin(), shape->end());
   return Error::success();
 }
 
 } // namespace
 
-std::vector<std::string> namesOf(llvm::ArrayRef<ValueInfo> values) {
+std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports) {
   std::vector<std::string> names;
-  for (const ValueInfo &value : values)
-    names.push_back(value.name);
+  for (const Port &port : ports)
+    names.push_back(port.name);
   return names;
 }
 
-Expected<std::vector<Tensor>> readTensors(llvm::ArrayRef<std::string> arguments,
-                                          llvm::ArrayRef<std::string> names, std::string_view role) {
-  const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments, names, role));
-  std::vector<Tensor> tensors;
-  tensors.reserve(paths.size());
-  for (const std::string &path : paths)
-    tensors.push_back(TENON_TRY(readTensorFile(path)).tensor);
-  return tensors;
+Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments, llvm::ArrayRef<Port> ports,
+                                             std::string_view role) {
+  const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments, namesOf(ports), role));
+  std::vector<ModelValue> values;
+  for (auto [path, port] : llvm::zip(paths, ports))
+    values.push_back(TENON_TRY(readValueFile(path, port.kind)));
+  return values;
 }
 
 Error checkOptionsApply(const Arguments &arguments) {
@@ -106,11 +106,21 @@ Expected<Session> openSession(const Arguments &arguments) {
     session.executable = TENON_TRY(prepare(arguments.model, session.options, arguments.threads));
   }
   session.signature = session.executable->signature();
+  session.inputPorts = portsOf(session.signature.inputs);
+  session.outputPorts = portsOf(session.signature.outputs);
   if (arguments.inputs.empty())
-    session.inputs = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
-  else if (session.inputs.empty())
-    session.inputs = TENON_TRY(readTensors(arguments.inputs, namesOf(session.signature.inputs), "input"));
+    session.values = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
+  else if (session.values.empty())
+    session.values = TENON_TRY(readValues(arguments.inputs, session.inputPorts, "input"));
+  session.inputs = TENON_TRY(takeApart(session.inputPorts, session.values));
   return session;
+}
+
+Expected<std::vector<ModelValue>> runSession(const Arguments &arguments, const Session &session) {
+  Expected<std::vector<Tensor>> parts = session.executable->run(session.inputs);
+  if (!parts)
+    return withContext(parts.takeError(), arguments.model);
+  return putTogether(session.outputPorts, *parts);
 }
 
 } // namespace tenon::cli

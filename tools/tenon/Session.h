@@ -9,7 +9,10 @@ namespace tenon::cli {
 struct Session {
   std::unique_ptr<Executable> executable;
   Signature signature;
+  std::vector<Port> inputPorts, outputPorts;
   /// In graph order: the files given, or else seeded values.
+  std::vector<ModelValue> values;
+  /// The parts of `values`, as the executable takes them.
   std::vector<Tensor> inputs;
   /// The options that the model was compiled with, including shapes taken from the inputs.
   CompileOptions options;
@@ -17,10 +20,13 @@ struct Session {
 
 Expected<Session> openSession(const Arguments &arguments);
 
-/// Reads "[NAME=]FILE" arguments into the order of `names`. `role` is "input" or "output".
-Expected<std::vector<Tensor>> readTensors(llvm::ArrayRef<std::string> arguments,
-                                          llvm::ArrayRef<std::string> names, std::string_view role);
-std::vector<std::string> namesOf(llvm::ArrayRef<ValueInfo> values);
+/// Reads "[NAME=]FILE" arguments into the order of `ports`. `role` is "input" or "output".
+Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments, llvm::ArrayRef<Port> ports,
+                                             std::string_view role);
+std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports);
+
+/// Runs the model once on the session's inputs.
+Expected<std::vector<ModelValue>> runSession(const Arguments &arguments, const Session &session);
 
 /// Fails if the model is an artefact and an option would have changed how it was compiled.
 Error checkOptionsApply(const Arguments &arguments);

@@ -1,5 +1,6 @@
 #include "Output.h"
 #include "Session.h"
+#include "driver/GivenShape.h"
 #include "verify/Judge.h"
 #include "verify/OnnxRuntimeOracle.h"
 
@@ -24,29 +25,37 @@ Error checkThereIsAJudge(const Arguments &arguments) {
   return Error::success();
 }
 
-Expected<std::vector<Tensor>> expectedOutputs(const Arguments &arguments, const Session &session) {
+Expected<decltype(CompileOptions::shapes)> shapesOfInputs(const std::string &source, const Session &session) {
+  const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(source));
+  decltype(CompileOptions::shapes) shapes;
+  for (auto [input, port, value] : llvm::zip(facts.inputs, session.inputPorts, session.values))
+    if (const std::optional<Extents> shape = shapeGivenBy(value, input))
+      shapes[port.name].assign(shape->begin(), shape->end());
+  return shapes;
+}
+
+Expected<std::vector<ModelValue>> expectedOutputs(const Arguments &arguments, const Session &session) {
   if (!arguments.expected.empty())
-    return readTensors(arguments.expected, namesOf(session.signature.outputs), "output");
+    return readValues(arguments.expected, session.outputPorts, "output");
   const Progress progress("Running the judge");
   const std::string &source = arguments.source.empty() ? arguments.model : arguments.source;
   if (arguments.against == "onnxruntime")
-    return runInOnnxRuntime(source, session.signature, session.inputs);
+    return runInOnnxRuntime(source, session.signature, session.values);
 
   // The judge runs the graph as imported, before any pass.
   CompileOptions options{.target = "reference"};
   if (!llvm::StringRef(source).ends_with_insensitive(".mlir"))
-    for (auto [input, tensor] : llvm::zip(session.signature.inputs, session.inputs))
-      options.shapes[input.name] = tensor.shape().vec();
+    options.shapes = TENON_TRY(shapesOfInputs(source, session));
   const std::unique_ptr<Executable> reference = TENON_TRY(prepare(source, options, 1));
-  return reference->run(session.inputs);
+  return putTogether(portsOf(reference->signature().outputs), TENON_TRY(reference->run(session.inputs)));
 }
 
-void report(const Arguments &arguments, const Session &session, const compare::SetComparison &verdict) {
+void report(const Arguments &arguments, const Session &session, const PairedOutputs &pairs, const compare::SetComparison &verdict) {
   const std::string against = arguments.expected.empty() ? arguments.against : "the expected files";
   Json outputs = Json::array();
   std::string text;
-  for (auto [output, result] : llvm::zip(session.signature.outputs, verdict.results)) {
-    outputs.push_back({{"name", output.name},
+  for (auto [name, result] : llvm::zip(pairs.names, verdict.results)) {
+    outputs.push_back({{"name", name},
                        {"passed", result.passed},
                        {"compared", result.compared},
                        {"mismatches", result.mismatches},
@@ -54,7 +63,7 @@ void report(const Arguments &arguments, const Session &session, const compare::S
                        {"max_relative_error", result.maxRelativeError},
                        {"rms_relative_error", result.rmsRelativeError},
                        {"summary", result.describe()}});
-    text += fmt::format("{}: {}\n", printable(output.name), result.describe());
+    text += fmt::format("{}: {}\n", printable(name), result.describe());
   }
   if (arguments.json) {
     printJson(
@@ -62,7 +71,7 @@ void report(const Arguments &arguments, const Session &session, const compare::S
     return;
   }
   std::vector<std::string> inputs;
-  for (const Tensor &input : session.inputs)
+  for (const ModelValue &input : session.values)
     inputs.push_back(input.describe());
   print(fmt::format("{}{} against {}, on {} {}{}\n", text, verdict.passed ? "Passed" : "FAILED", against,
                     arguments.inputs.empty() ? fmt::format("seed {}'s", arguments.seed) : "the given",
@@ -74,13 +83,12 @@ void report(const Arguments &arguments, const Session &session, const compare::S
 
 Expected<ExitCode> verifyCommand(const Arguments &arguments) {
   const Session session = TENON_TRY(openSession(arguments));
-  Expected<std::vector<Tensor>> actual = session.executable->run(session.inputs);
-  if (!actual)
-    return withContext(actual.takeError(), arguments.model);
+  const std::vector<ModelValue> actual = TENON_TRY(runSession(arguments, session));
   TENON_CHECK(checkThereIsAJudge(arguments));
-  const compare::SetComparison verdict =
-      judgeOutputs(*actual, TENON_TRY(expectedOutputs(arguments, session)));
-  report(arguments, session, verdict);
+  const PairedOutputs pairs =
+      TENON_TRY(pairOutputs(session.outputPorts, actual, TENON_TRY(expectedOutputs(arguments, session))));
+  const compare::SetComparison verdict = judgeOutputs(pairs.actual, pairs.expected);
+  report(arguments, session, pairs, verdict);
   return verdict.passed ? ExitCode::Success : ExitCode::CheckFailed;
 }
 

@@ -11,6 +11,7 @@ Converters constantConverters();
 Converters conversionConverters();
 Converters convolutionConverters();
 Converters einsumConverters();
+Converters featureConverters();
 Converters gatherConverters();
 Converters linearConverters();
 Converters lossConverters();
@@ -18,6 +19,7 @@ Converters microsoftAttentionConverters();
 Converters microsoftBlockQuantizedConverters();
 Converters microsoftQuantizedConverters();
 Converters microsoftTransformerConverters();
+Converters nGramConverters();
 Converters normalizationConverters();
 Converters paddingConverters();
 Converters patchConverters();
@@ -49,6 +51,7 @@ ConverterTable::ConverterTable() {
            conversionConverters,
            convolutionConverters,
            einsumConverters,
+           featureConverters,
            gatherConverters,
            linearConverters,
            lossConverters,
@@ -56,6 +59,7 @@ ConverterTable::ConverterTable() {
            microsoftBlockQuantizedConverters,
            microsoftQuantizedConverters,
            microsoftTransformerConverters,
+           nGramConverters,
            normalizationConverters,
            paddingConverters,
            patchConverters,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/Error.h"
-#include "support/Tensor.h"
+#include "support/ModelValue.h"
 
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/OwningOpRef.h>
@@ -31,6 +31,8 @@ struct ModelFacts {
     ElementType type;
     std::vector<std::optional<int64_t>> shape;
     bool hasRank;
+    /// For a sequence, the fields above describe an item.
+    ValueKind kind = ValueKind::Tensor;
   };
 
   int64_t opset = 0; ///< Of the default domain.
