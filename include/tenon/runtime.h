@@ -42,7 +42,7 @@ TENON_API void tenon_error_release(tenon_error *error);
 
 typedef enum tenon_value_kind {
   TENON_TENSOR = 0,
-  TENON_SEQUENCE = 1,         /* Any number of tensors of one type and rank. */
+  TENON_SEQUENCE = 1,         /* Any number of tensors of one type. */
   TENON_OPTIONAL = 2,         /* A tensor or nothing. */
   TENON_OPTIONAL_SEQUENCE = 3 /* A sequence or nothing. */
 } tenon_value_kind;
@@ -81,9 +81,9 @@ TENON_API size_t tenon_element_size(int32_t type);
 
 /* An input or output of a run. A tensor is dense and row-major, and aligned to the size of an element.
  *
- * In a sequence, `type` and `rank` are those of every item, `shape` holds `rank` extents for each item in
- * turn, and `data` holds the items one straight after another. An optional that is not `present` needs only
- * its `kind`. */
+ * In a sequence, `shape` holds `rank` extents for each item in turn, and `data` holds the items one straight
+ * after another. The extents of an item of lower rank end in TENON_NO_AXIS. An optional that is not `present`
+ * needs only its `kind`. */
 typedef struct tenon_value {
   int32_t kind; /* A tenon_value_kind. */
   int32_t type; /* A tenon_element_type. */
@@ -95,6 +95,8 @@ typedef struct tenon_value {
   uint32_t present;  /* For an optional: 1 if it holds something, or else 0. */
   size_t count;      /* For a sequence: the number of items. */
 } tenon_value;
+
+#define TENON_NO_AXIS (-1)
 
 /* In an output's flags: the context owns `data`. Clear it when you point `data` at your own memory. */
 #define TENON_VALUE_CONTEXT_OWNED 1u
@@ -132,7 +134,7 @@ TENON_API const char *tenon_metadata(const tenon_description *description);
 
 TENON_API const char *tenon_info_name(const tenon_value_info *info);
 TENON_API tenon_value_kind tenon_info_kind(const tenon_value_info *info);
-/* For a sequence, the type, rank and shape are those of an item. */
+/* For a sequence, the type and shape are those of an item of the highest rank. */
 TENON_API tenon_element_type tenon_info_type(const tenon_value_info *info);
 TENON_API size_t tenon_info_rank(const tenon_value_info *info);
 /* `rank` extents, with TENON_DYNAMIC for each that is not a constant. */

@@ -3,6 +3,7 @@
 #include "runtime/format.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <tenon/runtime.h>
 
 #include <algorithm>
 
@@ -35,10 +36,11 @@ Error appendSequence(const Port &port, llvm::ArrayRef<Tensor> items, std::vector
   std::vector<int64_t> extents;
   int64_t total = 0;
   for (auto [index, item] : llvm::enumerate(items)) {
-    if (item.type() != port.type || item.rank() != rank)
-      return badInput("the items of '{}' must be {} of rank {}, but item {} is {}", port.name, nameOf(port.type),
+    if (item.type() != port.type || item.rank() > rank)
+      return badInput("the items of '{}' must be {} of rank {} or less, but item {} is {}", port.name, nameOf(port.type),
                       rank, index, item.describe());
     llvm::append_range(extents, item.shape());
+    extents.insert(extents.end(), rank - item.rank(), TENON_NO_AXIS);
     total += item.size();
   }
   Tensor elements(port.type, {total});
@@ -68,6 +70,8 @@ Expected<std::vector<Tensor>> splitSequence(const Port &port, const Tensor &shap
     Extents extents;
     for (int64_t axis = 0; axis < rank; ++axis)
       extents.push_back(shapes.getInteger(index * rank + axis));
+    while (!extents.empty() && extents.back() == TENON_NO_AXIS)
+      extents.pop_back();
     const std::optional<int64_t> size = checkedByteSize(elements.type(), extents);
     if (!size || static_cast<size_t>(*size) > elements.byteSize() - offset)
       return badInput("the shapes of the sequence '{}' do not match its elements", port.name);

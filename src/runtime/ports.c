@@ -9,6 +9,13 @@ static size_t part_count(const tenon_value_info *port) {
   return 1 + tenon_is_optional(port->kind) + tenon_is_sequence(port->kind);
 }
 
+/* The rank of an item, given its row of a sequence's shapes. */
+static size_t item_rank(const int64_t *extents, size_t highest) {
+  while (highest != 0 && extents[highest - 1] == TENON_NO_AXIS)
+    --highest;
+  return highest;
+}
+
 static tenon_error *check_count(const char *role, size_t expected, size_t given) {
   if (given == expected)
     return NULL;
@@ -50,7 +57,8 @@ static tenon_error *count_elements(const tenon_value_info *port, const tenon_val
     return tenon_fail(TENON_ERROR_ARGUMENT, "the shape of input '%s' is null", port->name);
   for (size_t item = 0; item < sequence->count; ++item) {
     size_t size = 0;
-    if (!tenon_measure(sequence->shape + item * port->rank, port->rank, 1, &size) ||
+    const int64_t *extents = sequence->shape + item * port->rank;
+    if (!tenon_measure(extents, item_rank(extents, port->rank), 1, &size) ||
         __builtin_add_overflow(*total, size, total))
       return tenon_fail(TENON_ERROR_INPUT, "item %zu of input '%s' has a negative extent, or is too large", item,
                         port->name);
@@ -155,12 +163,12 @@ bool tenon_sequence_item(const tenon_value *sequence, size_t index, tenon_value 
   for (size_t i = 0; i <= index; ++i) {
     offset += size;
     shape = sequence->rank != 0 ? sequence->shape + i * sequence->rank : NULL;
-    if (!tenon_measure(shape, sequence->rank, tenon_element_size(sequence->type), &size) ||
+    if (!tenon_measure(shape, item_rank(shape, sequence->rank), tenon_element_size(sequence->type), &size) ||
         size > sequence->capacity - offset)
       return false;
   }
   *item = (tenon_value){.type = sequence->type,
-                        .rank = sequence->rank,
+                        .rank = item_rank(shape, sequence->rank),
                         .shape = shape,
                         .data = size != 0 ? (char *)sequence->data + offset : NULL,
                         .capacity = size};

@@ -94,7 +94,7 @@ public:
     std::vector<ModelValue> inputs = TENON_TRY(readValues(folder, "input", declared));
     TENON_CHECK(compileFor(inputs));
     if (mode == TestMode::Constant)
-      std::erase_if(inputs, [](const ModelValue &input) { return input.kind == ValueKind::Tensor; });
+      inputs.clear();
     const Signature signature = executable->signature();
     const std::vector<Port> outputs = portsOf(signature.outputs);
     const std::vector<Tensor> given = TENON_TRY(takeApart(portsOf(signature.inputs), inputs));
@@ -108,8 +108,8 @@ private:
   Error compileFor(llvm::ArrayRef<ModelValue> inputs) {
     onnx::ImportOptions known{.onlyRanks = mode == TestMode::Dynamic};
     for (auto [input, value] : llvm::zip(declared, inputs))
-      if (mode == TestMode::Constant && value.kind == ValueKind::Tensor)
-        known.constants[input.name] = value.items.front();
+      if (mode == TestMode::Constant)
+        known.constants[input.name] = value;
       else if (const std::optional<Extents> shape = shapeGivenBy(value, input))
         known.shapes[input.name] = known.onlyRanks ? Extents(shape->size(), 1) : *shape;
     if (executable && known.constants.empty() && known.shapes == compiledShapes)

@@ -27,6 +27,24 @@ Error checkDeclaredType(const DeclaredValue &declared, const Operand &output) {
                   type ? nameOf(*type) : "an unsupported type", output.describe());
 }
 
+/// The value has been checked against the declaration.
+Expected<Operand> constantOperand(Emitter &emit, const DeclaredValue &declared, const ModelValue &value) {
+  const auto type = static_cast<ElementType>(declared.elementType);
+  std::vector<Value> items;
+  for (const Tensor &item : value.items)
+    items.push_back(TENON_TRY(emit.constant(item)));
+  Operand operand;
+  if (declared.isOptional)
+    operand.present = emit.scalar(ElementType::Bool, value.present ? 1 : 0);
+  if (declared.isSequence)
+    operand.sequence = Sequence{type, items};
+  else if (value.present)
+    operand.tensor = items.front();
+  else
+    operand.tensor = TENON_TRY(emit.constant(Tensor(type, Extents(declared.shape ? declared.shape->size() : 1, 0))));
+  return operand;
+}
+
 } // namespace
 
 Expected<mlir::func::FuncOp> declareFunction(tn::Builder &builder, const Signature &signature) {
@@ -59,8 +77,7 @@ Expected<Operands> inputOperands(Emitter &emit, mlir::func::FuncOp function, con
     Operand &operand = operands.emplace_back();
     if (const auto given = options.constants.find(std::string(input.name));
         given != options.constants.end()) {
-      operand.tensor = TENON_TRY(emit.constant(given->second));
-      operand.present = input.isOptional ? emit.scalar(ElementType::Bool, 1) : Value();
+      operand = TENON_TRY(constantOperand(emit, input, given->second));
       continue;
     }
     if (input.isOptional)

@@ -32,6 +32,17 @@ Error findUnsupported(const Graph &graph, bool isSubgraph, const ConverterTable 
   return Error::success();
 }
 
+/// For the operators that exporters of classical models add, and that work on maps or strings.
+const char *adviceFor(std::string_view type) {
+  if (type == "ai.onnx.ml.ZipMap")
+    return "; it gives maps, so export with zipmap=False to get the scores as a tensor";
+  if (type == "ai.onnx.ml.CastMap" || type == "ai.onnx.ml.DictVectorizer")
+    return "; it takes a map, so export the model to take a tensor of features";
+  if (type == "ai.onnx.ml.CategoryMapper")
+    return "; it works on strings, so number the categories before exporting the model";
+  return "";
+}
+
 Error checkSupported(const Model &model, const ConverterTable &converters) {
   UnsupportedNodes unsupported;
   TENON_CHECK(findUnsupported(model.graph, false, converters, unsupported));
@@ -49,6 +60,7 @@ Error checkSupported(const Model &model, const ConverterTable &converters) {
     list += fmt::format("\n  {} ({}): {} '{}'", type, version,
                         users.size() == 1 ? "1 node," : fmt::format("{} nodes, the first", users.size()),
                         first.label());
+    list += adviceFor(type);
   }
   return list.empty() ? Error::success() : badInput("unsupported operators:{}", list);
 }
@@ -100,7 +112,7 @@ void describeInput(const DeclaredValue &declared, ModelFacts &facts) {
     facts.unsupportedInputs.emplace_back(declared.name);
     return;
   }
-  facts.inputs.push_back({std::string(declared.name), *type, {}, declared.shape.has_value()});
+  facts.inputs.push_back({std::string(declared.name), *type, {}, declared.shape.has_value(), valueKind(declared.isOptional, declared.isSequence)});
   if (declared.shape)
     for (const DeclaredValue::Dimension &dimension : *declared.shape)
       facts.inputs.back().shape.push_back(dimension.extent);

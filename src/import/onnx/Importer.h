@@ -21,7 +21,7 @@ struct ImportOptions {
   /// Take only the ranks from `shapes`: each dimension of those inputs becomes a symbol of its own.
   bool onlyRanks = false;
   /// Values by input name. These inputs become constants, and leave the signature.
-  std::map<std::string, Tensor> constants;
+  std::map<std::string, ModelValue> constants;
 };
 
 /// What a file says about itself, whether or not Tenon supports the model.

@@ -105,13 +105,15 @@ Error addParts(const DeclaredValue &input, ElementType type, const Shape *given,
   return Error::success();
 }
 
-Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs, const std::map<std::string, Tensor> &constants) {
-  for (const auto &[name, tensor] : constants) {
+Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs, const std::map<std::string, ModelValue> &constants) {
+  for (const auto &[name, value] : constants) {
     const auto *input = llvm::find_if(inputs, [&](const DeclaredValue &known) { return known.name == name; });
     if (input == inputs.end())
       return badInput("there is no input '{}' to make constant", name);
-    if (input->isSequence || elementTypeFromNumber(input->elementType) != tensor.type())
-      return badInput("input '{}' is declared with another type than {}", name, tensor.describe());
+    const std::optional<ElementType> type = elementTypeFromNumber(input->elementType);
+    if (!type || value.kind != valueKind(input->isOptional, input->isSequence) ||
+        llvm::any_of(value.items, [&](const Tensor &item) { return item.type() != type; }))
+      return badInput("input '{}' is declared with another type than {}", name, value.describe());
   }
   return Error::success();
 }

@@ -137,7 +137,7 @@ Result contestMatrix(Emitter &emit, const Term &shares, int64_t classes) {
   const Shape square{classes, classes};
   const Value spread = TENON_TRY(emit.gather(shares, emit.reshape(integerTable(emit, pairs), square), 1));
   const Value i = TENON_TRY(emit.iota(square, 0)), j = TENON_TRY(emit.iota(square, 1));
-  return emit.select(emit.less(i, j), spread, emit.select(equal(emit, i, j), 0.0, emit.sub(1.0, spread)));
+  return emit.select(emit.less(i, j), spread, emit.select(areEqual(emit, i, j), 0.0, emit.sub(1.0, spread)));
 }
 
 /// Finds the class probabilities p that best explain the pairwise ones, by minimising p.Qp one coordinate at
@@ -150,7 +150,7 @@ public:
     constexpr int64_t mostSweeps = 100;
     const Shape square{classes, classes};
     const Value reversed = TENON_TRY(emit.transpose(pairwise, {0, 2, 1}));
-    q = TENON_TRY(emit.select(equal(emit, emit.iota(square, 0), emit.iota(square, 1)),
+    q = TENON_TRY(emit.select(areEqual(emit, emit.iota(square, 0), emit.iota(square, 1)),
                               emit.reduce(tn::ReduceKind::Sum, emit.mul(reversed, reversed), {2}),
                               emit.unary(tn::UnaryKind::Neg, emit.mul(pairwise, reversed))));
     const Value even = TENON_TRY(
@@ -183,7 +183,7 @@ private:
     const Value step =
         TENON_TRY(emit.div(emit.sub(dot(p, qp), emit.gather(qp, column, 1)), emit.gather(row, column, 1)));
     const Value total = TENON_TRY(emit.add(step, 1.0));
-    const Value change = TENON_TRY(emit.select(equal(emit, emit.iota(shapeOf(p), 1), t), step, 0.0));
+    const Value change = TENON_TRY(emit.select(areEqual(emit, emit.iota(shapeOf(p), 1), t), step, 0.0));
     return Values{TENON_TRY(emit.div(emit.add(p, change), total)),
                   TENON_TRY(emit.div(emit.add(qp, emit.mul(step, row)), total))};
   }

@@ -73,14 +73,14 @@ Result impute(Emitter &emit, Node &node) {
   if (isFloat(type)) {
     const Value imputed = TENON_TRY(perFeature(emit, input, node, "imputed_value_floats"));
     return emit.select(std::isnan(missingReal) ? emit.compare(tn::CompareKind::Ne, input, input)
-                                               : equal(emit, input, missingReal),
+                                               : areEqual(emit, input, missingReal),
                        imputed, input);
   }
   const Extents values = node.integers("imputed_value_int64s");
   const Value imputed = TENON_TRY(
       perFeature(emit, input, "imputed_value_int64s", Tensor::fromIntegers(type, {std::ssize(values)}, values)));
   const Value missing = TENON_TRY(emit.constant(Tensor::fromIntegers(ElementType::Int64, {}, {missingInteger})));
-  return emit.select(equal(emit, emit.cast(input, ElementType::Int64), missing), imputed, input);
+  return emit.select(areEqual(emit, emit.cast(input, ElementType::Int64), missing), imputed, input);
 }
 
 /// Doubles stay so until the end of a formula.
@@ -110,7 +110,7 @@ Result normOf(Emitter &emit, Value samples, std::string_view norm) {
 Result normalize(Emitter &emit, Node &node) {
   const Value samples = TENON_TRY(asReal(emit, TENON_TRY(samplesOf(emit, node))));
   const Value norm = TENON_TRY(normOf(emit, samples, node.text("norm", "MAX")));
-  const Value result = TENON_TRY(emit.div(samples, emit.select(equal(emit, norm, 0.0), 1.0, norm)));
+  const Value result = TENON_TRY(emit.div(samples, emit.select(areEqual(emit, norm, 0.0), 1.0, norm)));
   return emit.reshape(emit.cast(result, ElementType::Float32), shapeOf(node.input(0)));
 }
 
@@ -122,7 +122,7 @@ Result encodeOneHot(Emitter &emit, Node &node) {
   Shape shape = shapeOf(node.input(0));
   shape.push_back(1);
   const Value column = TENON_TRY(emit.cast(emit.reshape(node.input(0), shape), ElementType::Int64));
-  const Value matches = TENON_TRY(equal(emit, column, integerTable(emit, categories)));
+  const Value matches = TENON_TRY(areEqual(emit, column, integerTable(emit, categories)));
   if (!node.flag("zeros", true))
     TENON_CHECK(emit.requireAll(emit.reduce(tn::ReduceKind::Max, matches, {rankOf(matches) - 1}),
                                 "with zeros=0 every value must be one of the categories"));
@@ -172,7 +172,7 @@ Result codesOf(Emitter &emit, Value input) {
     return emit.cast(input, ElementType::Int64);
   const Value wide = TENON_TRY(emit.cast(input, ElementType::Float64));
   const Value bits = TENON_TRY(emit.make<tn::BitcastOp>(wide, tn::toMlir(input.getContext(), ElementType::Int64)));
-  return emit.select(equal(emit, input, input), emit.select(equal(emit, input, 0.0), 0.0, bits), nanCode);
+  return emit.select(areEqual(emit, input, input), emit.select(areEqual(emit, input, 0.0), 0.0, bits), nanCode);
 }
 
 Result encodeLabels(Emitter &emit, Node &node) {

@@ -60,9 +60,9 @@ Result walk(Emitter &emit, const Forest &forest, Value samples) {
     const Value rowStarts = TENON_TRY(emit.mul(emit.iota(grid, 0), emit.scalarOf(width)));
     const Value x = TENON_TRY(emit.gather(flat, emit.add(rowStarts, emit.gather(featureTable, at[0], 0)), 0));
     const Value threshold = TENON_TRY(emit.gather(thresholdTable, at[0], 0));
-    const Value aboveOrNan = TENON_TRY(emit.select(equal(emit, x, x), emit.scalar(ElementType::Int64, 2), 3.0));
+    const Value aboveOrNan = TENON_TRY(emit.select(areEqual(emit, x, x), emit.scalar(ElementType::Int64, 2), 3.0));
     const Value outcome =
-        TENON_TRY(emit.select(emit.less(x, threshold), 0.0, emit.select(equal(emit, x, threshold), 1.0, aboveOrNan)));
+        TENON_TRY(emit.select(emit.less(x, threshold), 0.0, emit.select(areEqual(emit, x, threshold), 1.0, aboveOrNan)));
     return Emitter::Values{TENON_TRY(emit.gather(successorTable, emit.add(emit.mul(at[0], 4.0), outcome), 0))};
   };
   return TENON_TRY(emit.loop(depth, false, {roots}, descend)).front();
@@ -145,7 +145,7 @@ Result Forest::evaluate(Emitter &emit, Value samples, int64_t targets, Aggregate
   const Value scores = TENON_TRY(emit.slice(all, 1, 0, targets));
   if (aggregate == Aggregate::Average)
     return emit.div(scores, static_cast<double>(roots.size()));
-  return aggregate == Aggregate::Sum ? scores : emit.select(equal(emit, scores, start), 0.0, scores);
+  return aggregate == Aggregate::Sum ? scores : emit.select(areEqual(emit, scores, start), 0.0, scores);
 }
 
 } // namespace tenon::onnx::ml

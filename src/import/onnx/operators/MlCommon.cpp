@@ -75,7 +75,7 @@ Result matrixFrom(Emitter &emit, Node &node, Name attribute, int64_t rows) {
   return emit.constant(Tensor::fromDoubles(ElementType::Float32, {rows, std::ssize(values) / rows}, values));
 }
 
-Result equal(Emitter &emit, const Term &a, const Term &b) { return emit.compare(tn::CompareKind::Eq, a, b); }
+Result areEqual(Emitter &emit, const Term &a, const Term &b) { return emit.compare(tn::CompareKind::Eq, a, b); }
 
 Result samplesOf(Emitter &emit, Node &node) {
   const Value input = node.input(0);
@@ -103,7 +103,7 @@ Result findKeys(Emitter &emit, const Term &values, llvm::ArrayRef<int64_t> keys)
     const Value middle = TENON_TRY(emit.add(position, static_cast<double>(half)));
     position = TENON_TRY(emit.select(emit.less(wanted, emit.gather(table, middle, 0)), position, middle));
   }
-  return emit.select(equal(emit, wanted, emit.gather(table, position, 0)), position,
+  return emit.select(areEqual(emit, wanted, emit.gather(table, position, 0)), position,
                      static_cast<double>(keys.size()));
 }
 

@@ -23,7 +23,7 @@ Result integerTable(Emitter &emit, llvm::ArrayRef<int64_t> values);
 Result realTable(Emitter &emit, llvm::ArrayRef<double> values, ElementType type = ElementType::Float32);
 /// A matrix of `rows` rows from the attribute that lists them.
 Result matrixFrom(Emitter &emit, Node &node, Name attribute, int64_t rows);
-Result equal(Emitter &emit, const Term &a, const Term &b);
+Result areEqual(Emitter &emit, const Term &a, const Term &b);
 
 /// Input 0 as [samples, features]. A vector is one sample.
 Result samplesOf(Emitter &emit, Node &node);
