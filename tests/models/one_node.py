@@ -24,11 +24,12 @@ def ints(*values):
 class OneNode:
     """An input that is None is left out. Those whose indices are in `fixed` are initialisers."""
 
-    def __init__(self, operator, *inputs, opset=22, outputs=1, fixed=(), **attributes):
+    def __init__(self, operator, *inputs, opset=22, outputs=1, fixed=(), domain="", **attributes):
         names = ["" if array is None else f"x{index}" for index, array in enumerate(inputs)]
         self.feeds = {name: np.asarray(array) for name, array in zip(names, inputs, strict=True) if name}
         constants = [numpy_helper.from_array(self.feeds.pop(names[index]), names[index]) for index in fixed]
-        node = helper.make_node(operator, names, [f"y{index}" for index in range(outputs)], **attributes)
+        results = [f"y{index}" for index in range(outputs)]
+        node = helper.make_node(operator, names, results, domain=domain, **attributes)
         graph = helper.make_graph(
             [node],
             operator,
@@ -36,7 +37,8 @@ class OneNode:
             [onnx.ValueInfoProto(name=name) for name in node.output],
             constants,
         )
-        self.model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+        opsets = [helper.make_opsetid(name, version) for name, version in {domain: 1, "": opset}.items()]
+        self.model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def peer_outputs(self):
         return onnxruntime.InferenceSession(self.model.SerializeToString()).run(None, self.feeds)
@@ -60,10 +62,18 @@ class OneNode:
     def check(self, folder, *expected):
         tenon("test", self.write(folder / "case", expected), "--mode", "all", "--jobs", 1)
 
-    def refusal(self, folder):
+    def run_command(self, folder):
         onnx.save(self.model, folder / "model.onnx")
         files = [saved(folder / f"{name}.npy", array) for name, array in self.feeds.items()]
-        return refusal("run", folder / "model.onnx", "--input", *files, "--output-dir", folder)
+        return "run", folder / "model.onnx", *(("--input", *files) if files else ()), "--output-dir", folder
+
+    def result(self, folder, *options):
+        """The first output, for a test that judges it in its own way."""
+        tenon(*self.run_command(folder), *options)
+        return np.load(folder / "output_0.npy")
+
+    def refusal(self, folder):
+        return refusal(*self.run_command(folder))
 
 
 def _declare(name, array):

@@ -23,6 +23,19 @@ void moveInto(mlir::Region &region, mlir::Block &block, mlir::ValueRange yielded
   region.getBlocks().splice(region.end(), block.getParent()->getBlocks(), block.getIterator());
 }
 
+/// Mixes the iteration into the run's number, which seeds the random numbers that a loop's body draws.
+void reseedEachIteration(tn::Builder &builder, mlir::Block &body) {
+  constexpr double largeOddNumber = 0x1f3d5b79a3c5e7;
+  const mlir::OpBuilder::InsertionGuard guard(builder);
+  body.walk([&](tn::RunNumberOp run) {
+    builder.setInsertionPointAfter(run);
+    const Value spread =
+        builder.binary(tn::BinaryKind::Mul, run, builder.scalar(ElementType::Int64, largeOddNumber));
+    const Value seed = builder.binary(tn::BinaryKind::Add, spread, body.getArgument(0));
+    run.getResult().replaceAllUsesExcept(seed, spread.getDefiningOp());
+  });
+}
+
 } // namespace
 
 Result Emitter::sharedConstant(const Tensor &tensor) {
@@ -169,6 +182,7 @@ Emitter::loop(const Dim &trips, bool conditional, llvm::ArrayRef<Value> initial,
     }
   }
 
+  reseedEachIteration(builder, *block);
   llvm::SmallVector<mlir::Type> types(llvm::drop_begin(block->getArgumentTypes()));
   const Dim count = conditional ? newSymbol() : trips;
   for (Value stacked : llvm::drop_begin(next, initial.size())) {

@@ -97,9 +97,9 @@ TEST(Graphs, ListsAllUnsupportedOperators) {
                               .input("x", {"2"})
                               .node("Odd", {"x"}, {"a"})
                               .node("Odd", {"a"}, {"b"})
-                              .node("Add", {"a", "b"}, {"y"});
+                              .node("Mod", {"a", "b"}, {"y"});
   EXPECT_THAT(model.import().error, AllOf(HasSubstr("Odd (opset 6): 2 nodes"),
-                                          HasSubstr("Add (opset 6; supported in later opsets)")));
+                                          HasSubstr("Mod (opset 6; supported in later opsets)")));
   EXPECT_THAT(TestModel(999).input("y", {}).import().error, HasSubstr("opset 999"));
 }
 
