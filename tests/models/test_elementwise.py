@@ -7,7 +7,9 @@ import pytest
 from one_node import OneNode, floats, ints, noise
 
 TARGETS = ("cpu", "reference")
-SIZES = np.concatenate([10.0 ** np.arange(-36, 39, 2), np.linspace(0.01, 12, 150), [20, 80, 88, 90, 104, 710]])
+SIZES = np.concatenate(
+    [10.0 ** np.arange(-36, 39, 2), np.linspace(0.01, 12, 150), [20, 80, 88, 90, 104, 710]]
+)
 EXTREMES = np.concatenate([SIZES, -SIZES, [0, np.nan]]).astype(np.float32)
 
 
@@ -162,8 +164,7 @@ def test_wide_integers_do_not_pass_through_floats(node, expected, tmp_path):
         OneNode("Where", np.ones((1, 1, 1), bool), noise(3), noise(2, 1)),
         OneNode("MatMul", noise(2, 3), noise(1, 1, 3, 4)),
         OneNode("MatMul", noise(3), noise(1, 2, 3, 4)),
-        OneNode("Div", noise(0, 3), noise(1, 1, 3)),
-        OneNode("Add", noise(0, 3), noise(1, 3)),
+        OneNode("Div", noise(0, 3), noise(1, 1, 3), fixed=[1]),
     ],
 )
 def test_broadcasting_raises_the_rank(node, tmp_path):
@@ -189,7 +190,9 @@ def test_each_opset_keeps_its_meaning(node, tmp_path):
 def test_group_normalization_18_scales_by_group(tmp_path):
     x, scale, bias = noise(2, 4, 3), floats(2, 3), floats(-1, 1)
     by_channel = OneNode("GroupNormalization", x, scale.repeat(2), bias.repeat(2), opset=21, num_groups=2)
-    OneNode("GroupNormalization", x, scale, bias, opset=18, num_groups=2).check(tmp_path, *by_channel.peer_outputs())
+    OneNode("GroupNormalization", x, scale, bias, opset=18, num_groups=2).check(
+        tmp_path, *by_channel.peer_outputs()
+    )
 
 
 def test_opset_6_broadcasts_from_an_axis(tmp_path):

@@ -16,7 +16,7 @@ from runtime import scores
         OneNode("LayerNormalization", noise(0, 4), noise(4), noise(4)),
         OneNode("SimplifiedLayerNormalization", noise(2, 3, 4), noise(4), opset=14, epsilon=0.1),
         OneNode("InstanceNormalization", noise(2, 3, 5), noise(3), noise(3) + 1),
-        OneNode("LpNormalization", noise(2, 3, 4), p=1, axis=1),
+        OneNode("LpNormalization", noise(2, 3, 4), opset=21, p=1, axis=1),
         OneNode("MeanVarianceNormalization", noise(2, 3, 4), axes=[-1, 0]),
         OneNode("NegativeLogLikelihoodLoss", noise(3, 4), np.int32([1, -7, 3]), ignore_index=-7),
     ],
@@ -55,7 +55,9 @@ def test_norms_neither_overflow_nor_vanish(tmp_path):
 )
 def test_einsum(equation, shapes, tmp_path):
     operands = [noise(*shape) for shape in shapes]
-    OneNode("Einsum", *operands, equation=equation).check(tmp_path, np.asarray(np.einsum(equation, *operands)))
+    OneNode("Einsum", *operands, equation=equation).check(
+        tmp_path, np.asarray(np.einsum(equation, *operands))
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,9 @@ def test_normal_numbers(tmp_path):
 
 
 def test_bernoulli(tmp_path):
-    draws = OneNode("Bernoulli", np.tile(floats(0, 0.2, 1), (COUNT, 1)), dtype=TensorProto.BOOL).result(tmp_path)
+    draws = OneNode("Bernoulli", np.tile(floats(0, 0.2, 1), (COUNT, 1)), dtype=TensorProto.BOOL).result(
+        tmp_path
+    )
     assert not draws[:, 0].any()
     assert draws[:, 1].mean() == pytest.approx(0.2, abs=MARGIN / 2)
     assert draws[:, 2].all()
@@ -129,7 +133,9 @@ def test_multinomial(tmp_path):
 
 
 def test_dropout_in_training(tmp_path):
-    result = OneNode("Dropout", np.ones(COUNT, np.float32), np.float32(0.75), np.True_, seed=3).result(tmp_path)
+    result = OneNode("Dropout", np.ones(COUNT, np.float32), np.float32(0.75), np.True_, seed=3).result(
+        tmp_path
+    )
     assert set(result) == {0, 4}
     assert np.mean(result == 0) == pytest.approx(0.75, abs=MARGIN / 2)
 

@@ -57,7 +57,16 @@ CASES = {
         "EmbedLayerNormalization", IDS, PADDING, *TABLES, HIDDEN, other(HIDDEN), PADDING, outputs=3
     ),
     "embed_positions": Fused(
-        "EmbedLayerNormalization", IDS, None, *TABLES[:2], None, HIDDEN, HIDDEN, None, i32([[3, 0, 1]]), outputs=2
+        "EmbedLayerNormalization",
+        IDS,
+        None,
+        *TABLES[:2],
+        None,
+        HIDDEN,
+        HIDDEN,
+        None,
+        i32([[3, 0, 1]]),
+        outputs=2,
     ),
     "attention_ends": Fused("Attention", X, WEIGHTS, BIAS, i32([2, 3]), num_heads=2),
     "attention_starts": Fused("Attention", X, WEIGHTS, BIAS, i32([2, 3, 0, 1]), num_heads=2, scale=0.2),
@@ -72,9 +81,18 @@ CASES = {
         "Attention", X, WEIGHTS, BIAS, None, noise(2, 2, 2, 4, 4), num_heads=2, unidirectional=1, outputs=2
     ),
     "multi_head_cross": Fused(
-        "MultiHeadAttention", X, KEY, VALUE, noise(28), i32(noise(2, 3, 5) > -0.5), noise(2, 1, 3, 5), num_heads=2
+        "MultiHeadAttention",
+        X,
+        KEY,
+        VALUE,
+        noise(28),
+        i32(noise(2, 3, 5) > -0.5),
+        noise(2, 1, 3, 5),
+        num_heads=2,
     ),
-    "multi_head_split": Fused("MultiHeadAttention", X, noise(2, 2, 5, 4), other(noise(2, 2, 5, 4)), BIAS, num_heads=2),
+    "multi_head_split": Fused(
+        "MultiHeadAttention", X, noise(2, 2, 5, 4), other(noise(2, 2, 5, 4)), BIAS, num_heads=2
+    ),
     "multi_head_past": Fused(
         "MultiHeadAttention",
         *(X, other(X), X, None, None, None, noise(2, 2, 4, 4), other(noise(2, 2, 4, 4))),
@@ -83,7 +101,9 @@ CASES = {
         outputs=3,
     ),
     "multi_head_causal_cross": Fused("MultiHeadAttention", X, KEY, VALUE, num_heads=2, unidirectional=1),
-    "multi_head_lone_query": Fused("MultiHeadAttention", noise(2, 1, 8), KEY, VALUE, num_heads=2, unidirectional=1),
+    "multi_head_lone_query": Fused(
+        "MultiHeadAttention", noise(2, 1, 8), KEY, VALUE, num_heads=2, unidirectional=1
+    ),
     "rotary_offset": Fused("RotaryEmbedding", noise(2, 3, 32), ints(2), *ANGLES),
     "rotary_partial": Fused(
         "RotaryEmbedding",
@@ -99,7 +119,12 @@ CASES = {
     "grouped_bias": grouped(1, 3, [4, 4], None, None, None, noise(1, 4, 1, 4), noise(4), softcap=2.0),
     "standard_masks": OneNode(
         "Attention",
-        *(noise(2, 4, 3, 4), noise(2, 2, 3, 4), noise(2, 2, 3, 6), np.array([[1, 1, 1], [0, 1, 1], [1, 0, 1]], bool)),
+        *(
+            noise(2, 4, 3, 4),
+            noise(2, 2, 3, 4),
+            noise(2, 2, 3, 6),
+            np.array([[1, 1, 1], [0, 1, 1], [1, 0, 1]], bool),
+        ),
         opset=23,
         is_causal=1,
     ),

@@ -16,6 +16,7 @@ Converters gatherConverters();
 Converters linearConverters();
 Converters lossConverters();
 Converters microsoftAttentionConverters();
+Converters microsoftGroupQueryConverters();
 Converters microsoftBlockQuantizedConverters();
 Converters microsoftQuantizedConverters();
 Converters microsoftTransformerConverters();
@@ -56,6 +57,7 @@ ConverterTable::ConverterTable() {
            linearConverters,
            lossConverters,
            microsoftAttentionConverters,
+           microsoftGroupQueryConverters,
            microsoftBlockQuantizedConverters,
            microsoftQuantizedConverters,
            microsoftTransformerConverters,

@@ -60,8 +60,11 @@ constexpr std::array activations{
                },
                {"alpha", 1}},
     Activation{"HardSigmoid", ramp, {"alpha", 0.2F}, {"beta", 0.5F}},
-    Activation{"HardSwish", [](Emitter &emit, Value x, double,
-                               double) { return emit.mul(x, ramp(emit, x, 1.0 / 6, 0.5)); }},
+    Activation{"HardSwish",
+               [](Emitter &emit, Value x, double,
+                  double) { // Near -3 the sum x + 3 is exact, and x / 6 + 0.5 is not.
+                 return emit.mul(x, emit.mul(limited(emit, emit.add(x, 3.0), 0, 6), 1.0 / 6));
+               }},
     Activation{
         "LeakyRelu",
         [](Emitter &emit, Value x, double alpha, double) { return belowZero(emit, x, emit.mul(x, alpha)); },
