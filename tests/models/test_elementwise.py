@@ -1,4 +1,4 @@
-"""Element-wise operators where they commonly go wrong: extreme values, wide integers, ranks and old opsets."""
+"""Where element-wise operators commonly go wrong: extreme values, wide integers, ranks and old opsets."""
 
 import math
 

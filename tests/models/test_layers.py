@@ -6,6 +6,7 @@ import pytest
 from harness import tenon
 from one_node import OneNode, floats, ints, noise
 from onnx import TensorProto
+
 from runtime import scores
 
 
