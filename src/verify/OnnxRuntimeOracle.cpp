@@ -16,11 +16,18 @@ namespace {
 constexpr llvm::StringLiteral script = R"(
 import os, sys
 sys.path[:] = [entry for entry in sys.path if entry]
-import numpy, onnxruntime
+import mmap, re, numpy, onnxruntime
 model, folder, *names = sys.argv[1:]
 options = onnxruntime.SessionOptions()
 options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
 options.log_severity_level = 4
+# Without VNNI, products of uint8 and int8 saturate at 16 bits. The remedy is one of the extended rewrites.
+products = rb"QLinearConv|QLinearMatMul|QGemm|QAttention|DynamicQuantize(MatMul|LSTM)|MatMulInteger"
+with open(model, "rb") as file:
+    if re.search(products, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)):
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
 session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 def load(stem):
     if os.path.isdir(stem):

@@ -115,7 +115,12 @@ def test_a_dimension_cast_through_bool_or_a_byte_changes(tmp_path, mode):
 
 def test_bit_casts_keep_narrow_types_in_range(tmp_path, mode):
     graph, expected = Graph(26), []
-    pairs = [(ml.int4, ml.uint4), (ml.uint2, ml.int2), (ml.float4_e2m1fn, ml.int4), (ml.int4, ml.float4_e2m1fn)]
+    pairs = [
+        (ml.int4, ml.uint4),
+        (ml.uint2, ml.int2),
+        (ml.float4_e2m1fn, ml.int4),
+        (ml.int4, ml.float4_e2m1fn),
+    ]
     for source, to in [*pairs, (ml.float8_e5m2, np.int8)]:
         bits = graph.inner("BitCast", every_value(source), to=type_number(to))
         graph.add("Cast", *bits, to=type_number(np.float32))

@@ -85,7 +85,9 @@ def test_ties_precision_and_extremes(tmp_path, mode):
     graph.assert_outputs(graph.run(tmp_path, mode), expected)
 
 
-@pytest.mark.parametrize(("shape", "attributes"), [((4,), {"axis": 1}), ((3, 4), {"axis": 1, "block_size": 2})])
+@pytest.mark.parametrize(
+    ("shape", "attributes"), [((4,), {"axis": 1}), ((3, 4), {"axis": 1, "block_size": 2})]
+)
 def test_parameters_of_the_wrong_shape_are_refused(tmp_path, mode, draw, shape, attributes):
     graph = Graph()
     graph.add("DequantizeLinear", draw.integers(np.int8, 3, 5), draw.scales(*shape), **attributes)
@@ -115,7 +117,11 @@ def test_products_round_as_onnxruntime_does(tmp_path, mode, draw):
     for dtype in (np.uint8, np.int8):
         x = draw.quantized(dtype, 2, 4, 7, 6)
         for groups, per_channel in [(1, (4,)), (2, ()), (4, (4,))]:
-            w = draw.integers(dtype, 4, 4 // groups, 3, 3), draw.scales(*per_channel), np.zeros(per_channel, dtype)
+            w = (
+                draw.integers(dtype, 4, 4 // groups, 3, 3),
+                draw.scales(*per_channel),
+                np.zeros(per_channel, dtype),
+            )
             bias = draw.integers(np.int16, 4).astype(np.int32)
             window = {"group": groups, "pads": [1, 2, 0, 1], "strides": [1, 2], "kernel_shape": [3, 3]}
             graph.add("QLinearConv", *x, *w, *draw.result(dtype, 0.3), bias, **window)
@@ -141,7 +147,7 @@ def test_microsoft_layers_are_within_one_step_of_onnxruntime(tmp_path, mode, dra
     add("QLinearAdd", *x, *row, *result)
     add("QLinearMul", *x, *row, *result)
     add("QLinearLeakyRelu", *x, *result, alpha=0.3)
-    add("QLinearLeakyRelu", *x[:2], None, result[0])
+    add("QLinearLeakyRelu", *x[:2], None, result[0], None)
     add("QLinearSigmoid", *x, *probability)
     add("QLinearSoftmax", *x, *probability, axis=1, opset=11)
     add("QLinearSoftmax", *x, *probability, axis=1, opset=13)
@@ -175,7 +181,9 @@ def test_microsoft_products_to_float(tmp_path, mode, draw):
         b //= 2  # Without VNNI, ONNX Runtime saturates on larger int8 weights.
         weights = b, b_scale, b_zero
         graph.add("com.microsoft.QGemm", a, a_scale, a_zero, *weights)
-        graph.add("com.microsoft.MatMulIntegerToFloat", a, b, a_scale, b_scale, a_zero, b_zero, draw.floats(5))
+        graph.add(
+            "com.microsoft.MatMulIntegerToFloat", a, b, a_scale, b_scale, a_zero, b_zero, draw.floats(5)
+        )
         graph.add("com.microsoft.DynamicQuantizeMatMul", draw.floats(2, 3, 9), *weights, draw.floats(5))
     graph.assert_outputs(graph.run(tmp_path, mode), graph.run_in_onnxruntime(), atol=1e-5)
 
@@ -186,7 +194,9 @@ def test_weights_of_a_few_bits(tmp_path, mode, draw):
     def add(bits, depth, *optional):
         b = draw.integers(np.uint8, 5, 3, 2 * bits)
         sizes = {"K": depth, "N": 5, "bits": bits, "block_size": 16}
-        graph.add("com.microsoft.MatMulNBits", draw.floats(2, 3, depth), b, draw.scales(5, 3), *optional, **sizes)
+        graph.add(
+            "com.microsoft.MatMulNBits", draw.floats(2, 3, depth), b, draw.scales(5, 3), *optional, **sizes
+        )
 
     for bits in (2, 4, 8):
         add(bits, 48)
@@ -201,7 +211,9 @@ def test_gathering_from_blocks(tmp_path, mode, draw):
     graph, indices = Graph(21), np.int64([[17, -1, 0], [3, 16, -20]])
 
     def add(data, *parameters, **attributes):
-        graph.add("com.microsoft.GatherBlockQuantized", data, indices, *parameters, block_size=16, **attributes)
+        graph.add(
+            "com.microsoft.GatherBlockQuantized", data, indices, *parameters, block_size=16, **attributes
+        )
 
     for axis in (0, 1):
         data = draw.integers(ml.int4, 20, 40)
@@ -212,3 +224,23 @@ def test_gathering_from_blocks(tmp_path, mode, draw):
         add(data, draw.scales(20, 4), bits=bits)
         add(data, draw.scales(20, 4), draw.integers(np.uint8, 20, bits // 2), bits=bits)
     graph.assert_outputs(graph.run(tmp_path, mode), graph.run_in_onnxruntime())
+
+
+def test_quantized_attention_and_lstm(tmp_path, mode, draw):
+    graph = Graph(21)
+    x, x_scale, x_zero = draw.integers(np.uint8, 2, 3, 8), draw.scales(near=0.005), np.uint8(120)
+    for columns, past in [((), None), ((24,), draw.floats(2, 2, 2, 1, 4))]:
+        w, w_scale, w_zero = draw.quantized(np.uint8, 8, 24, parameters=columns)
+        operands = x, w, draw.floats(24), x_scale, w_scale / 4, np.int32([2, 3]), x_zero, w_zero, past
+        causal = int(past is not None)
+        graph.add(
+            "com.microsoft.QAttention", *operands, num_heads=2, unidirectional=causal, results=1 + causal
+        )
+    for direction, shape in [("forward", (1,)), ("bidirectional", (2, 12))]:
+        w, r = draw.integers(np.int8, shape[0], 5, 12) // 2, draw.integers(np.int8, shape[0], 3, 12) // 2
+        parameters = [draw.scales(*shape, near=0.01), np.zeros(shape, np.int8)] * 2
+        operands = draw.floats(4, 2, 5), w, r, draw.floats(shape[0], 24), *[None] * 4, *parameters
+        graph.add(
+            "com.microsoft.DynamicQuantizeLSTM", *operands, hidden_size=3, direction=direction, results=3
+        )
+    graph.assert_outputs(graph.run(tmp_path, mode), graph.run_in_onnxruntime(), atol=1e-4)

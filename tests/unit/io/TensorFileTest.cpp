@@ -1,4 +1,5 @@
 #include "io/TensorFile.h"
+#include "io/RawElements.h"
 
 #include "Outcomes.h"
 
@@ -43,12 +44,12 @@ TEST_F(TensorFile, EveryTypeAndRankSurvivesBothFormats) {
     for (const Tensor &tensor : {Tensor::fromDoubles(*type, {}, {1}), Tensor::fromDoubles(*type, {2}, {0, 9}),
                                  Tensor::fromDoubles(*type, {1, 3}, {-4, 0, 2.5}), Tensor(*type, {2, 0})}) {
       for (TensorFormat format : {TensorFormat::Npy, TensorFormat::Pb}) {
-        if (type == ElementType::BFloat16 && format == TensorFormat::Npy)
+        if ((type == ElementType::BFloat16 || isStorageOnly(*type)) && format == TensorFormat::Npy)
           continue;
         NamedTensor back = succeeded(read(written(tensor, format)));
         EXPECT_EQ(back.name, format == TensorFormat::Pb ? "x" : "");
         EXPECT_EQ(back.tensor.describe(), tensor.describe());
-        EXPECT_EQ(valuesOf(back.tensor), valuesOf(tensor));
+        EXPECT_EQ(bytesOf(back.tensor), bytesOf(tensor));
         EXPECT_EQ(reinterpret_cast<uintptr_t>(back.tensor.bytes()) % byteSizeOf(*type), 0U);
       }
     }

@@ -1,5 +1,6 @@
 // ONNX Runtime's forms of attention and rotary position embedding, as its CPU provider computes them.
 #include "import/onnx/operators/MicrosoftAttention.h"
+#include "import/onnx/operators/Quantization.h"
 
 #include <cfloat>
 
@@ -53,10 +54,10 @@ Result attend(Emitter &emit, Node &node, const Heads &heads, const Dim &past, Va
   return mergeHeads(emit, emit.cast(weighValues(emit, weights, heads.value), elementTypeOf(heads.query)));
 }
 
-Expected<Heads> project(Emitter &emit, Node &node) {
+/// `packed` is the product of the input and the weights.
+Expected<Heads> unpackProjection(Emitter &emit, Node &node, Value packed) {
   TENON_CHECK(checkRankIs(node.input(0), 3, "the input"));
   TENON_CHECK(checkRankIs(node.input(1), 2, "the weights"));
-  Value packed = TENON_TRY(matrixProduct(emit, node.input(0), node.input(1)));
   if (node.hasInput(2))
     packed = TENON_TRY(addBias(emit, packed, node.input(2)));
   const Extents sizes = node.integers("qkv_hidden_sizes");
@@ -70,16 +71,16 @@ Expected<Heads> project(Emitter &emit, Node &node) {
 }
 
 /// Its cache is one tensor, with the keys and then the values along a first axis.
-Result projectedAttention(Emitter &emit, Node &node) {
+Result attendToProjection(Emitter &emit, Node &node, Value packed, Value mask, Value cache, Value bias) {
   for (Name variant : {"do_rotary", "past_present_share_buffer"})
     if (node.flag(variant))
       return badInput("{} is not supported", variant);
   node.ignore("rotary_embedding_dim");
   const int64_t count = TENON_TRY(headCount(node, "num_heads"));
-  const Heads tokens = TENON_TRY(project(emit, node));
+  const Heads tokens = TENON_TRY(unpackProjection(emit, node, packed));
   Heads heads = TENON_TRY(splitAll(emit, tokens, count, count));
   Dim past = 0;
-  if (Value cache = node.input(4)) {
+  if (cache) {
     TENON_CHECK(checkRankIs(cache, 5, "past"));
     cache = TENON_TRY(emit.requireExtent(cache, 0, 2, "past must hold keys and values"));
     const Shape shape = shapeOf(cache);
@@ -93,7 +94,20 @@ Result projectedAttention(Emitter &emit, Node &node) {
   if (node.hasOutput(1))
     node.setOutput(1,
                    TENON_TRY(emit.concat({emit.raiseRank(heads.key, 5), emit.raiseRank(heads.value, 5)}, 0)));
-  return attend(emit, node, heads, past, node.input(3), node.input(5));
+  return attend(emit, node, heads, past, mask, bias);
+}
+
+Result projectedAttention(Emitter &emit, Node &node) {
+  const Value packed = TENON_TRY(matrixProduct(emit, node.input(0), node.input(1)));
+  return attendToProjection(emit, node, packed, node.input(3), node.input(4), node.input(5));
+}
+
+/// Only the projection is quantised.
+Result quantizedAttention(Emitter &emit, Node &node) {
+  const Parameters ofInput = TENON_TRY(perTensor(emit, {node.input(3), node.input(6)}));
+  const Value packed = TENON_TRY(
+      multiplyToFloat(emit, {node.input(0), ofInput}, {node.input(1), {node.input(4), node.input(7)}}, {}));
+  return attendToProjection(emit, node, packed, node.input(5), node.input(8), {});
 }
 
 Expected<Heads> readMultiHeadInputs(Emitter &emit, Node &node) {
@@ -193,6 +207,7 @@ Converters microsoftAttentionConverters() {
   return {
       {"Attention", 1, 2, projectedAttention, microsoftDomain},
       {"MultiHeadAttention", 1, 1, multiHeadAttention, microsoftDomain},
+      {"QAttention", 1, 5, quantizedAttention, microsoftDomain},
       {"RotaryEmbedding", 1, 4, rotaryEmbedding, microsoftDomain},
   };
 }

@@ -100,7 +100,8 @@ Result matMulNBits(Emitter &emit, Node &node) {
   const Value weights = TENON_TRY(emit.transpose(readWeights(emit, node), {1, 0}));
   Value result = TENON_TRY(matrixProduct(emit, TENON_TRY(emit.widen(a)), weights));
   if (bias) {
-    const Value entries = TENON_TRY(emit.requireShape(bias, {shapeOf(weights)[1]}, "the bias needs N entries"));
+    const Value entries =
+        TENON_TRY(emit.requireShape(bias, {shapeOf(weights)[1]}, "the bias needs N entries"));
     result = TENON_TRY(emit.add(result, emit.widen(entries)));
   }
   return emit.cast(result, elementTypeOf(a));
@@ -154,10 +155,9 @@ Result gatherBlockQuantized(Emitter &emit, Node &node) {
 } // namespace
 
 Converters microsoftBlockQuantizedConverters() {
-  constexpr Name domain = "com.microsoft";
   return {
-      {"GatherBlockQuantized", 1, 3, gatherBlockQuantized, domain},
-      {"MatMulNBits", 1, 3, matMulNBits, domain},
+      {"GatherBlockQuantized", 1, 3, gatherBlockQuantized, microsoftDomain},
+      {"MatMulNBits", 1, 3, matMulNBits, microsoftDomain},
   };
 }
 

@@ -1,7 +1,9 @@
 // The 8-bit operators that ONNX Runtime's quantiser and optimiser write. Products accumulate in int32; the
 // others are their float operators between a dequantisation and a quantisation.
+#include "import/onnx/operators/Layers.h"
 #include "import/onnx/operators/Pooling.h"
 #include "import/onnx/operators/Quantization.h"
+#include "import/onnx/operators/Recurrent.h"
 
 namespace tenon::onnx {
 namespace {
@@ -101,12 +103,6 @@ Result reduceMean(Emitter &emit, Node &node) {
   return emit.reshape(mean, shape);
 }
 
-Expected<Sums> multiplyIntegers(Emitter &emit, const Quantized &a, const Quantized &b) {
-  TENON_CHECK(checkEightBit(a.data));
-  TENON_CHECK(checkEightBit(b.data));
-  return multiplyQuantized(emit, a, b);
-}
-
 Result gemm(Emitter &emit, Node &node) {
   Quantized a = quantizedInput(node, 0), b = quantizedInput(node, 3);
   if (rankOf(a.data) != 2 || rankOf(b.data) != 2)
@@ -118,20 +114,14 @@ Result gemm(Emitter &emit, Node &node) {
   a.parameters = TENON_TRY(perTensor(emit, a.parameters));
   if (const double alpha = node.real("alpha", 1); alpha != 1)
     a.parameters.scale = TENON_TRY(emit.mul(a.parameters.scale, alpha));
-  Sums sums = TENON_TRY(multiplyIntegers(emit, a, b));
+  TENON_CHECK(checkEightBit(a.data));
+  TENON_CHECK(checkEightBit(b.data));
+  Sums sums = TENON_TRY(multiplyQuantized(emit, a, b));
   if (const Value bias = node.input(6))
     sums.values = TENON_TRY(emit.add(sums.values, emit.align(bias, shapeOf(sums.values))));
   if (node.hasInput(7) != node.hasInput(8))
     return badInput("a quantised result needs both y_scale and y_zero_point");
   return node.hasInput(7) ? requantize(emit, sums, {node.input(7), node.input(8)}) : dequantize(emit, sums);
-}
-
-/// In the type of the right operand's scale.
-Result multiplyToFloat(Emitter &emit, const Quantized &a, const Quantized &b, Value bias) {
-  Value result = TENON_TRY(dequantize(emit, TENON_TRY(multiplyIntegers(emit, a, b))));
-  if (bias)
-    result = TENON_TRY(emit.add(result, emit.align(TENON_TRY(emit.widen(bias)), shapeOf(result))));
-  return emit.cast(result, elementTypeOf(b.parameters.scale));
 }
 
 Result matMulIntegerToFloat(Emitter &emit, Node &node) {
@@ -144,26 +134,67 @@ Result dynamicQuantizeMatMul(Emitter &emit, Node &node) {
   return multiplyToFloat(emit, a, quantizedInput(node, 1), node.input(4));
 }
 
+/// Each direction's [depth, 4 * hidden] matrix, from the input at `index` and the parameters at `scaleIndex`.
+Expected<std::vector<Quantized>> gateWeights(Emitter &emit, Node &node, size_t index, size_t scaleIndex,
+                                             const Dim &hidden) {
+  const int64_t directions = TENON_TRY(directionCount(node));
+  const Value data = node.input(index), scale = node.input(scaleIndex),
+              zeroPoint = node.input(scaleIndex + 1);
+  if (!scale || !zeroPoint)
+    return badInput("input {} needs a scale and a zero point", index);
+  TENON_CHECK(checkRankIs(data, 3, "the weights"));
+  const Value all = TENON_TRY(
+      emit.requireShape(data, {directions, shapeOf(data)[1], hidden * 4}, "the weights must suit the layer"));
+  auto part = [&](Value whole, int64_t direction) -> Result {
+    whole = TENON_TRY(emit.requireExtent(whole, 0, directions, "each direction needs its own parameters"));
+    const Shape shape = shapeOf(whole);
+    return emit.reshape(emit.slice(whole, 0, direction, 1), llvm::ArrayRef(shape).drop_front());
+  };
+  std::vector<Quantized> matrices(directions);
+  for (int64_t direction = 0; direction < directions; ++direction) {
+    matrices[direction].data = TENON_TRY(part(all, direction));
+    matrices[direction].parameters.scale = TENON_TRY(part(scale, direction));
+    matrices[direction].parameters.zeroPoint = TENON_TRY(part(zeroPoint, direction));
+  }
+  return matrices;
+}
+
+/// The whole input is quantised once, and the state at each step.
+Result dynamicQuantizeLstm(Emitter &emit, Node &node) {
+  TENON_CHECK(checkRankIs(node.input(2), 3, "the state's weights"));
+  const Dim hidden =
+      node.has("hidden_size") ? Dim(node.integer("hidden_size", 0)) : shapeOf(node.input(2))[1];
+  TENON_CHECK(emit.requireAtLeast(hidden, 1, "the hidden size must be positive"));
+  const std::vector<Quantized> ofInput = TENON_TRY(gateWeights(emit, node, 1, 8, hidden));
+  const std::vector<Quantized> ofState = TENON_TRY(gateWeights(emit, node, 2, 10, hidden));
+  auto productWith = [&](llvm::ArrayRef<Quantized> matrices) {
+    return [&emit, matrices](Value rows, int64_t direction) -> Result {
+      return multiplyToFloat(emit, TENON_TRY(quantizeDynamically(emit, rows)), matrices[direction], {});
+    };
+  };
+  return emitLstm(emit, node, {hidden, productWith(ofInput), productWith(ofState)});
+}
+
 } // namespace
 
 Converters microsoftQuantizedConverters() {
-  constexpr Name domain = "com.microsoft";
   return {
-      {"DequantizeLinear", 1, 2, dequantizeLinear, domain},
-      {"DynamicQuantizeMatMul", 1, 3, dynamicQuantizeMatMul, domain},
-      {"MatMulIntegerToFloat", 1, 4, matMulIntegerToFloat, domain},
-      {"QGemm", 1, 5, gemm, domain},
-      {"QLinearAdd", 1, 2, binary<tn::BinaryKind::Add>, domain},
-      {"QLinearAveragePool", 1, 2, averagePool, domain},
-      {"QLinearConcat", 1, 5, concat, domain},
-      {"QLinearGlobalAveragePool", 1, 5, globalAveragePool, domain},
-      {"QLinearLeakyRelu", 1, 2, leakyRelu, domain},
-      {"QLinearMul", 1, 2, binary<tn::BinaryKind::Mul>, domain},
-      {"QLinearReduceMean", 1, 2, reduceMean, domain},
-      {"QLinearSigmoid", 1, 2, sigmoid, domain},
-      {"QLinearSoftmax", 1, 2, softmax, domain},
-      {"QLinearWhere", 1, 9, where, domain},
-      {"QuantizeLinear", 1, 2, quantizeLinear, domain},
+      {"DequantizeLinear", 1, 2, dequantizeLinear, microsoftDomain},
+      {"DynamicQuantizeLSTM", 1, 3, dynamicQuantizeLstm, microsoftDomain},
+      {"DynamicQuantizeMatMul", 1, 3, dynamicQuantizeMatMul, microsoftDomain},
+      {"MatMulIntegerToFloat", 1, 4, matMulIntegerToFloat, microsoftDomain},
+      {"QGemm", 1, 5, gemm, microsoftDomain},
+      {"QLinearAdd", 1, 2, binary<tn::BinaryKind::Add>, microsoftDomain},
+      {"QLinearAveragePool", 1, 2, averagePool, microsoftDomain},
+      {"QLinearConcat", 1, 5, concat, microsoftDomain},
+      {"QLinearGlobalAveragePool", 1, 5, globalAveragePool, microsoftDomain},
+      {"QLinearLeakyRelu", 1, 2, leakyRelu, microsoftDomain},
+      {"QLinearMul", 1, 2, binary<tn::BinaryKind::Mul>, microsoftDomain},
+      {"QLinearReduceMean", 1, 2, reduceMean, microsoftDomain},
+      {"QLinearSigmoid", 1, 2, sigmoid, microsoftDomain},
+      {"QLinearSoftmax", 1, 2, softmax, microsoftDomain},
+      {"QLinearWhere", 1, 9, where, microsoftDomain},
+      {"QuantizeLinear", 1, 2, quantizeLinear, microsoftDomain},
   };
 }
 

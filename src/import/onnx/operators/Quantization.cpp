@@ -192,6 +192,15 @@ Result dequantize(Emitter &emit, const Sums &sums) {
   return emit.mul(emit.cast(sums.values, Float32), sums.scale);
 }
 
+Result multiplyToFloat(Emitter &emit, const Quantized &lhs, const Quantized &rhs, Value bias) {
+  TENON_CHECK(checkEightBit(lhs.data));
+  TENON_CHECK(checkEightBit(rhs.data));
+  Value result = TENON_TRY(dequantize(emit, TENON_TRY(multiplyQuantized(emit, lhs, rhs))));
+  if (bias)
+    result = TENON_TRY(emit.add(result, emit.align(TENON_TRY(emit.widen(bias)), shapeOf(result))));
+  return emit.cast(result, elementTypeOf(rhs.parameters.scale));
+}
+
 Result requantize(Emitter &emit, const Sums &sums, const Parameters &parameters) {
   TENON_CHECK(checkFloat(parameters.scale));
   const auto [scale, zeroPoint] = TENON_TRY(perTensor(emit, parameters));

@@ -50,6 +50,8 @@ struct Sums {
 Expected<Sums> multiplyQuantized(Emitter &emit, const Quantized &lhs, const Quantized &rhs);
 /// The sums as float32 numbers.
 Result dequantize(Emitter &emit, const Sums &sums);
+/// The product of 8-bit integers plus a bias, which may be null, in the type of the right operand's scale.
+Result multiplyToFloat(Emitter &emit, const Quantized &lhs, const Quantized &rhs, Value bias);
 /// The sums on another scale, in the type of its zero point.
 Result requantize(Emitter &emit, const Sums &sums, const Parameters &parameters);
 
