@@ -115,7 +115,7 @@ def test_support_vector_regression(tmp_path, rng):
     }
     nodes = [node("SVMRegressor", kernel_type=kernel, **machine) for kernel in ("LINEAR", "POLY", "RBF", "SIGMOID")]
     nodes.append(node("SVMRegressor", one_class=1, **machine))
-    nodes.append(node("SVMRegressor", coefficients=reals(rng, FEATURES), rho=[0.3]))
+    nodes.append(node("SVMRegressor", coefficients=reals(rng, FEATURES), rho=[0.3], kernel_params=[0.0] * 3))
     check(tmp_path, nodes, x=samples(rng))
 
 
@@ -138,7 +138,7 @@ def test_support_vector_classification(tmp_path, rng, per_class):
         node("SVMClassifier", prob_a=reals(rng, pairs), prob_b=reals(rng, pairs), **machine),
     ]
     if classes > 2:
-        plane = {"coefficients": reals(rng, classes * FEATURES), "rho": [0.5] * classes}
+        plane = {"coefficients": reals(rng, classes * FEATURES), "rho": [0.5] * classes, "kernel_params": [0.0] * 3}
         nodes.append(node("SVMClassifier", classlabels_ints=labels, **plane))
     check(tmp_path, nodes, x=samples(rng))
 
@@ -164,8 +164,10 @@ def numbered_trees(rng, prefix, targets_of_leaf, weight, modes=MODES):
 
 def test_tree_regression(tmp_path, rng):
     trees = numbered_trees(rng, "target", lambda: rng.permutation(3)[: rng.integers(1, 3)].tolist(), rng.normal)
+    # The last target gets no vote. ONNX Runtime would drop its base value, which the specification adds.
+    base = [*reals(rng, 3), 0.0]
     nodes = [
-        node("TreeEnsembleRegressor", n_targets=4, aggregate_function=function, base_values=reals(rng, 4), **trees)
+        node("TreeEnsembleRegressor", n_targets=4, aggregate_function=function, base_values=base, **trees)
         for function in ("SUM", "AVERAGE", "MIN", "MAX")
     ]
     check(tmp_path, nodes, x=samples(rng))

@@ -67,7 +67,7 @@ def test_verify_seeds_them(model, judge):
 
 
 def test_bench_seeds_them(model):
-    assert tenon_json("bench", model, "--runs", 2)["inputs"][0] == "sequence of 3"
+    assert tenon_json("bench", model, "--seconds", 0.01)["inputs"][0] == "sequence of 3"
 
 
 def test_verify_notices_a_missing_item_and_a_missing_optional(tmp_path, model):

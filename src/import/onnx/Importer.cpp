@@ -108,7 +108,7 @@ Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &fo
 
 void describeInput(const DeclaredValue &declared, ModelFacts &facts) {
   const std::optional<ElementType> type = elementTypeFromNumber(declared.elementType);
-  if (!type || !declared.isTensor) {
+  if (!type || !(declared.isTensor || declared.isSequence || declared.isOptional)) {
     facts.unsupportedInputs.emplace_back(declared.name);
     return;
   }

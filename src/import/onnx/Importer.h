@@ -42,7 +42,7 @@ struct ModelFacts {
   std::vector<std::string> unsupportedOperators;
   /// Without initialisers, and without the inputs that are in `unsupportedInputs`.
   std::vector<Input> inputs;
-  /// The names of inputs that are not tensors of a supported element type.
+  /// The names of inputs of an unsupported kind or element type.
   std::vector<std::string> unsupportedInputs;
 };
 
