@@ -158,6 +158,9 @@ Expected<Tensor> compute(tn::GatherOp op, const Call &call) {
   const int64_t extent = input.shape()[op.getAxis()];
   std::vector<int64_t> indices = loadAll<int64_t>(call.operands[1]);
   for (int64_t &index : indices) {
+    // Importers put such a number in place of any bad index that they flatten, so it would tell nothing.
+    if (index > tn::maxBoundValue)
+      return badInput("an index is out of range");
     if (index < -extent || index >= extent)
       return badInput("index {} is outside axis {} of {}", index, op.getAxis(), input.describe());
     index += index < 0 ? extent : 0;

@@ -60,6 +60,18 @@ bool isSelector(mlir::OpOperand &operand) {
          (mlir::isa<tn::SelectOp>(operand.getOwner()) && operand.getOperandNumber() == 0);
 }
 
+/// The operand that a selection gives whole, so that nothing need be known of the other. Otherwise null.
+mlir::Value decidedChoice(mlir::Operation *op) {
+  auto select = mlir::dyn_cast<tn::SelectOp>(op);
+  if (!select || !isSmall(select.getCondition(), maxTrackedElements))
+    return {};
+  const std::optional<Tensor> condition = tn::constantValue(select.getCondition());
+  if (!condition || condition->size() == 0 || !llvm::all_equal(condition->elements<uint8_t>()))
+    return {};
+  const mlir::Value chosen = condition->getInteger(0) != 0 ? select.getIfTrue() : select.getIfFalse();
+  return chosen.getType() == select.getType() ? chosen : mlir::Value();
+}
+
 std::optional<Dim> combine(tn::BinaryKind kind, const Dim &a, const Dim &b) {
   switch (kind) {
   case tn::BinaryKind::Add:
@@ -126,6 +138,8 @@ Error checkTractable(llvm::ArrayRef<Dim> shape) {
 
 Expected<mlir::Value> Folder::fold(mlir::Value result) {
   mlir::Operation *op = result.getDefiningOp();
+  if (const mlir::Value chosen = decidedChoice(op))
+    return chosen;
   if (mlir::isa<tn::RunNumberOp>(op) || !isSmall(result, maxFoldedElements) || !hasStaticAttributes(op))
     return result;
   if (const auto operands = constantOperands(op)) {

@@ -6,6 +6,9 @@
 
 #include <protozero/pbf_reader.hpp>
 
+#include <algorithm>
+#include <array>
+#include <ranges>
 #include <unordered_map>
 
 namespace tenon::onnx {
@@ -309,12 +312,24 @@ private:
   int depth = 0;
 };
 
+/// Whether the first input has the rank of the first output.
+bool keepsRank(const GraphNode &node) {
+  static constexpr std::array<std::string_view, 13> types{
+      "Abs", "Cast",       "CastLike", "Exp",     "Identity", "Log", "Neg",
+      "Not", "Reciprocal", "Relu",     "Sigmoid", "Sqrt",     "Tanh"};
+  return node.domain.empty() && !node.inputs.empty() && !node.outputs.empty() &&
+         std::ranges::find(types, node.type) != types.end();
+}
+
 void noteDeclaredRanks(Graph &graph) {
   std::unordered_map<Name, int64_t> ranks;
   for (const std::vector<DeclaredValue> *values : {&graph.outputs, &graph.intermediates})
     for (const DeclaredValue &value : *values)
       if (value.shape)
         ranks.emplace(value.name, std::ssize(*value.shape));
+  for (const GraphNode &node : std::views::reverse(graph.nodes))
+    if (keepsRank(node) && ranks.contains(node.outputs[0]))
+      ranks.emplace(node.inputs[0], ranks[node.outputs[0]]);
   for (GraphNode &node : graph.nodes) {
     for (Name output : node.outputs)
       node.declaredRanks.push_back(ranks.contains(output) ? std::optional(ranks[output]) : std::nullopt);
