@@ -4,9 +4,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import helper, numpy_helper
-
 from harness import refusal, saved, tenon
+from onnx import helper, numpy_helper
 
 FEATURES = 4
 MODES = ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"]
@@ -42,12 +41,16 @@ def write_model(folder, nodes, inputs, opset):
         for number, (operator, names, attributes) in enumerate(nodes)
     ]
     declared = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), [f"{name}_rows", *x.shape[1:]])
+        helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(x.dtype), [f"{name}_rows", *x.shape[1:]]
+        )
         for name, x in inputs.items()
     ]
     outputs = [helper.make_empty_tensor_value_info(name) for each in made for name in each.output]
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", opset)]
-    model = helper.make_model(helper.make_graph(made, "ml", declared, outputs), opset_imports=opsets, ir_version=10)
+    model = helper.make_model(
+        helper.make_graph(made, "ml", declared, outputs), opset_imports=opsets, ir_version=10
+    )
     onnx.save(model, folder / "model.onnx")
     return folder / "model.onnx"
 
@@ -60,7 +63,9 @@ def run_command(folder, nodes, inputs, opset=3):
 def check(folder, nodes, opset=3, **inputs):
     tenon(*run_command(folder, nodes, inputs, opset))
     session = onnxruntime.InferenceSession(folder / "model.onnx", providers=["CPUExecutionProvider"])
-    for number, (output, expected) in enumerate(zip(session.get_outputs(), session.run(None, inputs), strict=True)):
+    for number, (output, expected) in enumerate(
+        zip(session.get_outputs(), session.run(None, inputs), strict=True)
+    ):
         actual = np.load(folder / f"output_{number}.npy")
         np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=2e-5, err_msg=output.name, strict=True)
 
@@ -102,7 +107,11 @@ def test_linear_models(tmp_path, rng):
         for transform in ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO")
     ]
     shares = {"coefficients": [0.03] * (2 * FEATURES), "intercepts": [0.4, 0.6]}
-    check(tmp_path, [*nodes, node("LinearRegressor", targets=2, post_transform="PROBIT", **shares)], x=samples(rng))
+    check(
+        tmp_path,
+        [*nodes, node("LinearRegressor", targets=2, post_transform="PROBIT", **shares)],
+        x=samples(rng),
+    )
 
 
 def test_support_vector_regression(tmp_path, rng):
@@ -113,7 +122,9 @@ def test_support_vector_regression(tmp_path, rng):
         "rho": [0.1],
         "kernel_params": [0.2, 0.5, 3.0],
     }
-    nodes = [node("SVMRegressor", kernel_type=kernel, **machine) for kernel in ("LINEAR", "POLY", "RBF", "SIGMOID")]
+    nodes = [
+        node("SVMRegressor", kernel_type=kernel, **machine) for kernel in ("LINEAR", "POLY", "RBF", "SIGMOID")
+    ]
     nodes.append(node("SVMRegressor", one_class=1, **machine))
     nodes.append(node("SVMRegressor", coefficients=reals(rng, FEATURES), rho=[0.3], kernel_params=[0.0] * 3))
     check(tmp_path, nodes, x=samples(rng))
@@ -138,7 +149,11 @@ def test_support_vector_classification(tmp_path, rng, per_class):
         node("SVMClassifier", prob_a=reals(rng, pairs), prob_b=reals(rng, pairs), **machine),
     ]
     if classes > 2:
-        plane = {"coefficients": reals(rng, classes * FEATURES), "rho": [0.5] * classes, "kernel_params": [0.0] * 3}
+        plane = {
+            "coefficients": reals(rng, classes * FEATURES),
+            "rho": [0.5] * classes,
+            "kernel_params": [0.0] * 3,
+        }
         nodes.append(node("SVMClassifier", classlabels_ints=labels, **plane))
     check(tmp_path, nodes, x=samples(rng))
 
@@ -156,14 +171,19 @@ def numbered_trees(rng, prefix, targets_of_leaf, weight, modes=MODES):
             test = str(rng.choice(modes)), int(rng.integers(FEATURES)), float(rng.integers(-2, 3))
             forks.append((tree, number, *test, len(depths), len(depths) + 1, int(rng.integers(2))))
             depths += [depth + 1] * 2
-    fork_columns = "treeids nodeids modes featureids values truenodeids falsenodeids missing_value_tracks_true"
+    fork_columns = (
+        "treeids nodeids modes featureids values truenodeids falsenodeids missing_value_tracks_true"
+    )
     names = [f"nodes_{name}" for name in fork_columns.split()]
     names += [f"{prefix}_{name}" for name in ("treeids", "nodeids", "ids", "weights")]
     return dict(zip(names, [*zip(*forks, strict=True), *zip(*votes, strict=True)], strict=True))
 
 
 def test_tree_regression(tmp_path, rng):
-    trees = numbered_trees(rng, "target", lambda: rng.permutation(3)[: rng.integers(1, 3)].tolist(), rng.normal)
+    def some_targets():
+        return rng.permutation(3)[: rng.integers(1, 3)].tolist()
+
+    trees = numbered_trees(rng, "target", some_targets, rng.normal)
     # The last target gets no vote. ONNX Runtime would drop its base value, which the specification adds.
     base = [*reals(rng, 3), 0.0]
     nodes = [
@@ -219,7 +239,14 @@ def test_n_grams(tmp_path, rng):
         "weights": reals(rng, 7),
     }
     nodes = [
-        node("TfIdfVectorizer", mode=mode, min_gram_length=low, max_gram_length=high, max_skip_count=skip, **pool)
+        node(
+            "TfIdfVectorizer",
+            mode=mode,
+            min_gram_length=low,
+            max_gram_length=high,
+            max_skip_count=skip,
+            **pool,
+        )
         for mode, low, high, skip in [("TF", 1, 3, 0), ("IDF", 2, 2, 1), ("TFIDF", 1, 3, 40)]
     ]
     check(tmp_path, nodes, x=rng.integers(0, 4, (5, 13)).astype(np.int32))
@@ -234,7 +261,10 @@ def test_n_grams(tmp_path, rng):
         (listed_tree(nodes_featureids=[0, 4]), "every feature"),
         (node("OneHotEncoder", cats_int64s=[0], zeros=0), "one of the categories"),
         (node("LinearRegressor", coefficients=[1.0] * 5), "number of features"),
-        (node("LinearClassifier", coefficients=[1.0] * 8, classlabels_strings=["a", "b"]), "number the labels"),
+        (
+            node("LinearClassifier", coefficients=[1.0] * 8, classlabels_strings=["a", "b"]),
+            "number the labels",
+        ),
         (node("ZipMap", classlabels_int64s=[0, 1, 2, 3]), "zipmap=False"),
     ],
 )

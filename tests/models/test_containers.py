@@ -16,7 +16,11 @@ model (seq(float[H, W]) list, float[A, B] item, optional(float[N]) maybe)
   same = Identity(maybe)
 }
 """
-ITEMS = [np.arange(6, dtype=np.float32).reshape(2, 3), np.zeros((0, 4), np.float32), np.ones((1, 1), np.float32)]
+ITEMS = [
+    np.arange(6, dtype=np.float32).reshape(2, 3),
+    np.zeros((0, 4), np.float32),
+    np.ones((1, 1), np.float32),
+]
 
 
 def written(path, message):
@@ -73,7 +77,9 @@ def test_bench_seeds_them(model):
 def test_verify_notices_a_missing_item_and_a_missing_optional(tmp_path, model):
     options = input_options(tmp_path, ITEMS, np.ones(1, np.float32))
     absent = written(tmp_path / "absent.pb", numpy_helper.from_optional(None))
-    report = tenon_json("verify", model, *options, "--expect", tmp_path / "list.pb", "--expect", absent, status=1)
+    report = tenon_json(
+        "verify", model, *options, "--expect", tmp_path / "list.pb", "--expect", absent, status=1
+    )
     failed = [output["name"] for output in report["outputs"] if not output["passed"]]
     assert failed == ["longer.length", "same.present"]
 
