@@ -28,8 +28,8 @@ static void *allocate(size_t size) {
 
 static void print_info(const char *role, const tenon_value_info *info) {
   static const char *const kinds[] = {"", "sequence of ", "optional ", "optional sequence of "};
-  printf("%s %s: %s%s[%s]\n", role, tenon_info_name(info), kinds[tenon_info_kind(info)], tenon_element_type_name(tenon_info_type(info)),
-         tenon_info_shape_text(info));
+  printf("%s %s: %s%s[%s]\n", role, tenon_info_name(info), kinds[tenon_info_kind(info)],
+         tenon_element_type_name(tenon_info_type(info)), tenon_info_shape_text(info));
 }
 
 static tenon_value read_input(const tenon_value_info *info, const char *path) {

@@ -89,11 +89,11 @@ typedef struct tenon_value {
   int32_t type; /* A tenon_element_type. */
   size_t rank;
   const int64_t *shape;
-  void *data;        /* An input's is never written. */
-  size_t capacity;   /* The number of bytes at `data`. */
-  uint32_t flags;    /* Zero, or as the runtime left it. */
-  uint32_t present;  /* For an optional: 1 if it holds something, or else 0. */
-  size_t count;      /* For a sequence: the number of items. */
+  void *data;       /* An input's is never written. */
+  size_t capacity;  /* The number of bytes at `data`. */
+  uint32_t flags;   /* Zero, or as the runtime left it. */
+  uint32_t present; /* For an optional: 1 if it holds something, or else 0. */
+  size_t count;     /* For a sequence: the number of items. */
 } tenon_value;
 
 #define TENON_NO_AXIS (-1)

@@ -24,7 +24,9 @@ Error toError(tenon_error *error) {
 Error appendParts(const tenon_value_info *info, int64_t &nextSymbol, std::vector<ValueInfo> &parts) {
   const auto kind = static_cast<ValueKind>(tenon_info_kind(info));
   const auto rank = static_cast<int64_t>(tenon_info_rank(info));
-  ValueInfo value{tenon_info_name(info), static_cast<ElementType>(tenon_info_type(info)), {},
+  ValueInfo value{tenon_info_name(info),
+                  static_cast<ElementType>(tenon_info_type(info)),
+                  {},
                   isOptional(kind) ? Part::Tensor : Part::Whole};
   if (isOptional(kind))
     parts.push_back({value.name, ElementType::Bool, {}, Part::Present});
@@ -63,14 +65,16 @@ Expected<ArtefactDescription> toDescription(const tenon_description *source) {
 /// The value points into `parts`.
 Expected<tenon_value> toValue(const Port &port, llvm::MutableArrayRef<Tensor> parts) {
   Tensor &payload = parts[port.last()];
-  tenon_value value{static_cast<int32_t>(port.kind), static_cast<int32_t>(payload.type()), payload.shape().size(),
-                    payload.shape().data(), payload.mutableBytes(), payload.byteSize()};
+  tenon_value value{static_cast<int32_t>(port.kind), static_cast<int32_t>(payload.type()),
+                    payload.shape().size(),          payload.shape().data(),
+                    payload.mutableBytes(),          payload.byteSize()};
   if (isOptional(port.kind))
     value.present = parts[port.first].size() == 1 && parts[port.first].getInteger(0) != 0;
   if (isSequence(port.kind)) {
     const Tensor &shapes = parts[port.last() - 1];
     if (shapes.type() != ElementType::Int64 || shapes.rank() != 2)
-      return badInput("the shapes of input '{}' must be an int64 matrix, not {}", port.name, shapes.describe());
+      return badInput("the shapes of input '{}' must be an int64 matrix, not {}", port.name,
+                      shapes.describe());
     value.count = shapes.shape()[0];
     value.rank = shapes.shape()[1];
     value.shape = shapes.elements<int64_t>().data();
@@ -179,7 +183,8 @@ Error LoadedArtefact::bind(llvm::ArrayRef<Tensor> newInputs) {
   TENON_CHECK(
       toError(tenon_prepare(context, inputValues.data(), inputValues.size(), values.data(), values.size())));
   for (auto [port, value] : llvm::zip(outputPorts, values))
-    if (!isSequence(port.kind) && !llvm::is_contained(llvm::ArrayRef(value.shape, value.rank), TENON_DYNAMIC)) {
+    if (!isSequence(port.kind) &&
+        !llvm::is_contained(llvm::ArrayRef(value.shape, value.rank), TENON_DYNAMIC)) {
       Tensor &output = outputs[port.last()] = TENON_TRY(allocateOutput(port, value));
       value.data = output.mutableBytes();
       value.capacity = output.byteSize();

@@ -50,8 +50,8 @@ public:
 
   /// Checks `inputs`, keeps them, and allocates new outputs and all else that a run needs.
   Error bind(llvm::ArrayRef<Tensor> inputs);
-  /// Runs on the bound inputs and overwrites `boundOutputs()`, allocating only when a size that depends on the
-  /// data grows. Outputs of such sizes are in the context's memory, and last only until the next call.
+  /// Runs on the bound inputs and overwrites `boundOutputs()`, allocating only when a size that depends on
+  /// the data grows. Outputs of such sizes are in the context's memory, and last only until the next call.
   Error runBound();
   const std::vector<Tensor> &boundOutputs() const { return outputs; }
 

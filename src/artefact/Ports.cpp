@@ -21,7 +21,8 @@ Port portAt(llvm::ArrayRef<ValueInfo> parts, size_t first) {
 }
 
 bool isWellFormed(llvm::ArrayRef<ValueInfo> parts, const Port &port) {
-  if (isOptional(port.kind) && (parts[port.first].type != ElementType::Bool || !parts[port.first].shape.empty()))
+  if (isOptional(port.kind) &&
+      (parts[port.first].type != ElementType::Bool || !parts[port.first].shape.empty()))
     return false;
   if (!isSequence(port.kind))
     return isPart(parts, port.last(), isOptional(port.kind) ? Part::Tensor : Part::Whole);
@@ -37,8 +38,8 @@ Error appendSequence(const Port &port, llvm::ArrayRef<Tensor> items, std::vector
   int64_t total = 0;
   for (auto [index, item] : llvm::enumerate(items)) {
     if (item.type() != port.type || item.rank() > rank)
-      return badInput("the items of '{}' must be {} of rank {} or less, but item {} is {}", port.name, nameOf(port.type),
-                      rank, index, item.describe());
+      return badInput("the items of '{}' must be {} of rank {} or less, but item {} is {}", port.name,
+                      nameOf(port.type), rank, index, item.describe());
     llvm::append_range(extents, item.shape());
     extents.insert(extents.end(), rank - item.rank(), TENON_NO_AXIS);
     total += item.size();
@@ -98,8 +99,9 @@ std::vector<Port> portsOf(llvm::ArrayRef<ValueInfo> parts) {
   for (size_t first = 0; first < parts.size(); first = ports.back().last() + 1) {
     Port &port = ports.emplace_back(portAt(parts, first));
     port.type = parts[port.last()].type;
-    port.shape = isSequence(port.kind) ? Shape(parts[port.last() - 1].shape[1].value(), Dim::symbol(INT32_MAX))
-                                       : parts[port.last()].shape;
+    port.shape = isSequence(port.kind)
+                     ? Shape(parts[port.last() - 1].shape[1].value(), Dim::symbol(INT32_MAX))
+                     : parts[port.last()].shape;
   }
   return ports;
 }
@@ -110,7 +112,8 @@ Expected<std::vector<Tensor>> takeApart(llvm::ArrayRef<Port> ports, llvm::ArrayR
   std::vector<Tensor> parts;
   for (auto [port, value] : llvm::zip(ports, values)) {
     if (isSequence(value.kind) != isSequence(port.kind) || (!value.present && !isOptional(port.kind)))
-      return badInput("'{}' is of the kind {}, but was given {}", port.name, nameOf(port.kind), value.describe());
+      return badInput("'{}' is of the kind {}, but was given {}", port.name, nameOf(port.kind),
+                      value.describe());
     if (isOptional(port.kind))
       parts.push_back(Tensor::fromIntegers(ElementType::Bool, {}, {value.present ? 1 : 0}));
     if (isSequence(port.kind))

@@ -102,11 +102,13 @@ Signature Graph::signature() const {
   mlir::func::FuncOp main = function();
   Signature signature{.symbolNames = tn::symbolNames(main)};
   for (mlir::BlockArgument input : main.getArguments())
-    signature.inputs.push_back(
-        {tn::inputName(main, input.getArgNumber()), tn::elementTypeOf(input), tn::shapeOf(input), partNamed(main.getArgAttr(input.getArgNumber(), "tn.part"))});
+    signature.inputs.push_back({tn::inputName(main, input.getArgNumber()), tn::elementTypeOf(input),
+                                tn::shapeOf(input),
+                                partNamed(main.getArgAttr(input.getArgNumber(), "tn.part"))});
   for (mlir::OpOperand &output : main.front().getTerminator()->getOpOperands())
     signature.outputs.push_back({tn::outputName(main, output.getOperandNumber()),
-                                 tn::elementTypeOf(output.get()), tn::shapeOf(output.get()), partNamed(main.getResultAttr(output.getOperandNumber(), "tn.part"))});
+                                 tn::elementTypeOf(output.get()), tn::shapeOf(output.get()),
+                                 partNamed(main.getResultAttr(output.getOperandNumber(), "tn.part"))});
   return signature;
 }
 

@@ -20,7 +20,8 @@ Json describeValues(llvm::ArrayRef<ValueInfo> values, llvm::ArrayRef<std::string
     Json shape = Json::array();
     for (const Dim &dim : value.shape)
       shape.push_back(describeDim(dim, symbolNames));
-    list.push_back({{"name", value.name}, {"kind", nameOf(value.kind)}, {"type", nameOf(value.type)}, {"shape", shape}});
+    list.push_back(
+        {{"name", value.name}, {"kind", nameOf(value.kind)}, {"type", nameOf(value.type)}, {"shape", shape}});
   }
   return list;
 }

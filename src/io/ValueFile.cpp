@@ -31,7 +31,8 @@ Expected<std::vector<std::string_view>> contentsOf(std::string_view message, Con
         contents.emplace_back(view.data(), view.size());
       } else if (reader.tag_and_type() != tag_and_type(ContentKind, Wire::varint)) {
         return badInput("it holds something other than {}", wanted);
-      } else if (const int32_t declared = reader.get_int32(); declared != UndefinedContent && declared != content) {
+      } else if (const int32_t declared = reader.get_int32();
+                 declared != UndefinedContent && declared != content) {
         return badInput("it declares something other than {}", wanted);
       }
     }
@@ -79,8 +80,9 @@ Expected<ModelValue> readValueFile(const std::string &path, ValueKind kind) {
     if (!file->contents().starts_with(npyMagic)) {
       Expected<ModelValue> value = decode(file, std::filesystem::path(path).parent_path(), kind);
       if (!value)
-        return withContext(value.takeError(), fmt::format("{}: as an ONNX {}", path,
-                                                          isOptional(kind) ? "OptionalProto" : "SequenceProto"));
+        return withContext(
+            value.takeError(),
+            fmt::format("{}: as an ONNX {}", path, isOptional(kind) ? "OptionalProto" : "SequenceProto"));
       return value;
     }
     if (isSequence(kind))

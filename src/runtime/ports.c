@@ -42,12 +42,14 @@ static tenon_error *make_part(tenon_context *context, size_t index, int64_t open
   return NULL;
 }
 
-static tenon_error *count_elements(const tenon_value_info *port, const tenon_value *sequence, int64_t *total) {
+static tenon_error *count_elements(const tenon_value_info *port, const tenon_value *sequence,
+                                   int64_t *total) {
   if (sequence->count == 0)
     return NULL;
   if (sequence->type != (int32_t)port->type || sequence->rank != port->rank)
-    return tenon_fail(TENON_ERROR_INPUT, "the items of input '%s' must be %s of rank %zu, but are %s of rank %zu",
-                      port->name, tenon_element_type_name(port->type), port->rank,
+    return tenon_fail(TENON_ERROR_INPUT,
+                      "the items of input '%s' must be %s of rank %zu, but are %s of rank %zu", port->name,
+                      tenon_element_type_name(port->type), port->rank,
                       tenon_element_type_name(sequence->type), sequence->rank);
   if (port->rank == 0) {
     *total = (int64_t)sequence->count;
@@ -60,8 +62,8 @@ static tenon_error *count_elements(const tenon_value_info *port, const tenon_val
     const int64_t *extents = sequence->shape + item * port->rank;
     if (!tenon_measure(extents, item_rank(extents, port->rank), 1, &size) ||
         __builtin_add_overflow(*total, size, total))
-      return tenon_fail(TENON_ERROR_INPUT, "item %zu of input '%s' has a negative extent, or is too large", item,
-                        port->name);
+      return tenon_fail(TENON_ERROR_INPUT, "item %zu of input '%s' has a negative extent, or is too large",
+                        item, port->name);
   }
   return NULL;
 }
@@ -85,8 +87,8 @@ static tenon_error *split_sequence(tenon_context *context, const tenon_value_inf
   return NULL;
 }
 
-static tenon_error *split_input(tenon_context *context, const tenon_value_info *port, const tenon_value *input,
-                                size_t index) {
+static tenon_error *split_input(tenon_context *context, const tenon_value_info *port,
+                                const tenon_value *input, size_t index) {
   static const char *const kinds[] = {"a tensor", "a sequence", "an optional tensor", "an optional sequence"};
   if (input->kind != (int32_t)port->kind)
     return tenon_fail(TENON_ERROR_INPUT, "input '%s' must be %s", port->name, kinds[port->kind]);
@@ -114,7 +116,8 @@ static void join_output(const tenon_value_info *port, const tenon_value *parts, 
                         tenon_value *output) {
   *output = parts[part_count(port) - 1];
   output->kind = port->kind;
-  output->present = !tenon_is_optional(port->kind) || (computed && parts->data && *(const uint8_t *)parts->data != 0);
+  output->present =
+      !tenon_is_optional(port->kind) || (computed && parts->data && *(const uint8_t *)parts->data != 0);
   output->count = 0;
   if (tenon_is_sequence(port->kind)) {
     const tenon_value *shapes = &parts[part_count(port) - 2];

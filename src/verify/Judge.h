@@ -14,7 +14,8 @@ struct PairedOutputs {
   std::vector<Tensor> actual, expected;
 };
 
-/// An optional gives "y.present", and a sequence "y.length" and then "y[0]", ... for the items that both have.
+/// An optional gives "y.present", and a sequence "y.length" and then "y[0]", ... for the items that both
+/// have.
 Expected<PairedOutputs> pairOutputs(llvm::ArrayRef<Port> ports, llvm::ArrayRef<ModelValue> actual,
                                     llvm::ArrayRef<ModelValue> expected);
 

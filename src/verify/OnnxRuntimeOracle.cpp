@@ -58,7 +58,8 @@ Error save(const std::string &stem, const ModelValue &value) {
   if (const std::error_code error = llvm::sys::fs::create_directory(stem))
     return badInput("cannot create the folder {}: {}", stem, error.message());
   for (size_t item = 0; item < value.items.size(); ++item)
-    TENON_CHECK(writeTensorFile(fmt::format("{}/{}.npy", stem, item), "", value.items[item], TensorFormat::Npy));
+    TENON_CHECK(
+        writeTensorFile(fmt::format("{}/{}.npy", stem, item), "", value.items[item], TensorFormat::Npy));
   return Error::success();
 }
 
@@ -77,7 +78,7 @@ Expected<ModelValue> load(const std::string &stem, ValueKind kind) {
 } // namespace
 
 Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
-                                               llvm::ArrayRef<ModelValue> inputs) {
+                                                   llvm::ArrayRef<ModelValue> inputs) {
   const std::string name = llvm::sys::Process::GetEnv("TENON_PYTHON").value_or("python3");
   const llvm::ErrorOr<std::string> python = llvm::sys::findProgramByName(name.empty() ? "python3" : name);
   const char *advice = "set TENON_PYTHON to a Python that has onnxruntime";

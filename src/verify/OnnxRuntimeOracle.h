@@ -10,6 +10,6 @@ namespace tenon {
 /// Starts the interpreter that TENON_PYTHON names, or else python3. ONNX Runtime's own graph optimisations
 /// are off.
 Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
-                                               llvm::ArrayRef<ModelValue> inputs);
+                                                   llvm::ArrayRef<ModelValue> inputs);
 
 } // namespace tenon

@@ -22,7 +22,8 @@ const std::vector<int64_t> *givenShape(llvm::ArrayRef<Port> ports, const Port &i
 Extents chooseSymbols(size_t count, llvm::ArrayRef<Port> ports, const CompileOptions &options) {
   Extents symbols(count, defaultExtent);
   for (const Port &input : ports)
-    if (const auto symbol = isSequence(input.kind) || input.shape.empty() ? std::nullopt : input.shape.front().asSymbol())
+    if (const auto symbol =
+            isSequence(input.kind) || input.shape.empty() ? std::nullopt : input.shape.front().asSymbol())
       symbols[*symbol] = 1;
   for (const Port &input : ports)
     if (const std::vector<int64_t> *given = givenShape(ports, input, options))
@@ -48,15 +49,12 @@ Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t se
 }
 
 Expected<std::vector<ModelValue>> seededInputs(const Signature &signature, const CompileOptions &options,
-                                           uint64_t seed) {
+                                               uint64_t seed) {
   const std::vector<Port> ports = portsOf(signature.inputs);
   for (const auto &[name, shape] : options.shapes)
-    if (llvm::none_of(ports, [&](const Port &input) {
-          return givenShape(ports, input, options) == &shape;
-        }))
-      return name.empty()
-                 ? badInput("the model has {} inputs, so --shape needs NAME=", ports.size())
-                 : badInput("--shape names '{}', which is not an input of the model", name);
+    if (llvm::none_of(ports, [&](const Port &input) { return givenShape(ports, input, options) == &shape; }))
+      return name.empty() ? badInput("the model has {} inputs, so --shape needs NAME=", ports.size())
+                          : badInput("--shape names '{}', which is not an input of the model", name);
   const Extents symbols = chooseSymbols(signature.symbolNames.size(), ports, options);
   std::mt19937_64 seeds(seed);
   std::vector<ModelValue> inputs;

@@ -54,7 +54,8 @@ Expected<std::set<std::string>> findDataSets(const std::string &folder) {
 
 /// `role` is "input" or "output", and each of `ports` has a `kind`.
 template <typename Ports>
-Expected<std::vector<ModelValue>> readValues(const std::string &folder, std::string_view role, const Ports &ports) {
+Expected<std::vector<ModelValue>> readValues(const std::string &folder, std::string_view role,
+                                             const Ports &ports) {
   auto pathOf = [&](size_t number) { return fmt::format("{}/{}_{}.pb", folder, role, number); };
   size_t count = 0;
   while (isPresent(pathOf(count)))

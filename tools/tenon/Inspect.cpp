@@ -24,7 +24,9 @@ std::string megabytes(const Json &bytes) { return fmt::format("{:.3f} MB", bytes
 
 void printValues(std::string_view label, const Json &values) {
   for (const Json &value : values)
-    printField(label, fmt::format("{}: {}{}[{}]", textOf(value["name"]), value["kind"] == "tensor" ? "" : textOf(value["kind"]) + " of ", textOf(value["type"]),
+    printField(label, fmt::format("{}: {}{}[{}]", textOf(value["name"]),
+                                  value["kind"] == "tensor" ? "" : textOf(value["kind"]) + " of ",
+                                  textOf(value["type"]),
                                   value["shape"].empty() ? "scalar" : joined(value["shape"], "x")));
 }
 

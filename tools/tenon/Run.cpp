@@ -67,7 +67,8 @@ std::pair<std::string, std::string> describeOutput(const ModelValue &value, Json
   if (value.present)
     entry["items"] = Json::array();
   for (auto [number, item] : llvm::enumerate(value.items))
-    lines += fmt::format("  {}: {}\n", number, describeTensor(item, entry["items"].emplace_back(Json::object())));
+    lines +=
+        fmt::format("  {}: {}\n", number, describeTensor(item, entry["items"].emplace_back(Json::object())));
   return {value.describe(), lines};
 }
 
@@ -76,8 +77,7 @@ std::pair<std::string, std::string> describeOutput(const ModelValue &value, Json
 Expected<ExitCode> runCommand(const Arguments &arguments) {
   const Session session = TENON_TRY(openSession(arguments));
   if (arguments.inputs.empty() && !session.inputs.empty())
-    return badInput("give --input a file for each of '{}'",
-                    fmt::join(namesOf(session.inputPorts), "', '"));
+    return badInput("give --input a file for each of '{}'", fmt::join(namesOf(session.inputPorts), "', '"));
   const std::vector<ModelValue> outputs = TENON_TRY(runSession(arguments, session));
   if (!arguments.output.empty())
     if (const std::error_code error = llvm::sys::fs::create_directories(arguments.output))
@@ -91,7 +91,8 @@ Expected<ExitCode> runCommand(const Arguments &arguments) {
     text += fmt::format("{}: {}", printable(port.name), line);
     if (!arguments.output.empty()) {
       const bool asProto = arguments.outputFormat == "pb" || port.kind != ValueKind::Tensor;
-      const std::string path = fmt::format("{}/output_{}.{}", arguments.output, number, asProto ? "pb" : "npy");
+      const std::string path =
+          fmt::format("{}/output_{}.{}", arguments.output, number, asProto ? "pb" : "npy");
       TENON_CHECK(writeValueFile(path, port.name, value, asProto ? TensorFormat::Pb : TensorFormat::Npy));
       entry["file"] = path;
       text += "  -> " + path;

@@ -78,8 +78,8 @@ std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports) {
   return names;
 }
 
-Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments, llvm::ArrayRef<Port> ports,
-                                             std::string_view role) {
+Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments,
+                                             llvm::ArrayRef<Port> ports, std::string_view role) {
   const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments, namesOf(ports), role));
   std::vector<ModelValue> values;
   for (auto [path, port] : llvm::zip(paths, ports))

@@ -21,8 +21,8 @@ struct Session {
 Expected<Session> openSession(const Arguments &arguments);
 
 /// Reads "[NAME=]FILE" arguments into the order of `ports`. `role` is "input" or "output".
-Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments, llvm::ArrayRef<Port> ports,
-                                             std::string_view role);
+Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments,
+                                             llvm::ArrayRef<Port> ports, std::string_view role);
 std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports);
 
 /// Runs the model once on the session's inputs.

@@ -50,7 +50,8 @@ Expected<std::vector<ModelValue>> expectedOutputs(const Arguments &arguments, co
   return putTogether(portsOf(reference->signature().outputs), TENON_TRY(reference->run(session.inputs)));
 }
 
-void report(const Arguments &arguments, const Session &session, const PairedOutputs &pairs, const compare::SetComparison &verdict) {
+void report(const Arguments &arguments, const Session &session, const PairedOutputs &pairs,
+            const compare::SetComparison &verdict) {
   const std::string against = arguments.expected.empty() ? arguments.against : "the expected files";
   Json outputs = Json::array();
   std::string text;

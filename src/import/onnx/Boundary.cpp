@@ -41,7 +41,8 @@ Expected<Operand> constantOperand(Emitter &emit, const DeclaredValue &declared, 
   else if (value.present)
     operand.tensor = items.front();
   else
-    operand.tensor = TENON_TRY(emit.constant(Tensor(type, Extents(declared.shape ? declared.shape->size() : 1, 0))));
+    operand.tensor =
+        TENON_TRY(emit.constant(Tensor(type, Extents(declared.shape ? declared.shape->size() : 1, 0))));
   return operand;
 }
 

@@ -112,7 +112,11 @@ void describeInput(const DeclaredValue &declared, ModelFacts &facts) {
     facts.unsupportedInputs.emplace_back(declared.name);
     return;
   }
-  facts.inputs.push_back({std::string(declared.name), *type, {}, declared.shape.has_value(), valueKind(declared.isOptional, declared.isSequence)});
+  facts.inputs.push_back({std::string(declared.name),
+                          *type,
+                          {},
+                          declared.shape.has_value(),
+                          valueKind(declared.isOptional, declared.isSequence)});
   if (declared.shape)
     for (const DeclaredValue::Dimension &dimension : *declared.shape)
       facts.inputs.back().shape.push_back(dimension.extent);

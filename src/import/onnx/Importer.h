@@ -16,7 +16,8 @@ namespace tenon::onnx {
 
 struct ImportOptions {
   /// Shapes by input name, which must agree with the declared ones; "" names the only input. Fixing a
-  /// named dimension fixes it in the other inputs, unless the shapes disagree about it. Dimensions that stay open become symbols.
+  /// named dimension fixes it in the other inputs, unless the shapes disagree about it. Dimensions that stay
+  /// open become symbols.
   std::map<std::string, Extents> shapes;
   /// Take only the ranks from `shapes`: each dimension of those inputs becomes a symbol of its own.
   bool onlyRanks = false;

@@ -105,7 +105,8 @@ Error addParts(const DeclaredValue &input, ElementType type, const Shape *given,
   return Error::success();
 }
 
-Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs, const std::map<std::string, ModelValue> &constants) {
+Error checkConstants(llvm::ArrayRef<DeclaredValue> inputs,
+                     const std::map<std::string, ModelValue> &constants) {
   for (const auto &[name, value] : constants) {
     const auto *input = llvm::find_if(inputs, [&](const DeclaredValue &known) { return known.name == name; });
     if (input == inputs.end())

@@ -139,7 +139,8 @@ TEST_F(Containers, PassThroughInBothDirections) {
   EXPECT_THAT(std::span(static_cast<float *>(item.data), item.capacity / 4), ElementsAre(3, 4, 5));
   EXPECT_FALSE(tenon_sequence_item(outputs.data(), 3, &item));
 
-  inputs = {{TENON_OPTIONAL_SEQUENCE}, {TENON_OPTIONAL, TENON_FLOAT32, 1, shapes.data(), &elements[3], 4, 0, 1}};
+  inputs = {{TENON_OPTIONAL_SEQUENCE},
+            {TENON_OPTIONAL, TENON_FLOAT32, 1, shapes.data(), &elements[3], 4, 0, 1}};
   ASSERT_EQ(call(), "");
   EXPECT_EQ(outputs[0].present, 0U);
   EXPECT_EQ(outputs[1].present, 1U);

@@ -9,7 +9,8 @@ using Values = Emitter::Values;
 
 Result linearScores(Emitter &emit, Node &node, int64_t rows, llvm::ArrayRef<double> intercepts) {
   const Value samples = TENON_TRY(samplesOf(emit, node));
-  const Value scores = TENON_TRY(dotProducts(emit, samples, TENON_TRY(matrixFrom(emit, node, "coefficients", rows))));
+  const Value scores =
+      TENON_TRY(dotProducts(emit, samples, TENON_TRY(matrixFrom(emit, node, "coefficients", rows))));
   if (intercepts.empty())
     return scores;
   TENON_CHECK(checkLength("intercepts", intercepts.size(), rows));
@@ -29,8 +30,8 @@ Result classifyLinearly(Emitter &emit, Node &node) {
   node.ignore("multi_class");
   const std::vector<double> intercepts = node.reals("intercepts");
   const Dim features = shapeOf(TENON_TRY(samplesOf(emit, node)))[1];
-  const bool oneRow = labels.size() == 2 && (intercepts.size() == 1 ||
-                                             features == std::ssize(node.reals("coefficients")));
+  const bool oneRow =
+      labels.size() == 2 && (intercepts.size() == 1 || features == std::ssize(node.reals("coefficients")));
   Value scores = TENON_TRY(linearScores(emit, node, oneRow ? 1 : std::ssize(labels), intercepts));
   if (oneRow)
     scores = TENON_TRY(withOpposite(emit, scores));
@@ -92,16 +93,18 @@ Result regressBySupport(Emitter &emit, Node &node) {
   const std::vector<double> weights = node.reals("coefficients");
   if (count != 0)
     TENON_CHECK(checkLength("coefficients", weights.size(), count));
-  Value scores =
-      TENON_TRY(count == 0 ? scoresWithoutVectors(emit, node, 1)
-                           : decisions(emit, node, Tensor::fromDoubles(ElementType::Float32, {1, count}, weights)));
+  Value scores = TENON_TRY(
+      count == 0 ? scoresWithoutVectors(emit, node, 1)
+                 : decisions(emit, node, Tensor::fromDoubles(ElementType::Float32, {1, count}, weights)));
   if (node.flag("one_class"))
     scores = TENON_TRY(emit.select(emit.less(0.0, scores), emit.scalar(ElementType::Float32, 1), -1.0));
   return transformScores(emit, scores, transform);
 }
 
 /// The place of the contest between classes `i` < `j` in the order (0, 1), (0, 2), ..., (1, 2), ...
-int64_t pairNumber(int64_t i, int64_t j, int64_t classes) { return i * classes - i * (i + 1) / 2 + j - i - 1; }
+int64_t pairNumber(int64_t i, int64_t j, int64_t classes) {
+  return i * classes - i * (i + 1) / 2 + j - i - 1;
+}
 
 /// Each vector has a coefficient for each other class. This spreads them out, to a row for each contest.
 Expected<Tensor> contestWeights(Node &node, llvm::ArrayRef<int64_t> perClass) {
@@ -144,7 +147,8 @@ Result contestMatrix(Emitter &emit, const Term &shares, int64_t classes) {
 /// a time (the second method of Wu, Lin and Weng). It stops where LIBSVM does, so that the results agree.
 class Coupling {
 public:
-  Coupling(Emitter &emit, Dim samples, int64_t classes) : emit(emit), samples(std::move(samples)), classes(classes) {}
+  Coupling(Emitter &emit, Dim samples, int64_t classes)
+      : emit(emit), samples(std::move(samples)), classes(classes) {}
 
   Result solve(Value pairwise) {
     constexpr int64_t mostSweeps = 100;
@@ -153,10 +157,11 @@ public:
     q = TENON_TRY(emit.select(areEqual(emit, emit.iota(square, 0), emit.iota(square, 1)),
                               emit.reduce(tn::ReduceKind::Sum, emit.mul(reversed, reversed), {2}),
                               emit.unary(tn::UnaryKind::Neg, emit.mul(pairwise, reversed))));
-    const Value even = TENON_TRY(
-        emit.broadcast(emit.scalar(ElementType::Float32, 1.0 / static_cast<double>(classes)), {samples, classes}));
-    const Values last = TENON_TRY(emit.loop(mostSweeps, true, {emit.scalar(ElementType::Bool, 1), even},
-                                            [&](Value, llvm::ArrayRef<Value> carried) { return sweep(carried[1]); }));
+    const Value even = TENON_TRY(emit.broadcast(
+        emit.scalar(ElementType::Float32, 1.0 / static_cast<double>(classes)), {samples, classes}));
+    const Values last =
+        TENON_TRY(emit.loop(mostSweeps, true, {emit.scalar(ElementType::Bool, 1), even},
+                            [&](Value, llvm::ArrayRef<Value> carried) { return sweep(carried[1]); }));
     return last[1];
   }
 
@@ -166,13 +171,16 @@ private:
   /// Gives whether any sample is still moving, and the next p.
   Expected<Values> sweep(Value p) {
     const Value qp = TENON_TRY(emit.reshape(
-        emit.reduce(tn::ReduceKind::Sum, emit.mul(q, emit.reshape(p, {samples, 1, classes})), {2}), shapeOf(p)));
+        emit.reduce(tn::ReduceKind::Sum, emit.mul(q, emit.reshape(p, {samples, 1, classes})), {2}),
+        shapeOf(p)));
     const Value error = TENON_TRY(
         emit.reduce(tn::ReduceKind::Max, emit.unary(tn::UnaryKind::Abs, emit.sub(qp, dot(p, qp))), {1}));
-    const Value moving = TENON_TRY(emit.compare(tn::CompareKind::Ge, error, 0.005 / static_cast<double>(classes)));
-    const Values moved = TENON_TRY(emit.loop(classes, false, {p, qp}, [&](Value t, llvm::ArrayRef<Value> carried) {
-      return improve(t, carried[0], carried[1]);
-    }));
+    const Value moving =
+        TENON_TRY(emit.compare(tn::CompareKind::Ge, error, 0.005 / static_cast<double>(classes)));
+    const Values moved =
+        TENON_TRY(emit.loop(classes, false, {p, qp}, [&](Value t, llvm::ArrayRef<Value> carried) {
+          return improve(t, carried[0], carried[1]);
+        }));
     return Values{TENON_TRY(emit.reshape(emit.reduce(tn::ReduceKind::Max, moving, {0, 1}), {})),
                   TENON_TRY(emit.select(moving, moved[0], p))};
   }
@@ -222,8 +230,10 @@ Result classifyBySupport(Emitter &emit, Node &node) {
     return badInput("needs two or more classes");
   TENON_CHECK(checkLength("vectors_per_class", perClass.size(), classes));
   Value scores = TENON_TRY(decisions(emit, node, TENON_TRY(contestWeights(node, perClass))));
-  const Value wins = TENON_TRY(contestMatrix(emit, emit.cast(emit.less(0.0, scores), ElementType::Float32), classes));
-  const Value votes = TENON_TRY(emit.reshape(emit.reduce(tn::ReduceKind::Sum, wins, {2}), {shapeOf(wins)[0], classes}));
+  const Value wins =
+      TENON_TRY(contestMatrix(emit, emit.cast(emit.less(0.0, scores), ElementType::Float32), classes));
+  const Value votes =
+      TENON_TRY(emit.reshape(emit.reduce(tn::ReduceKind::Sum, wins, {2}), {shapeOf(wins)[0], classes}));
   if (calibrated)
     scores = TENON_TRY(probabilities(emit, node, scores, classes));
   else if (classes == 2)

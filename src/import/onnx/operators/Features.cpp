@@ -10,7 +10,8 @@ Result extractFeatures(Emitter &emit, Node &node) {
   TENON_CHECK(checkRankAtLeast(node.input(0), 1));
   const Value input = TENON_TRY(emit.raiseRank(node.input(0), 2));
   const Value indices = TENON_TRY(emit.reshape(node.input(1), {product(shapeOf(node.input(1)))}));
-  TENON_CHECK(emit.requireAll(emit.compare(tn::CompareKind::Ge, indices, 0.0), "an index must not be negative"));
+  TENON_CHECK(
+      emit.requireAll(emit.compare(tn::CompareKind::Ge, indices, 0.0), "an index must not be negative"));
   return emit.gather(input, indices, rankOf(input) - 1);
 }
 
@@ -41,8 +42,9 @@ Result joinFeatures(Emitter &emit, Node &node) {
     const Value matrix = TENON_TRY(emit.cast(emit.reshape(input, {shape[0], given}), ElementType::Float32));
     Value piece = TENON_TRY(emit.slice(matrix, 1, 0, used));
     if (used != width)
-      piece = TENON_TRY(emit.make<tn::PadOp>(tn::PadKind::Constant, piece, emit.scalar(ElementType::Float32, 0),
-                                             emit.dims({0, 0}), emit.dims({0, width - used})));
+      piece =
+          TENON_TRY(emit.make<tn::PadOp>(tn::PadKind::Constant, piece, emit.scalar(ElementType::Float32, 0),
+                                         emit.dims({0, 0}), emit.dims({0, width - used})));
     pieces.emplace_back(piece);
   }
   return emit.concat(pieces, 1);
@@ -77,9 +79,10 @@ Result impute(Emitter &emit, Node &node) {
                        imputed, input);
   }
   const Extents values = node.integers("imputed_value_int64s");
-  const Value imputed = TENON_TRY(
-      perFeature(emit, input, "imputed_value_int64s", Tensor::fromIntegers(type, {std::ssize(values)}, values)));
-  const Value missing = TENON_TRY(emit.constant(Tensor::fromIntegers(ElementType::Int64, {}, {missingInteger})));
+  const Value imputed = TENON_TRY(perFeature(emit, input, "imputed_value_int64s",
+                                             Tensor::fromIntegers(type, {std::ssize(values)}, values)));
+  const Value missing =
+      TENON_TRY(emit.constant(Tensor::fromIntegers(ElementType::Int64, {}, {missingInteger})));
   return emit.select(areEqual(emit, emit.cast(input, ElementType::Int64), missing), imputed, input);
 }
 
@@ -147,7 +150,8 @@ Expected<Tensor> readDefault(Node &node, ElementType type) {
   const int64_t integer = node.integer("default_int64", -1);
   node.ignore("default_string");
   if (node.opset() < 4 || !node.has("default_tensor"))
-    return isFloat(type) ? Tensor::fromDoubles(type, {1}, {real}) : Tensor::fromIntegers(type, {1}, {integer});
+    return isFloat(type) ? Tensor::fromDoubles(type, {1}, {real})
+                         : Tensor::fromIntegers(type, {1}, {integer});
   const Tensor given = TENON_TRY(node.tensor("default_tensor"));
   if (given.type() != type || given.size() != 1)
     return badInput("'default_tensor' must be one {}, not {}", nameOf(type), given.describe());
@@ -171,8 +175,10 @@ Result codesOf(Emitter &emit, Value input) {
   if (!isFloat(elementTypeOf(input)))
     return emit.cast(input, ElementType::Int64);
   const Value wide = TENON_TRY(emit.cast(input, ElementType::Float64));
-  const Value bits = TENON_TRY(emit.make<tn::BitcastOp>(wide, tn::toMlir(input.getContext(), ElementType::Int64)));
-  return emit.select(areEqual(emit, input, input), emit.select(areEqual(emit, input, 0.0), 0.0, bits), nanCode);
+  const Value bits =
+      TENON_TRY(emit.make<tn::BitcastOp>(wide, tn::toMlir(input.getContext(), ElementType::Int64)));
+  return emit.select(areEqual(emit, input, input), emit.select(areEqual(emit, input, 0.0), 0.0, bits),
+                     nanCode);
 }
 
 Result encodeLabels(Emitter &emit, Node &node) {
@@ -190,9 +196,9 @@ Result encodeLabels(Emitter &emit, Node &node) {
   const Tensor fallback = TENON_TRY(readDefault(node, values.type()));
   const Value choices =
       TENON_TRY(emit.concat({emit.constant(values.reshaped({values.size()})), emit.constant(fallback)}, 0));
-  return emit.gather(emit.gather(choices, integerTable(emit, order), 0),
-                     findKeys(emit, codesOf(emit, node.input(0)), llvm::to_vector(llvm::make_first_range(rows))),
-                     0);
+  return emit.gather(
+      emit.gather(choices, integerTable(emit, order), 0),
+      findKeys(emit, codesOf(emit, node.input(0)), llvm::to_vector(llvm::make_first_range(rows))), 0);
 }
 
 } // namespace

@@ -50,7 +50,8 @@ Result walk(Emitter &emit, const Forest &forest, Value samples) {
   TENON_CHECK(emit.requireAtLeast(width - 1, *llvm::max_element(features),
                                   "a sample must have every feature that the trees compare"));
   const ElementType given = elementTypeOf(samples);
-  const ElementType type = isFloat(given) && given != ElementType::Float64 ? forest.thresholdType : ElementType::Float64;
+  const ElementType type =
+      isFloat(given) && given != ElementType::Float64 ? forest.thresholdType : ElementType::Float64;
   const Value flat = TENON_TRY(emit.reshape(emit.cast(samples, type), {rows * width}));
   const Value featureTable = TENON_TRY(integerTable(emit, features));
   const Value thresholdTable = TENON_TRY(realTable(emit, thresholds, type));
@@ -60,10 +61,12 @@ Result walk(Emitter &emit, const Forest &forest, Value samples) {
     const Value rowStarts = TENON_TRY(emit.mul(emit.iota(grid, 0), emit.scalarOf(width)));
     const Value x = TENON_TRY(emit.gather(flat, emit.add(rowStarts, emit.gather(featureTable, at[0], 0)), 0));
     const Value threshold = TENON_TRY(emit.gather(thresholdTable, at[0], 0));
-    const Value aboveOrNan = TENON_TRY(emit.select(areEqual(emit, x, x), emit.scalar(ElementType::Int64, 2), 3.0));
-    const Value outcome =
-        TENON_TRY(emit.select(emit.less(x, threshold), 0.0, emit.select(areEqual(emit, x, threshold), 1.0, aboveOrNan)));
-    return Emitter::Values{TENON_TRY(emit.gather(successorTable, emit.add(emit.mul(at[0], 4.0), outcome), 0))};
+    const Value aboveOrNan =
+        TENON_TRY(emit.select(areEqual(emit, x, x), emit.scalar(ElementType::Int64, 2), 3.0));
+    const Value outcome = TENON_TRY(emit.select(emit.less(x, threshold), 0.0,
+                                                emit.select(areEqual(emit, x, threshold), 1.0, aboveOrNan)));
+    return Emitter::Values{
+        TENON_TRY(emit.gather(successorTable, emit.add(emit.mul(at[0], 4.0), outcome), 0))};
   };
   return TENON_TRY(emit.loop(depth, false, {roots}, descend)).front();
 }
@@ -100,7 +103,8 @@ void Forest::setComparison(int64_t fork, int64_t feature, Comparison comparison,
                            Branches branches) {
   using enum Comparison;
   auto branch = [&](std::initializer_list<Comparison> holding) {
-    const bool holds = std::isnan(threshold) ? comparison == Unequal : llvm::is_contained(holding, comparison);
+    const bool holds =
+        std::isnan(threshold) ? comparison == Unequal : llvm::is_contained(holding, comparison);
     return holds ? branches.ifTrue : branches.ifFalse;
   };
   forks[fork] = {feature,
@@ -140,8 +144,8 @@ Result Forest::evaluate(Emitter &emit, Value samples, int64_t targets, Aggregate
   if (aggregate == Aggregate::Max)
     kind = tn::ScatterKind::Max, start = -HUGE_VAL;
   const Value initial = TENON_TRY(emit.broadcast(emit.scalar(sumType, start), {shape[0] * (targets + 1)}));
-  const Value all =
-      TENON_TRY(emit.reshape(emit.make<tn::ScatterOp>(kind, initial, places, weights), {shape[0], targets + 1}));
+  const Value all = TENON_TRY(
+      emit.reshape(emit.make<tn::ScatterOp>(kind, initial, places, weights), {shape[0], targets + 1}));
   const Value scores = TENON_TRY(emit.slice(all, 1, 0, targets));
   if (aggregate == Aggregate::Average)
     return emit.div(scores, static_cast<double>(roots.size()));

@@ -35,7 +35,8 @@ struct Forest {
   /// All start as leaves.
   explicit Forest(size_t count) : forks(count) {}
 
-  void setComparison(int64_t fork, int64_t feature, Comparison comparison, double threshold, Branches branches);
+  void setComparison(int64_t fork, int64_t feature, Comparison comparison, double threshold,
+                     Branches branches);
   /// Adds the forks of a binary search among `members`, which ascend.
   void setMembership(int64_t fork, int64_t feature, llvm::ArrayRef<double> members, Branches branches);
 

@@ -75,7 +75,9 @@ Result matrixFrom(Emitter &emit, Node &node, Name attribute, int64_t rows) {
   return emit.constant(Tensor::fromDoubles(ElementType::Float32, {rows, std::ssize(values) / rows}, values));
 }
 
-Result areEqual(Emitter &emit, const Term &a, const Term &b) { return emit.compare(tn::CompareKind::Eq, a, b); }
+Result areEqual(Emitter &emit, const Term &a, const Term &b) {
+  return emit.compare(tn::CompareKind::Eq, a, b);
+}
 
 Result samplesOf(Emitter &emit, Node &node) {
   const Value input = node.input(0);

@@ -31,7 +31,9 @@ Extents sortedSet(Extents values) {
   return values;
 }
 
-int64_t positionIn(const Extents &sorted, int64_t value) { return llvm::lower_bound(sorted, value) - sorted.begin(); }
+int64_t positionIn(const Extents &sorted, int64_t value) {
+  return llvm::lower_bound(sorted, value) - sorted.begin();
+}
 
 /// The trie's edges at one depth. An edge is `state * (words + 1) + word`, and its position the next state.
 struct Level {
@@ -84,7 +86,8 @@ Result countGrams(Emitter &emit, Node &node, const std::vector<Gram> &grams, con
   const auto unknownWord = static_cast<double>(words.size());
   // An n-gram that runs off the end of its row meets an unknown word.
   const Value tokens = TENON_TRY(emit.concat(
-      {findKeys(emit, input, words), emit.broadcast(emit.scalar(ElementType::Int64, unknownWord), {rows, 1})}, 1));
+      {findKeys(emit, input, words), emit.broadcast(emit.scalar(ElementType::Int64, unknownWord), {rows, 1})},
+      1));
   Value counts = TENON_TRY(emit.broadcast(emit.scalar(ElementType::Float32, 0), {rows * (none + 1)}));
   Value states = emit.scalar(ElementType::Int64, 0);
   int64_t length = 0;
@@ -97,7 +100,8 @@ Result countGrams(Emitter &emit, Node &node, const std::vector<Gram> &grams, con
         emit.gather(tokens, emit.min(emit.add(emit.iota(grid, 1), reach), emit.scalarOf(columns)), 1));
     states = TENON_TRY(findKeys(emit, emit.add(emit.mul(states, unknownWord + 1), next), level.edges));
     if (++length >= shortest)
-      counts = TENON_TRY(tally(emit, counts, TENON_TRY(emit.gather(integerTable(emit, level.endings), states, 0))));
+      counts = TENON_TRY(
+          tally(emit, counts, TENON_TRY(emit.gather(integerTable(emit, level.endings), states, 0))));
   }
   return emit.slice(TENON_TRY(emit.reshape(counts, {none + 1, rows})), 0, 0, none);
 }
@@ -126,7 +130,8 @@ Result vectorizeGrams(Emitter &emit, Node &node) {
   const Value counts = TENON_TRY(countGrams(emit, node, grams, sortedSet(pool)));
   const Value weighted = TENON_TRY(weigh(emit, node, counts, std::ssize(grams)));
   const Dim width = Dim(*llvm::max_element(places)) + 1;
-  const Value zeros = TENON_TRY(emit.broadcast(emit.scalar(ElementType::Float32, 0), {width, shapeOf(counts)[1]}));
+  const Value zeros =
+      TENON_TRY(emit.broadcast(emit.scalar(ElementType::Float32, 0), {width, shapeOf(counts)[1]}));
   const Value indices = TENON_TRY(integerTable(emit, places));
   const Value placed = TENON_TRY(emit.make<tn::ScatterOp>(tn::ScatterKind::Add, zeros, indices, weighted));
   return rankOf(node.input(0)) == 1 ? emit.reshape(placed, {width}) : emit.transpose(placed, {1, 0});

@@ -46,7 +46,8 @@ ElementType realTypeFor(std::initializer_list<ElementType> types) {
 /// Reads the older encoding, in which a node is named by its tree and its number there.
 class NumberedTrees {
 public:
-  explicit NumberedTrees(Node &node) : node(node), trees(node.integers("nodes_treeids")), forest(trees.size()) {}
+  explicit NumberedTrees(Node &node)
+      : node(node), trees(node.integers("nodes_treeids")), forest(trees.size()) {}
 
   /// `prefix` starts the names of the votes' attributes.
   Expected<Forest> read(const std::string &prefix) && {
@@ -76,11 +77,12 @@ private:
     TENON_CHECK(checkLength("nodes_modes", modes.size(), trees.size()));
     forest.thresholdType = realTypeFor({thresholds.type()});
     for (int64_t fork = 0; fork < std::ssize(trees); ++fork) {
-      const int64_t mode = TENON_TRY(choose(
-          "nodes_modes", modes[fork],
-          {"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "LEAF"}));
+      const int64_t mode = TENON_TRY(
+          choose("nodes_modes", modes[fork],
+                 {"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "LEAF"}));
       if (modes[fork] != "LEAF")
-        forest.setComparison(fork, links.features[fork], static_cast<Comparison>(mode), thresholds.getDouble(fork),
+        forest.setComparison(fork, links.features[fork], static_cast<Comparison>(mode),
+                             thresholds.getDouble(fork),
                              {TENON_TRY(find(trees[fork], links.ifTrue[fork])),
                               TENON_TRY(find(trees[fork], links.ifFalse[fork])), links.nanIsTrue[fork] != 0});
     }
@@ -127,8 +129,8 @@ Result addBase(Emitter &emit, Value scores, const Tensor &base) {
 
 Result regress(Emitter &emit, Node &node) {
   const Transform transform = TENON_TRY(readTransform(node));
-  const auto aggregate = static_cast<Aggregate>(
-      TENON_TRY(choose("aggregate_function", node.text("aggregate_function", "SUM"), {"AVERAGE", "SUM", "MIN", "MAX"})));
+  const auto aggregate = static_cast<Aggregate>(TENON_TRY(choose(
+      "aggregate_function", node.text("aggregate_function", "SUM"), {"AVERAGE", "SUM", "MIN", "MAX"})));
   const Forest forest = TENON_TRY(NumberedTrees(node).read("target_"));
   const Value samples = TENON_TRY(samplesOf(emit, node));
   const Value scores = TENON_TRY(forest.evaluate(emit, samples, node.integer("n_targets", 0), aggregate));
@@ -146,12 +148,14 @@ Result binaryScores(Emitter &emit, Forest forest, Value samples, const Tensor &b
       isProbability &= vote.weight >= 0;
     }
   const Tensor ownBase = base.size() == 2 ? Tensor::fromDoubles(base.type(), {1}, {base.getDouble(1)}) : base;
-  const Value second = TENON_TRY(addBase(emit, TENON_TRY(forest.evaluate(emit, samples, 1, Aggregate::Sum)), ownBase));
+  const Value second =
+      TENON_TRY(addBase(emit, TENON_TRY(forest.evaluate(emit, samples, 1, Aggregate::Sum)), ownBase));
   return isProbability ? emit.concat({emit.sub(1.0, second), second}, 1) : withOpposite(emit, second);
 }
 
 Result classify(Emitter &emit, Node &node) {
-  const Extents labels = TENON_TRY(readLabels(node, "classlabels_int64s")), voted = node.integers("class_ids");
+  const Extents labels = TENON_TRY(readLabels(node, "classlabels_int64s")),
+                voted = node.integers("class_ids");
   const Transform transform = TENON_TRY(readTransform(node));
   Forest forest = TENON_TRY(NumberedTrees(node).read("class_"));
   const Value samples = TENON_TRY(samplesOf(emit, node));
@@ -174,7 +178,8 @@ Expected<int64_t> below(Name attribute, int64_t value, int64_t limit) {
 
 /// The sets of `membership_values`, which NaNs separate, each in ascending order.
 Expected<std::vector<std::vector<double>>> readSets(Node &node) {
-  const Tensor values = node.has("membership_values") ? TENON_TRY(node.tensor("membership_values")) : Tensor();
+  const Tensor values =
+      node.has("membership_values") ? TENON_TRY(node.tensor("membership_values")) : Tensor();
   std::vector<std::vector<double>> sets;
   for (int64_t index = 0; index < values.size(); ++index) {
     if (index == 0 || std::isnan(values.getDouble(index - 1)))
@@ -201,7 +206,8 @@ Expected<Forest> readListedTrees(Node &node) {
   const std::vector<std::vector<double>> sets = TENON_TRY(readSets(node));
 
   Forest forest(count + leaves);
-  forest.thresholdType = forest.sumType = realTypeFor({splits.type(), weights.type(), elementTypeOf(node.input(0))});
+  forest.thresholdType = forest.sumType =
+      realTypeFor({splits.type(), weights.type(), elementTypeOf(node.input(0))});
   for (int64_t root : node.integers("tree_roots"))
     forest.roots.push_back(TENON_TRY(below("tree_roots", root, count)));
   for (int64_t leaf = 0; leaf < leaves; ++leaf)
@@ -211,12 +217,14 @@ Expected<Forest> readListedTrees(Node &node) {
   };
   size_t setsUsed = 0;
   for (int64_t fork = 0; fork < count; ++fork) {
-    const Forest::Branches branches{TENON_TRY(placeOf("nodes_truenodeids", links.ifTrue[fork], trueLeaves[fork])),
-                                    TENON_TRY(placeOf("nodes_falsenodeids", links.ifFalse[fork], falseLeaves[fork])),
-                                    links.nanIsTrue[fork] != 0};
+    const Forest::Branches branches{
+        TENON_TRY(placeOf("nodes_truenodeids", links.ifTrue[fork], trueLeaves[fork])),
+        TENON_TRY(placeOf("nodes_falsenodeids", links.ifFalse[fork], falseLeaves[fork])),
+        links.nanIsTrue[fork] != 0};
     const int64_t mode = TENON_TRY(below("nodes_modes", modes.getInteger(fork), memberMode + 1));
     if (mode != memberMode)
-      forest.setComparison(fork, links.features[fork], static_cast<Comparison>(mode), splits.getDouble(fork), branches);
+      forest.setComparison(fork, links.features[fork], static_cast<Comparison>(mode), splits.getDouble(fork),
+                           branches);
     else if (setsUsed++ < sets.size())
       forest.setMembership(fork, links.features[fork], sets[setsUsed - 1], branches);
   }
@@ -227,12 +235,15 @@ Expected<Forest> readListedTrees(Node &node) {
 
 Result ensemble(Emitter &emit, Node &node) {
   TENON_CHECK(checkFloat(node.input(0)));
-  const auto transform = static_cast<Transform>(TENON_TRY(below("post_transform", node.integer("post_transform", 0), 5)));
-  const auto aggregate =
-      static_cast<Aggregate>(TENON_TRY(below("aggregate_function", node.integer("aggregate_function", 1), 4)));
+  const auto transform =
+      static_cast<Transform>(TENON_TRY(below("post_transform", node.integer("post_transform", 0), 5)));
+  const auto aggregate = static_cast<Aggregate>(
+      TENON_TRY(below("aggregate_function", node.integer("aggregate_function", 1), 4)));
   const Forest forest = TENON_TRY(readListedTrees(node));
   const Value samples = TENON_TRY(samplesOf(emit, node));
-  return emit.cast(transformScores(emit, forest.evaluate(emit, samples, node.integer("n_targets", 0), aggregate), transform),
+  return emit.cast(transformScores(emit,
+                                   forest.evaluate(emit, samples, node.integer("n_targets", 0), aggregate),
+                                   transform),
                    elementTypeOf(samples));
 }
 
