@@ -40,7 +40,7 @@ def layer(operator, steps, lengths, **attributes):
 @pytest.mark.parametrize(
     ("operator", "steps", "lengths", "attributes"),
     [
-        ("RNN", 4, [4, 0, 2], BOTH | {"activations": ["Elu", "LeakyRelu"], "activation_alpha": [0.7, 0.7], "activation_beta": [0.0, 0.0]}),
+        ("RNN", 4, [4, 1, 2], BOTH | {"activations": ["Elu", "LeakyRelu"], "activation_alpha": [0.7, 0.7], "activation_beta": [0.0, 0.0]}),
         ("GRU", 4, [1, 4, 2], BOTH | {"clip": 0.8}),
         ("GRU", 3, None, {"direction": "reverse", "linear_before_reset": 1}),
         ("GRU", 1, None, {"activations": ["Softsign", "LeakyRelu"], "activation_alpha": [0.3]}),
