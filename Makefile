@@ -5,18 +5,27 @@
 #   make test          run every suite, the long ones as seeded samples
 #   make test-full     run every suite in full
 #   make check-quick   run the unit and pass tests, which need no Python packages
-#   make check-SUITE   run one of unit, passes, numerical and models; FILTER=text picks tests by name
+#   make check-SUITE   run one of unit, passes, numerical, models and conformance; FILTER=text picks tests
+#                      by name, and FULL=1 runs all of a sampled suite
+#   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
+#   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
 #   make bench         compare with ONNX Runtime; ARGS=--help lists the options
+#   make bench-dynamic      time builds with dynamic shapes against static ones
+#   make bench-large        measure the memory that compiling 3 GB of weights takes
 #   make lint          run clang-format, clang-tidy, ruff and mypy
 #   make format        reformat the C, C++ and Python
 #
 # Each installs the Debian packages that it lacks, unless SETUP=no. Python packages go into .venv, unless
-# PYTHON names an interpreter that has those of requirements.txt.
+# PYTHON names an interpreter that has those of requirements.txt. EXPORT_PYTHON does the same for
+# requirements-export.txt.
 
 BUILD ?= build
 SETUP ?= yes
 VENV_PYTHON := .venv/bin/python
 PYTHON ?= $(VENV_PYTHON)
+REAL_MODELS ?= $(BUILD)/real-models
+EXPORT_VENV := $(BUILD)/export-venv
+EXPORT_PYTHON ?= $(EXPORT_VENV)/bin/python
 
 TENON := $(BUILD)/bin/tenon
 DEMO := $(BUILD)/demo
@@ -28,6 +37,7 @@ python_packages = $(if $(filter $(VENV_PYTHON),$(PYTHON)),.venv/$(1).installed)
 
 .NOTPARALLEL:
 .PHONY: build demo test test-full check-quick check-unit check-passes check-numerical check-models bench \
+        check-conformance test-real-models real-models operators-doc bench-dynamic bench-large \
         lint format build-packages lint-packages
 
 build: build-packages
@@ -40,6 +50,9 @@ demo: build $(call python_packages,requirements)
 	$(TENON) verify $(DEMO)/cnn.so --model $(DEMO)/cnn.onnx
 	$(TENON) bench $(DEMO)/cnn.so
 
+ifeq ($(FULL),1)
+export TENON_TEST_FULL = 1
+endif
 test-full: export TENON_TEST_FULL = 1
 test test-full: build $(call python_packages,requirements)
 	@$(PYTHON) $(SUITES)
@@ -50,11 +63,27 @@ check-quick: build
 check-unit check-passes check-numerical: check-%: build
 	@python3 $(SUITES) $*
 
-check-models: build $(call python_packages,requirements)
-	@$(PYTHON) $(SUITES) models
+check-models check-conformance: check-%: build $(call python_packages,requirements)
+	@$(PYTHON) $(SUITES) $*
+
+operators-doc: build $(call python_packages,requirements)
+	$(PYTHON) tests/conformance/operators_page.py --tenon $(TENON) --results $(BUILD)/conformance.json
+
+real-models: $(if $(filter $(EXPORT_VENV)/bin/python,$(EXPORT_PYTHON)),$(EXPORT_VENV)/installed)
+	$(EXPORT_PYTHON) scripts/fetch_real_models.py $(REAL_MODELS)
+
+test-real-models: build real-models $(call python_packages,requirements)
+	TENON=$(TENON) TENON_REAL_MODELS=$(REAL_MODELS) $(PYTHON) -m pytest -k '$(FILTER)' tests/real_models
 
 bench: build $(call python_packages,requirements)
 	@$(PYTHON) -m benchmarks --tenon $(TENON) --model-folder $(BUILD)/benchmarks/models $(ARGS)
+
+bench-dynamic: build real-models $(call python_packages,requirements)
+	@$(PYTHON) -m benchmarks.dynamic_shapes --tenon $(TENON) --model-folder $(BUILD)/benchmarks/models \
+	  --minilm $(REAL_MODELS)/minilm.onnx $(ARGS)
+
+bench-large: build $(call python_packages,requirements)
+	@$(PYTHON) -m benchmarks.large_model --tenon $(TENON) --folder $(BUILD) $(ARGS)
 
 # clang-tidy reads the headers that the build generates and precompiles.
 lint: build lint-packages $(call python_packages,requirements-lint)
@@ -75,6 +104,11 @@ build-packages:
 
 lint-packages:
 	$(call install,scripts/packages-lint.txt)
+
+$(EXPORT_VENV)/installed: requirements-export.txt
+	python3 -m venv $(EXPORT_VENV)
+	$(EXPORT_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
 
 .venv/%.installed: %.txt requirements.txt
 	@test -x .venv/bin/pip || python3 -m venv .venv

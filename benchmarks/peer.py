@@ -10,12 +10,19 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def open_session(model: Path, threads: int = 1) -> onnxruntime.InferenceSession:
+def open_session(model: Path, threads: int = 1, optimise: bool = True) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    levels = onnxruntime.GraphOptimizationLevel
+    options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimise else levels.ORT_DISABLE_ALL
     options.intra_op_num_threads = threads
     options.log_severity_level = 3  # Errors only.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def outputs(session: onnxruntime.InferenceSession, inputs: list[Array]) -> list[Array]:
+    """`inputs` are in graph order."""
+    pairs = zip(session.get_inputs(), inputs, strict=True)
+    return list(session.run(None, {declared.name: np.asarray(array) for declared, array in pairs}))
 
 
 def run(model: Path, image: Array) -> Array:
@@ -30,12 +37,14 @@ def seeded_input(shape: tuple[int, ...]) -> Array:
 
 
 def disagreement(actual: Array, expected: Array) -> str | None:
-    """Why two float32 results differ by more than Tenon's end-to-end limit, if they do.
+    """Why two results differ by more than Tenon's end-to-end limit for float32, if they do.
 
-    This restates `Tolerance::endToEnd`, so that Tenon is not its own judge.
+    This restates `Tolerance::endToEnd`, so that Tenon is not its own judge. Integers are exact.
     """
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"the result is {actual.dtype}{actual.shape}, expected {expected.dtype}{expected.shape}"
+    if expected.dtype.kind in "biu":
+        return None if np.array_equal(actual, expected) else f"{(actual != expected).sum()} integers differ"
     if not (np.isfinite(actual).all() and np.isfinite(expected).all() and expected.any()):
         return "a result is not finite, or the expected one is all zeros"
     size = np.abs(expected.astype(np.float64))

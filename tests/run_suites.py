@@ -1,6 +1,7 @@
 """Run Tenon's test suites on an existing build, and end with one line of totals.
 
-Only the models suite needs Python packages. TENON_TEST_FULL=1 replaces seeded samples by whole suites.
+Only the models and conformance suites need Python packages.
+TENON_TEST_FULL=1 replaces seeded samples by whole suites.
 """
 
 import argparse
@@ -52,11 +53,17 @@ def models(options: Options) -> list[Command]:
     return [[*pytest, "-k", options.name_filter, "tests/models"]]
 
 
+def conformance(options: Options) -> list[Command]:
+    files = [f"--junit={options.report}", f"--results={options.build / 'conformance.json'}"]
+    return [[sys.executable, "tests/conformance/run.py", f"--filter={options.name_filter}", *files]]
+
+
 SUITES: dict[str, Callable[[Options], list[Command]]] = {
     "unit": unit,
     "passes": passes,
     "numerical": numerical,
     "models": models,
+    "conformance": conformance,
 }
 
 

@@ -1,14 +1,14 @@
-"""As much of tenon/runtime.h as it takes to run a float32 classifier many times."""
+"""As much of tenon/runtime.h as it takes to load an artefact once and run it on many tensors."""
 
 import ctypes
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 
 import numpy as np
-from harness import TENON
+from harness import TENON, tenon_json
+from onnx import helper
 
 TENSOR = 0
-FLOAT32 = 1
 
 
 class Value(ctypes.Structure):
@@ -39,26 +39,38 @@ def load_library():
     return library
 
 
-def scores(artefact, images, batch, threads):
-    """Runs `images` through the artefact, `batch` at a time, and stacks the outputs."""
+def value_of(array):
+    """The runtime numbers element types as ONNX does. `array` must outlive the value."""
+    shape = (c_int64 * array.ndim)(*array.shape)
+    element = helper.np_dtype_to_tensor_dtype(array.dtype)
+    return Value(TENSOR, element, array.ndim, shape, array.ctypes.data, array.nbytes)
+
+
+def copy_of(value):
+    array = np.empty(value.shape[: value.rank], helper.tensor_dtype_to_np_dtype(value.type))
+    ctypes.memmove(array.ctypes.data, value.data, array.nbytes)
+    return array
+
+
+@contextmanager
+def loaded(artefact, threads=1):
+    """Gives a function from a list of input arrays, in graph order, to the list of outputs."""
     library = load_library()
+    output_count = len(tenon_json("inspect", artefact)["outputs"])
+    model, context = c_void_p(), c_void_p()
 
     def check(error):
         assert error is None, library.tenon_error_message(error).decode()
 
-    def run(context, chunk):
-        shape = (c_int64 * chunk.ndim)(*chunk.shape)
-        given, output = Value(TENSOR, FLOAT32, chunk.ndim, shape, chunk.ctypes.data, chunk.nbytes), Value()
-        check(library.tenon_run(context, byref(given), 1, byref(output), 1))
-        assert output.type == FLOAT32
-        elements = ctypes.cast(output.data, POINTER(ctypes.c_float))
-        return np.ctypeslib.as_array(elements, tuple(output.shape[: output.rank])).copy()
+    def run(arrays):
+        arrays = [np.asarray(array, order="C") for array in arrays]
+        inputs, outputs = (Value * len(arrays))(*map(value_of, arrays)), (Value * output_count)()
+        check(library.tenon_run(context, inputs, len(inputs), outputs, len(outputs)))
+        return [copy_of(output) for output in outputs]
 
     with ExitStack() as releases:
-        model, context = c_void_p(), c_void_p()
         check(library.tenon_model_load(bytes(artefact), byref(model)))
         releases.callback(library.tenon_model_release, model)
         check(library.tenon_context_create(model, threads, byref(context)))
         releases.callback(library.tenon_context_release, context)
-        chunks = np.split(np.ascontiguousarray(images, dtype=np.float32), len(images) // batch)
-        return np.concatenate([run(context, chunk) for chunk in chunks])
+        yield run

@@ -1,0 +1,1 @@
+tenon_unit_test(verify SOURCES IsolationTest.cpp LINK TenonVerify)
