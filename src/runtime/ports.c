@@ -46,6 +46,11 @@ static tenon_error *count_elements(const tenon_value_info *port, const tenon_val
                                    int64_t *total) {
   if (sequence->count == 0)
     return NULL;
+  if (port->rank == 1 && sequence->rank != 1)
+    return tenon_fail(TENON_ERROR_INPUT,
+                      "the items of input '%s' must be of rank 1, but are of rank %zu; if the model declares "
+                      "no rank, 1 is assumed unless --shape gives an item's shape when compiling",
+                      port->name, sequence->rank);
   if (sequence->type != (int32_t)port->type || sequence->rank != port->rank)
     return tenon_fail(TENON_ERROR_INPUT,
                       "the items of input '%s' must be %s of rank %zu, but are %s of rank %zu", port->name,

@@ -22,7 +22,9 @@ def peer_outputs(model, inputs):
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return session.run(None, {value.name: given for value, given in zip(model.graph.input, inputs, strict=True)})
+    return session.run(
+        None, {value.name: given for value, given in zip(model.graph.input, inputs, strict=True)}
+    )
 
 
 def write_values(folder, prefix, values):

@@ -29,7 +29,9 @@ def test_branches_of_different_rank_specialise_what_follows(tmp_path):
 
 
 def test_a_specialisation_that_cannot_work_fails_only_its_runs(tmp_path):
-    model = parse(f"g (float[N, 4] x) => (float[?, ?] y) {{ {SQUEEZE_IF_SINGLE} y = Gemm<transB = 1>(t, x) }}")
+    model = parse(
+        f"g (float[N, 4] x) => (float[?, ?] y) {{ {SQUEEZE_IF_SINGLE} y = Gemm<transB = 1>(t, x) }}"
+    )
     assert_runs(tmp_path, model, (floats(3, 4),), expected=lambda x: [x @ x.T])
     model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "M"
     assert "two matrices" in failure(tmp_path, model, floats(1, 4))
@@ -47,7 +49,8 @@ def test_specialisation_is_bounded(tmp_path):
 
 def test_a_loop_that_stops_itself_and_grows_what_it_carries(tmp_path):
     model = parse("""g (bool go, int64 limit, float[2] x) => (float[?] y, int64[?] sizes) {
-        y, sizes = Loop("", go, x) <body = b (int64 i, bool c, float[?] v) => (bool d, float[?] w, int64 n) {
+        y, sizes = Loop("", go, x) <
+            body = b (int64 i, bool c, float[?] v) => (bool d, float[?] w, int64 n) {
             w = Concat<axis = 0>(v, x)
             n = Size(w)
             d = Less(n, limit) }> }""")
@@ -73,7 +76,7 @@ def test_a_loop_that_cannot_end_is_refused(tmp_path):
 
 
 def test_scan_axes_and_directions(tmp_path):
-    model = parse("""g (float[2] s, float[2, 3] a, float[3, 2] b) => (float[2] t, float[2, 3] y, float[3, 2] z) {
+    model = parse("""g (float[2] s, float[2, 3] a, float[3, 2] b) => (float[2] t, float[] y, float[] z) {
         t, y, z = Scan<num_scan_inputs = 2, scan_input_axes = [-1, 0], scan_input_directions = [1, 0],
                        scan_output_axes = [1, 0], scan_output_directions = [0, 1],
             body = b (float[2] p, float[2] u, float[2] v) => (float[2] q, float[2] m, float[2] n) {
@@ -99,7 +102,7 @@ def test_batched_scan_pads_short_entries(tmp_path):
 
 
 def test_edits_at_positions_known_only_in_the_run(tmp_path):
-    model = parse("""g (float[2, 7, 3] x, int64 chunk, int64 p, int64 q) => (float[2, ?, 3] y, float[2, ?, 3] z) {
+    model = parse("""g (float[2, 7, 3] x, int64 chunk, int64 p, int64 q) => (float[] y, float[] z) {
         pieces = SplitToSequence<axis = 1>(x, chunk)
         z = SequenceAt(pieces, p)
         longer = SequenceInsert(pieces, z, q)
@@ -135,7 +138,8 @@ def test_an_optional_chosen_in_the_run(tmp_path):
 
 
 def function(signature, body, opset=18, overload=""):
-    return f'<domain: "local", overload: "{overload}", opset_import: ["": {opset}, "local": 1]> {signature} {{ {body} }}'
+    header = f'<domain: "local", overload: "{overload}", opset_import: ["": {opset}, "local": 1]>'
+    return f"{header} {signature} {{ {body} }}"
 
 
 def test_functions_with_attributes_opsets_and_overloads(tmp_path):
@@ -166,7 +170,9 @@ def test_recursion_is_refused(tmp_path):
 
 
 def test_exponential_expansion_is_refused(tmp_path):
-    doubling = (function(f"F{i} (x) => (y)", f"t = local.F{i + 1}(x) y = local.F{i + 1}(t)") for i in range(40))
+    doubling = (
+        function(f"F{i} (x) => (y)", f"t = local.F{i + 1}(x) y = local.F{i + 1}(t)") for i in range(40)
+    )
     model = parse(CALL + "".join(doubling) + function("F40 (x) => (y)", "y = Neg(x)"))
     assert "functions expand" in failure(tmp_path, model, floats())
 

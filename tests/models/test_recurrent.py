@@ -33,14 +33,28 @@ def layer(operator, steps, lengths, **attributes):
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
         for name, value in inputs.items()
     ]
-    graph = helper.make_graph([node], "g", declared, [helper.make_empty_tensor_value_info(y) for y in outputs])
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8), list(inputs.values())
+    graph = helper.make_graph(
+        [node], "g", declared, [helper.make_empty_tensor_value_info(y) for y in outputs]
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8), list(
+        inputs.values()
+    )
 
 
 @pytest.mark.parametrize(
     ("operator", "steps", "lengths", "attributes"),
     [
-        ("RNN", 4, [4, 1, 2], BOTH | {"activations": ["Elu", "LeakyRelu"], "activation_alpha": [0.7, 0.7], "activation_beta": [0.0, 0.0]}),
+        (
+            "RNN",
+            4,
+            [4, 1, 2],
+            BOTH
+            | {
+                "activations": ["Elu", "LeakyRelu"],
+                "activation_alpha": [0.7, 0.7],
+                "activation_beta": [0.0, 0.0],
+            },
+        ),
         ("GRU", 4, [1, 4, 2], BOTH | {"clip": 0.8}),
         ("GRU", 3, None, {"direction": "reverse", "linear_before_reset": 1}),
         ("GRU", 1, None, {"activations": ["Softsign", "LeakyRelu"], "activation_alpha": [0.3]}),
