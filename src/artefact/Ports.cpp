@@ -33,13 +33,16 @@ bool isWellFormed(llvm::ArrayRef<ValueInfo> parts, const Port &port) {
 }
 
 Error appendSequence(const Port &port, llvm::ArrayRef<Tensor> items, std::vector<Tensor> &parts) {
+  constexpr std::string_view assumedRank =
+      "; if the model declares no rank, 1 is assumed unless --shape gives an item's shape when compiling";
   const int64_t rank = std::ssize(port.shape);
   std::vector<int64_t> extents;
   int64_t total = 0;
   for (auto [index, item] : llvm::enumerate(items)) {
     if (item.type() != port.type || item.rank() > rank)
-      return badInput("the items of '{}' must be {} of rank {} or less, but item {} is {}", port.name,
-                      nameOf(port.type), rank, index, item.describe());
+      return badInput("the items of '{}' must be {} of rank {} or less, but item {} is {}{}", port.name,
+                      nameOf(port.type), rank, index, item.describe(),
+                      rank == 1 && item.rank() > 1 ? assumedRank : "");
     llvm::append_range(extents, item.shape());
     extents.insert(extents.end(), rank - item.rank(), TENON_NO_AXIS);
     total += item.size();
