@@ -47,8 +47,8 @@ ArtefactImage assemble(const Graph &graph, CompiledPartition partition, const Co
   ArtefactImage image{partition.architecture, partition.cpuFeatures, signature.symbolNames};
   for (auto require : graph.function().getOps<tn::RequireOp>())
     if (tn::isPrecondition(require, std::ssize(signature.symbolNames)))
- for (const Dim &expression : require.getExpressions().getValues())
-      image.requirements.push_back({expression, require.getZero(), require.getMessage().str()});
+      for (const Dim &expression : require.getExpressions().getValues())
+        image.requirements.push_back({expression, require.getZero(), require.getMessage().str()});
   auto addValues = [&](const std::vector<ValueInfo> &values, std::vector<uint32_t> &numbers) {
     for (const ValueInfo &value : values) {
       numbers.push_back(image.values.size());

@@ -12,7 +12,9 @@ int64_t symbolsIn(llvm::ArrayRef<Dim> dims) {
   return count;
 }
 
-int64_t endOf(BindOp bind) { return (Dim(static_cast<int64_t>(bind.getFirst())) + shapeOf(bind.getValues())[0]).value(); }
+int64_t endOf(BindOp bind) {
+  return (Dim(static_cast<int64_t>(bind.getFirst())) + shapeOf(bind.getValues())[0]).value();
+}
 
 void addLoneSymbols(mlir::TypeRange types, llvm::DenseSet<int64_t> &symbols) {
   for (mlir::Type type : types)
@@ -82,7 +84,8 @@ Error checkSymbols(mlir::func::FuncOp function) {
 }
 
 bool isPrecondition(RequireOp require, int64_t inputSymbols) {
-  return mlir::isa<mlir::func::FuncOp>(require->getParentOp()) && symbolsIn(require.getExpressions().getValues()) <= inputSymbols;
+  return mlir::isa<mlir::func::FuncOp>(require->getParentOp()) &&
+         symbolsIn(require.getExpressions().getValues()) <= inputSymbols;
 }
 
 llvm::SmallVector<PassedSymbol> passedSymbols(mlir::Value source, mlir::Value receiver) {

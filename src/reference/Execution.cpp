@@ -16,7 +16,8 @@ Expected<Tensors> Execution::runBlock(mlir::Block &block, llvm::ArrayRef<Tensor>
     for (auto [value, tensor] : llvm::zip(values, tensors)) {
       mlir::Operation *last = nullptr;
       for (mlir::Operation *user : value.getUsers())
-        if (mlir::Operation *outer = block.findAncestorOpInBlock(*user); !last || last->isBeforeInBlock(outer))
+        if (mlir::Operation *outer = block.findAncestorOpInBlock(*user);
+            !last || last->isBeforeInBlock(outer))
           last = outer;
       if (last) {
         live[value] = tensor;

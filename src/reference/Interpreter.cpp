@@ -48,7 +48,8 @@ Tensor compute(tn::BitcastOp, const Call &call) {
     for (int8_t &byte : result.mutableElements<int8_t>()) {
       const int bits = byte & (values - 1);
       const int extended = isSignedInteger(call.resultType) && bits >= values / 2 ? bits - values : bits;
-      byte = static_cast<int8_t>(call.resultType == ElementType::Bool ? static_cast<int>(bits != 0) : extended);
+      byte =
+          static_cast<int8_t>(call.resultType == ElementType::Bool ? static_cast<int>(bits != 0) : extended);
     }
   return result;
 }
@@ -98,9 +99,9 @@ Expected<Tensor> computeResult(mlir::Operation *op, llvm::ArrayRef<Tensor> opera
                     formatExtents(call.resultShape));
   using namespace tn;
   return llvm::TypeSwitch<mlir::Operation *, Expected<Tensor>>(op)
-      .Case<ConstantOp, DimsOp, IotaOp, BitcastOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, BatchNormOp, ReshapeOp,
-            BroadcastOp, TransposeOp, SliceOp, ConcatOp, PadOp, GatherOp, BlockOp, UnblockOp, ConvOp, PoolOp,
-            MatMulOp, ReduceOp, SoftmaxOp, ScatterOp, CumulateOp, ArgSortOp>(
+      .Case<ConstantOp, DimsOp, IotaOp, BitcastOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp,
+            BatchNormOp, ReshapeOp, BroadcastOp, TransposeOp, SliceOp, ConcatOp, PadOp, GatherOp, BlockOp,
+            UnblockOp, ConvOp, PoolOp, MatMulOp, ReduceOp, SoftmaxOp, ScatterOp, CumulateOp, ArgSortOp>(
           [&](auto typed) { return compute(typed, call); })
       .Default([](mlir::Operation *) { return internalFault("the interpreter lacks this operation"); });
 }

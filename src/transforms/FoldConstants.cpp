@@ -22,8 +22,8 @@ bool hasSymbolicAttribute(mlir::Operation *op) {
 
 bool isWorthFolding(mlir::Operation *op) {
   // A kernel computes a repeated element or an index faster than it would load one.
-  if (mlir::isa<tn::ConstantOp, tn::RunNumberOp, tn::BroadcastOp, tn::IotaOp>(op) || !llvm::all_of(op->getOperands(), tn::isConstant) ||
-      hasSymbolicAttribute(op))
+  if (mlir::isa<tn::ConstantOp, tn::RunNumberOp, tn::BroadcastOp, tn::IotaOp>(op) ||
+      !llvm::all_of(op->getOperands(), tn::isConstant) || hasSymbolicAttribute(op))
     return false;
   Dim operandElements;
   for (mlir::Value operand : op->getOperands())

@@ -43,7 +43,9 @@ static bool rewriteBlock(mlir::Block &block, Rewrite rewrite) {
   return changed;
 }
 
-bool rewriteEach(mlir::func::FuncOp function, Rewrite rewrite) { return rewriteBlock(function.front(), rewrite); }
+bool rewriteEach(mlir::func::FuncOp function, Rewrite rewrite) {
+  return rewriteBlock(function.front(), rewrite);
+}
 
 void alsoCredit(tn::Builder &builder, mlir::Operation *op) {
   builder.setLoc(builder.getFusedLoc({op->getLoc(), builder.getLoc()}));

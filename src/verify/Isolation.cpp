@@ -73,7 +73,8 @@ IsolatedOutcome outcomeOf(const Child &child, int status, IsolationLimits limits
   else if (WTERMSIG(status) == SIGALRM)
     outcome.reason = fmt::format("timed out after {} s", limits.seconds);
   else
-    outcome.reason = fmt::format("crashed ({}){}{}", strsignal(WTERMSIG(status)), log.empty() ? "" : ": ", log);
+    outcome.reason =
+        fmt::format("crashed ({}){}{}", strsignal(WTERMSIG(status)), log.empty() ? "" : ": ", log);
   return outcome;
 }
 

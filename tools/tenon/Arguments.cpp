@@ -38,7 +38,8 @@ public:
     addRun();
     addVerify();
     addBench();
-    addModelCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost", "model.onnx");
+    addModelCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost",
+                    "model.onnx");
     addTest();
   }
 
@@ -86,7 +87,8 @@ private:
     return sub;
   }
 
-  CLI::App *addModelCommand(const std::string &name, decltype(Arguments::command) command, const std::string &job, const std::string &example) {
+  CLI::App *addModelCommand(const std::string &name, decltype(Arguments::command) command,
+                            const std::string &job, const std::string &example) {
     CLI::App *sub = addCommand(name, command, job, example);
     sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact")->required();
     sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
@@ -107,7 +109,7 @@ private:
 
   void addCompile() {
     CLI::App *sub = addModelCommand("compile", compileCommand, "Write an artefact",
-                               "model.onnx -o model.so --shape input=1x3x224x224");
+                                    "model.onnx -o model.so --shape input=1x3x224x224");
     sub->add_option("-o,--output", arguments.output, "The file to write")->required();
     sub->add_option("--emit", arguments.emit, "Stop at an earlier form")
         ->check(CLI::IsMember({"ir", "llvm", "asm", "object", "artefact"}));
@@ -115,7 +117,7 @@ private:
 
   void addRun() {
     CLI::App *sub = addModelCommand("run", runCommand, "Run a model on tensor files",
-                               "model.so --input image.npy --output-dir out");
+                                    "model.so --input image.npy --output-dir out");
     addInputs(sub);
     sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...");
     sub->add_option("--output-format", arguments.outputFormat)
@@ -126,7 +128,7 @@ private:
   void addVerify() {
     CLI::App *sub =
         addModelCommand("verify", verifyCommand, "Check that compiled code computes what the model says",
-                   "model.onnx --against onnxruntime");
+                        "model.onnx --against onnxruntime");
     addInputs(sub);
     CLI::Option *against = sub->add_option("--against", arguments.against, "The judge")
                                ->check(CLI::IsMember({"reference", "onnxruntime"}))
@@ -148,15 +150,28 @@ private:
   }
 
   void addTest() {
-    CLI::App *sub = addCommand("test", testCommand, "Run cases in ONNX's test layout", "cases/ --mode dynamic --filter conv");
+    CLI::App *sub = addCommand("test", testCommand, "Run cases in ONNX's test layout",
+                               "cases/ --mode dynamic --filter conv");
     TestArguments &test = arguments.test;
     sub->get_option("--threads")->description("Threads for each case; by default, 1");
-    sub->add_option("PATH", test.paths, "A folder with model.onnx and test_data_set_0, or one that holds such folders")->required();
-    sub->add_option("--mode", test.modes, "Compile with the inputs' shapes (static), ranks (dynamic) or values (constant); join several with commas, or say all")->capture_default_str();
-    sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")->type_name("REGEX")->allow_extra_args(false);
-    sub->add_option("--known-failures", test.knownFailures, "Lines of case, modes and reason; these count as skipped, and fail if they pass")->type_name("FILE");
-    sub->add_option("-j,--jobs", test.jobs, "Cases to run at once; by default, one for each CPU")->check(CLI::Range(1, maxThreads).description(""));
-    sub->add_option("--timeout", test.timeout, "Seconds for each case")->check(CLI::Range(0.001, 86400.0).description(""))->capture_default_str();
+    sub->add_option("PATH", test.paths,
+                    "A folder with model.onnx and test_data_set_0, or one that holds such folders")
+        ->required();
+    sub->add_option("--mode", test.modes,
+                    "Compile with the inputs' shapes (static), ranks (dynamic) or values (constant); join "
+                    "several with commas, or say all")
+        ->capture_default_str();
+    sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")
+        ->type_name("REGEX")
+        ->allow_extra_args(false);
+    sub->add_option("--known-failures", test.knownFailures,
+                    "Lines of case, modes and reason; these count as skipped, and fail if they pass")
+        ->type_name("FILE");
+    sub->add_option("-j,--jobs", test.jobs, "Cases to run at once; by default, one for each CPU")
+        ->check(CLI::Range(1, maxThreads).description(""));
+    sub->add_option("--timeout", test.timeout, "Seconds for each case")
+        ->check(CLI::Range(0.001, 86400.0).description(""))
+        ->capture_default_str();
   }
 
   CLI::App app{"Tenon compiles neural networks to fast code, and checks the result.", "tenon"};

@@ -91,7 +91,8 @@ ExitCode report(const std::vector<Trial> &trials, bool json) {
     printJson({{"passed", passed}, {"failed", failed}, {"skipped", skipped}, {"cases", cases}});
   else
     print(fmt::format("{}{} passed, {} failed, {} skipped\n",
-                      trials.empty() ? "FAILED: no case was found or selected\n" : "", passed, failed, skipped));
+                      trials.empty() ? "FAILED: no case was found or selected\n" : "", passed, failed,
+                      skipped));
   return failed == 0 && !trials.empty() ? ExitCode::Success : ExitCode::CheckFailed;
 }
 

@@ -26,7 +26,8 @@ public:
     state.emitRoutines();
     mlir::func::FuncOp function = schedule.function;
     Functions body = emitBlock(function.front());
-    body.push_back(emitFunction(Code::Symbols::Fixed, [&] { deliverOutputs(function.front().getTerminator()); }));
+    body.push_back(
+        emitFunction(Code::Symbols::Fixed, [&] { deliverOutputs(function.front().getTerminator()); }));
     state.emitEntry(body);
     return messages;
   }
@@ -118,7 +119,8 @@ private:
   /// False once the run has failed, when the bool's memory may not exist.
   Bool isHealthyAnd(Value flag) {
     const Values byte = code.branch(
-        state.isHealthy(), [&] { return Values{Vec(code, code.load(addressOf(flag), {})).convert(code.getI64Type()).lane(0)}; },
+        state.isHealthy(),
+        [&] { return Values{Vec(code, code.load(addressOf(flag), {})).convert(code.getI64Type()).lane(0)}; },
         [&] { return Values{Int(0).emit(code)}; });
     return !equal(code.integer(byte[0]), 0);
   }
@@ -138,7 +140,8 @@ private:
       const auto aside = mayOverlap ? schedule.staging.find(receiver) : schedule.staging.end();
       if (aside != schedule.staging.end())
         copy(aside->second, placeOf(source), bytes);
-      copies.emplace_back(placeOf(receiver), aside != schedule.staging.end() ? aside->second : placeOf(source), bytes);
+      copies.emplace_back(placeOf(receiver),
+                          aside != schedule.staging.end() ? aside->second : placeOf(source), bytes);
     }
     for (const auto &[to, from, bytes] : copies)
       if (to != from)
@@ -172,17 +175,20 @@ private:
           state.setSymbol(passed.symbol, 0);
       }
       auto goesOn = [&](const Int &trip) {
-        return less(trip, trips) & (op.getConditional() ? isHealthyAnd(op.carried().front()) : state.isHealthy());
+        return less(trip, trips) &
+               (op.getConditional() ? isHealthyAnd(op.carried().front()) : state.isHealthy());
       };
       const Int done = code.countWhile(goesOn, [&](const Int &trip) {
-        code.storeScalar({code.address(addressOf(op.getBody()->getArgument(0))), code.getI64Type()}, trip.emit(code));
+        code.storeScalar({code.address(addressOf(op.getBody()->getArgument(0))), code.getI64Type()},
+                         trip.emit(code));
         call(body);
         for (auto [source, stack] : llvm::zip(op.stacked(), op.stacks()))
           append(op, source, stack, trip);
         pass(op.nextCarried(), op.carried(), /*mayOverlap=*/true);
       });
       for (Value stack : op.stacks())
-        if (const std::optional<int64_t> count = tn::shapeOf(stack)[0].asSymbol(); count && op.getConditional())
+        if (const std::optional<int64_t> count = tn::shapeOf(stack)[0].asSymbol();
+            count && op.getConditional())
           state.setSymbol(*count, done);
     });
   }
@@ -222,7 +228,8 @@ std::vector<std::string> emitEntryPoints(Code &code, const Schedule &schedule) {
   int64_t scratchBytes = 0;
   for (const Step &step : llvm::make_second_range(schedule.steps))
     scratchBytes = std::max(scratchBytes, step.kernel->scratchBytes);
-  code.beginFunction(TENON_CPU_SCRATCH_SYMBOL, code.pointerType(), code.getI64Type(), Code::Linkage::Exported);
+  code.beginFunction(TENON_CPU_SCRATCH_SYMBOL, code.pointerType(), code.getI64Type(),
+                     Code::Linkage::Exported);
   code.endFunction(Int(scratchBytes).emit(code));
   return HostCode(code, schedule).emit();
 }

@@ -22,7 +22,8 @@ constexpr llvm::StringLiteral layOutName = "lay_out", runStepName = "run_step", 
 } // namespace
 
 RunState::RunState(Code &code, const Schedule &schedule)
-    : code(code), schedule(schedule), slotsStart(symbolsStart + schedule.symbols), offsetsStart(slotsStart + schedule.slots) {
+    : code(code), schedule(schedule), slotsStart(symbolsStart + schedule.symbols),
+      offsetsStart(slotsStart + schedule.slots) {
   if (staticExtents(schedule.arena.sizes))
     staticOffsets = staticExtents(schedule.arena.offsets<Dim>(std::identity{}));
   const int64_t words = offsetsStart + (staticOffsets ? 0 : std::ssize(schedule.arenaValues));
@@ -43,7 +44,8 @@ Bool RunState::isNull(Value pointer) {
 
 void RunState::failIf(const Bool &condition, int64_t error) {
   if (!condition.is(false))
-    code.storeScalar(table(0, code.getI64Type()), select(condition & isHealthy(), error, status()).emit(code));
+    code.storeScalar(table(0, code.getI64Type()),
+                     select(condition & isHealthy(), error, status()).emit(code));
 }
 
 void RunState::setSymbol(int64_t symbol, const Int &value) {
@@ -81,14 +83,22 @@ Int RunState::byteSizeOf(Value value) {
 
 Pointer RunState::addressOf(const Place &place) {
   const mlir::Type byte = code.getI8Type();
-  auto entry = [&](size_t field) { return code.loadScalar({frameField(field), code.pointerType(), place.index}); };
+  auto entry = [&](size_t field) {
+    return code.loadScalar({frameField(field), code.pointerType(), place.index});
+  };
   switch (place.space) {
-  case Space::Input: return {entry(offsetof(tenon_cpu_frame, inputs)), byte};
-  case Space::Output: return {entry(offsetof(tenon_cpu_frame, outputs)), byte};
-  case Space::Weights: return {frameField(offsetof(tenon_cpu_frame, weights)), byte, place.index};
-  case Space::Slot: return {code.loadScalar(table(slotsStart + place.index, code.pointerType())), byte};
-  case Space::RunNumber: return {frame, byte, offsetof(tenon_cpu_frame, run_number)};
-  case Space::Arena: break;
+  case Space::Input:
+    return {entry(offsetof(tenon_cpu_frame, inputs)), byte};
+  case Space::Output:
+    return {entry(offsetof(tenon_cpu_frame, outputs)), byte};
+  case Space::Weights:
+    return {frameField(offsetof(tenon_cpu_frame, weights)), byte, place.index};
+  case Space::Slot:
+    return {code.loadScalar(table(slotsStart + place.index, code.pointerType())), byte};
+  case Space::RunNumber:
+    return {frame, byte, offsetof(tenon_cpu_frame, run_number)};
+  case Space::Arena:
+    break;
   }
   if (staticOffsets)
     return {arena, byte, stateBytes + (*staticOffsets)[place.index]};
@@ -112,9 +122,11 @@ void RunState::launch(const Step &step, const Int &work, int64_t firstError) {
   if (!step.kernel->errorMessages.empty())
     code.storeScalar({arguments.base, code.getI64Type(), FirstErrorSlot}, Int(firstError).emit(code));
   for (auto [slot, place] : llvm::enumerate(step.buffers))
-    code.storeScalar(arguments + (FirstBufferSlot + static_cast<int64_t>(slot)), code.address(addressOf(place)));
-  code.call(runStepName, {frame, code.addressOf(step.kernel->function), arguments.base,
-                          code.dim(step.kernel->tasks).emit(code), work.emit(code), Int(step.number).emit(code)});
+    code.storeScalar(arguments + (FirstBufferSlot + static_cast<int64_t>(slot)),
+                     code.address(addressOf(place)));
+  code.call(runStepName,
+            {frame, code.addressOf(step.kernel->function), arguments.base,
+             code.dim(step.kernel->tasks).emit(code), work.emit(code), Int(step.number).emit(code)});
 }
 
 void RunState::publish(int64_t output, Value value) {
@@ -123,8 +135,9 @@ void RunState::publish(int64_t output, Value value) {
     code.storeScalar(shape + static_cast<int64_t>(axis), extent.emit(code));
   code.when(isHealthy(), [&] {
     const Value data = code.address(addressOf(schedule.places.lookup(value)));
-    const Value refused = code.callIndirect(frameField(offsetof(tenon_cpu_frame, publish)),
-                                            {frame, Int(output).emit(code), data, shape.base}, code.getI64Type());
+    const Value refused =
+        code.callIndirect(frameField(offsetof(tenon_cpu_frame, publish)),
+                          {frame, Int(output).emit(code), data, shape.base}, code.getI64Type());
     failIf(!equal(code.integer(refused), 0), TENON_CPU_STOPPED);
   });
 }
@@ -132,7 +145,8 @@ void RunState::publish(int64_t output, Value value) {
 void RunState::emitRoutines() {
   if (!staticOffsets)
     emitLayOut();
-  const Value symbols = code.beginFunction(TENON_CPU_ARENA_SYMBOL, code.pointerType(), code.getI64Type(), Code::Linkage::Exported)[0];
+  const Value symbols = code.beginFunction(TENON_CPU_ARENA_SYMBOL, code.pointerType(), code.getI64Type(),
+                                           Code::Linkage::Exported)[0];
   if (staticOffsets) {
     code.endFunction(Int(std::min(staticOffsets->back(), INT64_MAX - stateBytes) + stateBytes).emit(code));
   } else {
@@ -149,7 +163,8 @@ void RunState::emitRoutines() {
 /// a large model would be slow to compile.
 void RunState::emitLayOut() {
   const mlir::Type word = code.getI64Type();
-  const Values in = code.beginFunction(layOutName, {code.pointerType(), code.pointerType()}, word, Code::Linkage::Internal);
+  const Values in =
+      code.beginFunction(layOutName, {code.pointerType(), code.pointerType()}, word, Code::Linkage::Internal);
   code.useSymbols(in[0], Code::Symbols::Fixed);
   const int64_t count = std::ssize(schedule.arenaValues);
   const Pointer offsets{in[1], word};
@@ -163,7 +178,8 @@ void RunState::emitLayOut() {
     const Value value = schedule.arenaValues[buffer];
     const auto [size, isNew] = sizeNumbers.try_emplace(value.getType(), sizeNumbers.size());
     if (isNew)
-      code.storeScalar(sizes + size->second, (ceilDiv(byteSizeOf(value), TENON_CPU_ALIGNMENT) * TENON_CPU_ALIGNMENT).emit(code));
+      code.storeScalar(sizes + size->second,
+                       (ceilDiv(byteSizeOf(value), TENON_CPU_ALIGNMENT) * TENON_CPU_ALIGNMENT).emit(code));
     plan.insert(plan.end(), {static_cast<int64_t>(buffer), size->second, std::ssize(restsOn)});
     llvm::append_range(plan, restsOn);
   }
@@ -197,13 +213,16 @@ void RunState::emitRunStep() {
     code.storeScalar(slots + StatusSlot, arena);
     const Bool parallel = less(1, code.integer(tasks)) & less(minParallelWork, code.integer(in[3]));
     code.when(parallel, [&] {
-      code.callIndirect(frameField(offsetof(tenon_cpu_frame, parallel_for)), {frame, kernel, slots.base, tasks});
+      code.callIndirect(frameField(offsetof(tenon_cpu_frame, parallel_for)),
+                        {frame, kernel, slots.base, tasks});
     });
     code.when(!parallel, [&] {
-      code.callIndirect(kernel, {slots.base, Int(0).emit(code), tasks, frameField(offsetof(tenon_cpu_frame, scratch))});
+      code.callIndirect(
+          kernel, {slots.base, Int(0).emit(code), tasks, frameField(offsetof(tenon_cpu_frame, scratch))});
     });
     const Value observer = frameField(offsetof(tenon_cpu_frame, after_step));
-    code.when(!isNull(observer), [&] { code.callIndirect(observer, {frame, in[4], code.address(slots + FirstBufferSlot)}); });
+    code.when(!isNull(observer),
+              [&] { code.callIndirect(observer, {frame, in[4], code.address(slots + FirstBufferSlot)}); });
   });
   code.endFunction();
 }
@@ -213,8 +232,8 @@ void RunState::emitReserve() {
   const mlir::Type word = code.getI64Type();
   const Values in = beginRoutine(reserveName, {word, word, word});
   code.when(isHealthy(), [&] {
-    const Value memory =
-        code.callIndirect(frameField(offsetof(tenon_cpu_frame, reserve)), {frame, in[0], in[1], in[2]}, code.pointerType());
+    const Value memory = code.callIndirect(frameField(offsetof(tenon_cpu_frame, reserve)),
+                                           {frame, in[0], in[1], in[2]}, code.pointerType());
     code.storeScalar(table(slotsStart, code.pointerType()) + code.integer(in[0]), memory);
     failIf(isNull(memory), TENON_CPU_STOPPED);
   });
@@ -224,18 +243,22 @@ void RunState::emitReserve() {
 /// copy_bytes(frame, to, from, bytes)
 void RunState::emitCopy() {
   const Values in = beginRoutine(copyName, {code.pointerType(), code.pointerType(), code.getI64Type()});
-  code.when(isHealthy() & less(0, code.integer(in[2])), [&] { code.call("memmove", in, code.pointerType()); });
+  code.when(isHealthy() & less(0, code.integer(in[2])),
+            [&] { code.call("memmove", in, code.pointerType()); });
   code.endFunction();
 }
 
 void RunState::emitEntry(llvm::ArrayRef<std::string> body) {
   const mlir::Type word = code.getI64Type();
-  frame = code.beginFunction(TENON_CPU_ENTRY_SYMBOL, code.pointerType(), code.getI32Type(), Code::Linkage::Exported)[0];
+  frame = code.beginFunction(TENON_CPU_ENTRY_SYMBOL, code.pointerType(), code.getI32Type(),
+                             Code::Linkage::Exported)[0];
   arena = frameField(offsetof(tenon_cpu_frame, arena));
   const Pointer given{frameField(offsetof(tenon_cpu_frame, symbols)), word};
-  code.loop(0, offsetsStart, [&](const Int &index) { code.storeScalar(table(0, word) + index, Int(0).emit(code)); });
-  code.loop(0, schedule.inputSymbols,
-            [&](const Int &index) { code.storeScalar(table(symbolsStart, word) + index, code.loadScalar(given + index)); });
+  code.loop(0, offsetsStart,
+            [&](const Int &index) { code.storeScalar(table(0, word) + index, Int(0).emit(code)); });
+  code.loop(0, schedule.inputSymbols, [&](const Int &index) {
+    code.storeScalar(table(symbolsStart, word) + index, code.loadScalar(given + index));
+  });
   if (!staticOffsets)
     code.call(layOutName, {given.base, code.address(table(offsetsStart, word))}, word);
   for (const std::string &function : body)

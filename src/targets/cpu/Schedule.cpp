@@ -30,8 +30,9 @@ public:
       schedule.places[input] = {Space::Input, input.getArgNumber()};
     // A kernel writes an output in place if the caller can know its size.
     for (mlir::OpOperand &output : function.front().getTerminator()->getOpOperands())
-      if (const Value storage = storageOf(output.get());
-          storage.getDefiningOp<tn::FusedOp>() && !schedule.dependsOnData(storage) && !schedule.dependsOnData(output.get()))
+      if (const Value storage = storageOf(output.get()); storage.getDefiningOp<tn::FusedOp>() &&
+                                                         !schedule.dependsOnData(storage) &&
+                                                         !schedule.dependsOnData(output.get()))
         schedule.places.try_emplace(storage, Place{Space::Output, output.getOperandNumber()});
     TENON_CHECK(visit(function.front()));
     schedule.arena = planArena(arenaLives);
@@ -57,7 +58,8 @@ private:
     Step step{std::ssize(schedule.steps), TENON_TRY(kernels.kernelFor(op)), {}};
     for (mlir::OpOperand &operand : op->getOpOperands()) {
       const auto packing = step.kernel->packings.find(operand.getOperandNumber());
-      step.buffers.push_back(use(operand.get(), packing == step.kernel->packings.end() ? nullptr : &packing->second));
+      step.buffers.push_back(
+          use(operand.get(), packing == step.kernel->packings.end() ? nullptr : &packing->second));
     }
     if (!schedule.places.contains(op.getResult()))
       schedule.places[op.getResult()] = allocate(op.getResult());
@@ -81,7 +83,8 @@ private:
       schedule.places[loop.getBody()->getArgument(0)] = hold(loop.getBody()->getArgument(0));
       for (auto [number, argument, next] : llvm::enumerate(loop.carried(), loop.nextCarried())) {
         schedule.places[argument] = held[number];
-        if (const Value source = storageOf(next); source != argument && llvm::is_contained(loop.carried(), source))
+        if (const Value source = storageOf(next);
+            source != argument && llvm::is_contained(loop.carried(), source))
           schedule.staging[argument] = hold(next);
       }
       openLoops.push_back({now, {}});
@@ -119,7 +122,8 @@ private:
     if (BufferLife *life = lifeOf(place)) {
       life->last = now;
       // The next iteration will read it again.
-      auto *const loop = llvm::find_if(openLoops, [&](const OpenLoop &open) { return open.start > life->first; });
+      auto *const loop =
+          llvm::find_if(openLoops, [&](const OpenLoop &open) { return open.start > life->first; });
       if (loop != openLoops.end())
         loop->usedFromOutside.push_back(place);
     }
@@ -131,7 +135,8 @@ private:
     if (isNew) {
       const Tensor tensor = *tn::constantValue(constant);
       schedule.weights.push_back({tensor, packing ? std::optional(*packing) : std::nullopt});
-      schedule.weightBytes += llvm::alignTo(packing ? packing->bytes : tensor.byteSize(), TENON_CPU_ALIGNMENT);
+      schedule.weightBytes +=
+          llvm::alignTo(packing ? packing->bytes : tensor.byteSize(), TENON_CPU_ALIGNMENT);
     }
     return {Space::Weights, entry->second};
   }
@@ -146,7 +151,9 @@ private:
       (vacant == busyUntil.end() ? busyUntil.emplace_back() : *vacant) = life.last;
     }
     schedule.slots = std::ssize(busyUntil);
-    auto renumber = [&](Place &place) { place.index = place.space == Space::Slot ? numbers[place.index] : place.index; };
+    auto renumber = [&](Place &place) {
+      place.index = place.space == Space::Slot ? numbers[place.index] : place.index;
+    };
     llvm::for_each(llvm::make_second_range(schedule.places), renumber);
     llvm::for_each(llvm::make_second_range(schedule.staging), renumber);
     for (Step &step : llvm::make_second_range(schedule.steps))
@@ -175,11 +182,13 @@ nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step) {
   constexpr std::array spaceNames{"input", "output", "weights", "arena", "slot", "run number"};
   nlohmann::ordered_json buffers;
   for (auto [number, place] : llvm::enumerate(step.buffers))
-    buffers.push_back({{"type", tn::describe(number < op.getNumOperands() ? op.getOperand(number) : op.getResult())},
-                       {"space", spaceNames[static_cast<size_t>(place.space)]},
-                       {"index", place.index}});
-  return {{"nodes", tn::sourceNodes(op.getLoc())}, {"operations", operations}, {"function", step.kernel->function},
-          {"kernel", step.kernel->description},    {"cost", tn::operationCount(op).str()}, {"buffers", buffers}};
+    buffers.push_back(
+        {{"type", tn::describe(number < op.getNumOperands() ? op.getOperand(number) : op.getResult())},
+         {"space", spaceNames[static_cast<size_t>(place.space)]},
+         {"index", place.index}});
+  return {{"nodes", tn::sourceNodes(op.getLoc())}, {"operations", operations},
+          {"function", step.kernel->function},     {"kernel", step.kernel->description},
+          {"cost", tn::operationCount(op).str()},  {"buffers", buffers}};
 }
 
 } // namespace
@@ -188,7 +197,9 @@ bool Schedule::dependsOnData(Value value) const {
   return llvm::any_of(tn::shapeOf(value), [&](const Dim &dim) { return dim.symbolCount() > inputSymbols; });
 }
 
-Expected<Schedule> buildSchedule(mlir::func::FuncOp function, KernelCache &kernels) { return Scheduler(kernels).run(function); }
+Expected<Schedule> buildSchedule(mlir::func::FuncOp function, KernelCache &kernels) {
+  return Scheduler(kernels).run(function);
+}
 
 Error writeWeights(llvm::ArrayRef<StoredWeights> weights, OutputFile &file) {
   for (const auto &[tensor, packing] : weights) {

@@ -204,7 +204,7 @@ Result convTranspose(Emitter &emit, Node &node) {
   const Shape extents =
       TENON_TRY(readTransposedShape(emit, node, spatialShape(transposed.input), transposed.window));
   return suitsPhases(transposed) ? transposeByPhases(emit, transposed, extents)
-                                         : transposeByPatches(emit, transposed, extents);
+                                 : transposeByPatches(emit, transposed, extents);
 }
 
 } // namespace

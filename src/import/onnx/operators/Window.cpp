@@ -157,7 +157,9 @@ Result sumPatches(Emitter &emit, Value patches, const Window &window, llvm::Arra
                   llvm::ArrayRef<Dim> canvas) {
   const Shape shape = shapeOf(patches);
   const Dim planes = shape[0] * shape[1], count = shape[2] * shape[3];
-  const Value terms = TENON_TRY(elementTypeOf(patches) == ElementType::Bool ? emit.cast(patches, ElementType::Int32) : emit.widen(patches));
+  const Value terms =
+      TENON_TRY(elementTypeOf(patches) == ElementType::Bool ? emit.cast(patches, ElementType::Int32)
+                                                            : emit.widen(patches));
   const Value updates = TENON_TRY(emit.transpose(emit.reshape(terms, {planes, count}), {1, 0}));
   const Value indices = TENON_TRY(emit.reshape(patchIndices(emit, window, positions, canvas), {count}));
   const Value zeros =

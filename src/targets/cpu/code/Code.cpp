@@ -51,7 +51,8 @@ Value Code::call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type re
 Value Code::callIndirect(Value function, mlir::ValueRange arguments, mlir::Type result) {
   Values operands{function};
   llvm::append_range(operands, arguments);
-  return LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), result), operands).getResult();
+  return LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), result), operands)
+      .getResult();
 }
 
 Value Code::addressOf(llvm::StringRef function) {

@@ -178,7 +178,7 @@ Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &positi
         return toBools(elements.code, compare(typed.getKind(), in[0], in[1]), position.lanes.count);
       })
       .Case([&](tn::BitcastOp typed) { return reinterpret(in[0], tn::elementTypeOf(typed)); })
-.Case([&](tn::SelectOp) { return select(in[0].equals(0), in[2], in[1]); })
+      .Case([&](tn::SelectOp) { return select(in[0].equals(0), in[2], in[1]); })
       .Case([&](tn::CastOp typed) {
         return cast(in[0], tn::elementTypeOf(typed.getInput()), tn::elementTypeOf(typed),
                     typed.getSaturate());

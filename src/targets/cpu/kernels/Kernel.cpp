@@ -7,8 +7,7 @@
 
 namespace tenon::cpu {
 
-Kernel::Kernel(Code &code, tn::FusedOp op, const std::string &function)
-    : code(code), op(op) {
+Kernel::Kernel(Code &code, tn::FusedOp op, const std::string &function) : code(code), op(op) {
   info.function = function;
   const mlir::Type pointer = code.pointerType();
   const mlir::Type integer = code.getI64Type();
@@ -56,9 +55,10 @@ void Kernel::failIf(const Bool &condition, const std::string &message) {
            mlir::vector::ReductionOp::create(code, mlir::vector::CombiningKind::OR, condition.emit(code))};
   // Several threads may fail at once. The largest number wins, so the message does not depend on timing.
   code.when(any, [&] {
-    const Int first = code.integer(mlir::LLVM::PtrToIntOp::create(code, code.getI64Type(), slots[FirstErrorSlot]));
-    mlir::LLVM::AtomicRMWOp::create(code, mlir::LLVM::AtomicBinOp::max, slots[StatusSlot], (first + number).emit(code),
-                                    mlir::LLVM::AtomicOrdering::monotonic);
+    const Int first =
+        code.integer(mlir::LLVM::PtrToIntOp::create(code, code.getI64Type(), slots[FirstErrorSlot]));
+    mlir::LLVM::AtomicRMWOp::create(code, mlir::LLVM::AtomicBinOp::max, slots[StatusSlot],
+                                    (first + number).emit(code), mlir::LLVM::AtomicOrdering::monotonic);
   });
 }
 

@@ -41,7 +41,8 @@ bool standsAlone(mlir::Operation &op) {
 }
 
 bool computesInNarrowFloats(mlir::Operation &op) {
-  return !op.hasTrait<tn::Movement>() && !mlir::isa<tn::CastOp, tn::BitcastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
+  return !op.hasTrait<tn::Movement>() &&
+         !mlir::isa<tn::CastOp, tn::BitcastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
          llvm::any_of(op.getOperands(), [](Value operand) {
            return isFloat(tn::elementTypeOf(operand)) && byteSizeOf(tn::elementTypeOf(operand)) == 2;
          });
