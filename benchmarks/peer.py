@@ -10,12 +10,23 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def open_session(model: Path, threads: int = 1, optimise: bool = True) -> onnxruntime.InferenceSession:
+def open_session(model: Path, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    levels = onnxruntime.GraphOptimizationLevel
-    options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimise else levels.ORT_DISABLE_ALL
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
     options.log_severity_level = 3  # Errors only.
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def open_judge(model: Path) -> onnxruntime.InferenceSession:
+    """A session that keeps to the specification's arithmetic, at the cost of speed."""
+    options = onnxruntime.SessionOptions()
+    # Without VNNI, products of uint8 and int8 saturate. The remedy is one of the extended rewrites.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
@@ -36,7 +47,7 @@ def seeded_input(shape: tuple[int, ...]) -> Array:
     return np.random.default_rng(1).standard_normal(shape, dtype=np.float32)
 
 
-def disagreement(actual: Array, expected: Array) -> str | None:
+def disagreement(actual: Array, expected: Array, element_limit: float = 1e-4) -> str | None:
     """Why two results differ by more than Tenon's end-to-end limit for float32, if they do.
 
     This restates `Tolerance::endToEnd`, so that Tenon is not its own judge. Integers are exact.
@@ -49,7 +60,7 @@ def disagreement(actual: Array, expected: Array) -> str | None:
         return "a result is not finite, or the expected one is all zeros"
     size = np.abs(expected.astype(np.float64))
     error = np.abs(actual.astype(np.float64) - expected)
-    if (error > 1e-4 * (size.max() + size)).any() or np.linalg.norm(error) > 5e-5 * np.linalg.norm(size):
+    if (error > element_limit * (size.max() + size)).any() or np.linalg.norm(error) > 5e-5 * np.linalg.norm(size):
         return (
             f"the largest error is {error.max() / size.max():.2g} of the largest value, "
             f"and the relative RMS error is {np.linalg.norm(error) / np.linalg.norm(size):.2g}"

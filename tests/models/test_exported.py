@@ -36,11 +36,11 @@ INPUTS = {
 }
 
 # Relative RMS errors. A sum that rounds to the next quantised step changes everything after it.
-NARROW_LIMITS = {"fp16": 1e-2, "int8": 3e-2}
+NARROW_LIMITS = {"fp16": 1e-2, "int8.onnx": 3e-2, "int8_qdq": 3e-2}
 
 
 def check(name, artefact, batches):
-    session = peer.open_session(data_file(name), optimise=False)
+    session = peer.open_judge(data_file(name))
     limit = next((limit for precision, limit in NARROW_LIMITS.items() if precision in name), None)
     with runtime.loaded(artefact, threads=2) as run:
         for inputs in map(INPUTS[name], batches):

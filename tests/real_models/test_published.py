@@ -25,7 +25,7 @@ def load(tmp_path):
         def both(name):
             model, artefact = FOLDER / f"{name}.onnx", tmp_path / f"{name}.so"
             tenon("compile", model, "-o", artefact)
-            session = peer.open_session(model, optimise=False)
+            session = peer.open_judge(model)
             ours = loaded.enter_context(runtime.loaded(artefact, threads=2))
             artefact.unlink()
             return ours, lambda inputs: peer.outputs(session, inputs)
@@ -77,7 +77,8 @@ def test_whisper(load):
     our_encoder, their_encoder = load("whisper_encoder")
     features = [peer.seeded_input((1, 80, 3000)) / 3]
     (our_audio,), (their_audio,) = our_encoder(features), their_encoder(features)
-    assert_agree(our_audio, their_audio)
+    # Here float32 results, ONNX Runtime's and PyTorch's too, stray 2e-4 to 4e-4 from the float64 result.
+    assert peer.disagreement(our_audio, their_audio, element_limit=1e-3) is None
 
     our_decoder, their_decoder = load("whisper_decoder")
     tokens = np.array([[50258, 50259, 50359, 50363]])  # Transcribe English, without timestamps.
