@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0, help="the length of a turn")
     arguments = parser.parse_args()
 
-    rows = []
+    rows: list[list[str]] = []
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for name in arguments.models:

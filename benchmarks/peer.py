@@ -60,7 +60,9 @@ def disagreement(actual: Array, expected: Array, element_limit: float = 1e-4) ->
         return "a result is not finite, or the expected one is all zeros"
     size = np.abs(expected.astype(np.float64))
     error = np.abs(actual.astype(np.float64) - expected)
-    if (error > element_limit * (size.max() + size)).any() or np.linalg.norm(error) > 5e-5 * np.linalg.norm(size):
+    if (error > element_limit * (size.max() + size)).any() or np.linalg.norm(error) > 5e-5 * np.linalg.norm(
+        size
+    ):
         return (
             f"the largest error is {error.max() / size.max():.2g} of the largest value, "
             f"and the relative RMS error is {np.linalg.norm(error) / np.linalg.norm(size):.2g}"
