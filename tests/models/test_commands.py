@@ -61,3 +61,9 @@ def test_weights_may_be_in_an_external_file(model, image, expected, tmp_path):
     split = tmp_path / "split.onnx"
     onnx.save(onnx.load(model), split, save_as_external_data=True, location="weights.bin")
     assert_agree(tenon_output(split, image, tmp_path), expected)
+
+
+def test_the_model_may_follow_the_input_files(artefact, image_file):
+    assert tenon_json("run", "--input", image_file, artefact) == tenon_json(
+        "run", artefact, "--input", image_file
+    )

@@ -55,6 +55,9 @@ public:
     }
     if (!arguments.command)
       return reportError(badInput("name a command\n\n{}", app.help()), json);
+    if (arguments.command != testCommand && arguments.model.empty() && !recoverModel(arguments.inputs) &&
+        !recoverModel(arguments.expected))
+      return reportError(badInput("MODEL is required\nRun with --help for the options."), json);
     for (const std::string &shape : shapes)
       if (Error error = addShape(shape, arguments.options))
         return reportError(std::move(error), json);
@@ -65,6 +68,16 @@ public:
   }
 
 private:
+  /// An option that takes a list of files also swallows a model that is named after them.
+  bool recoverModel(std::vector<std::string> &files) {
+    if (files.size() < 2 || llvm::StringRef(files.back()).ends_with(".npy") ||
+        llvm::StringRef(files.back()).ends_with(".pb"))
+      return false;
+    arguments.model = files.back();
+    files.pop_back();
+    return true;
+  }
+
   CLI::App *addCommand(const std::string &name, decltype(Arguments::command) command, const std::string &job,
                        const std::string &example) {
     CLI::App *sub = app.add_subcommand(name, job);
@@ -90,7 +103,7 @@ private:
   CLI::App *addModelCommand(const std::string &name, decltype(Arguments::command) command,
                             const std::string &job, const std::string &example) {
     CLI::App *sub = addCommand(name, command, job, example);
-    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact")->required();
+    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact");
     sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
         ->type_name("[NAME=]1x3x224x224")
         ->allow_extra_args(false);

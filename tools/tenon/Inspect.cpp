@@ -65,6 +65,8 @@ void printArtefact(const Json &report) {
 
 Expected<ExitCode> inspectCommand(const Arguments &arguments) {
   TENON_CHECK(checkOptionsApply(arguments));
+  if (!arguments.options.shapes.empty() && isArtefact(arguments.model))
+    return badInput("{} is already compiled, so --shape cannot change it", arguments.model);
   const Json report = TENON_TRY(inspect(arguments.model, arguments.options));
   if (arguments.json) {
     printJson(report);

@@ -1,5 +1,6 @@
 #include "Output.h"
 #include "Session.h"
+#include "io/Npy.h"
 #include "io/ValueFile.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -79,6 +80,11 @@ Expected<ExitCode> runCommand(const Arguments &arguments) {
   if (arguments.inputs.empty() && !session.inputs.empty())
     return badInput("give --input a file for each of '{}'", fmt::join(namesOf(session.inputPorts), "', '"));
   const std::vector<ModelValue> outputs = TENON_TRY(runSession(arguments, session));
+  // Before the first write, so that a refusal leaves every earlier file as it was.
+  for (auto [port, value] : llvm::zip(session.outputPorts, outputs))
+    if (!arguments.output.empty() && arguments.outputFormat == "npy" && port.kind == ValueKind::Tensor)
+      TENON_CHECK(withContext(encodeNpyHeader(value.items.front()).takeError(),
+                              fmt::format("output '{}'", port.name)));
   if (!arguments.output.empty())
     if (const std::error_code error = llvm::sys::fs::create_directories(arguments.output))
       return badInput("cannot create the folder {}: {}", arguments.output, error.message());

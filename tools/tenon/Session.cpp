@@ -69,6 +69,20 @@ Error specialiseToInputs(const Arguments &arguments, Session &session) {
   return Error::success();
 }
 
+Error checkShapesMatchFiles(const CompileOptions &options, const Session &session) {
+  const std::vector<std::string> names = namesOf(session.inputPorts);
+  for (const auto &[name, shape] : options.shapes) {
+    const auto found = name.empty() && names.size() == 1 ? names.begin() : llvm::find(names, name);
+    if (found == names.end())
+      return badInput("--shape names '{}', but the model's inputs are '{}'", name, fmt::join(names, "', '"));
+    const ModelValue &value = session.values[found - names.begin()];
+    if (value.kind == ValueKind::Tensor && !llvm::equal(shape, value.items.front().shape()))
+      return badInput("--shape gives input '{}' the shape {}, but its file holds {}", *found,
+                      formatExtents(shape), value.items.front().describe());
+  }
+  return Error::success();
+}
+
 } // namespace
 
 std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports) {
@@ -112,6 +126,8 @@ Expected<Session> openSession(const Arguments &arguments) {
     session.values = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
   else if (session.values.empty())
     session.values = TENON_TRY(readValues(arguments.inputs, session.inputPorts, "input"));
+  if (!arguments.inputs.empty())
+    TENON_CHECK(checkShapesMatchFiles(arguments.options, session));
   session.inputs = TENON_TRY(takeApart(session.inputPorts, session.values));
   return session;
 }

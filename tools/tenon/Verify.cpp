@@ -47,7 +47,10 @@ Expected<std::vector<ModelValue>> expectedOutputs(const Arguments &arguments, co
   if (!llvm::StringRef(source).ends_with_insensitive(".mlir"))
     options.shapes = TENON_TRY(shapesOfInputs(source, session));
   const std::unique_ptr<Executable> reference = TENON_TRY(prepare(source, options, 1));
-  return putTogether(portsOf(reference->signature().outputs), TENON_TRY(reference->run(session.inputs)));
+  Expected<std::vector<Tensor>> parts = reference->run(session.inputs);
+  if (!parts)
+    return withContext(parts.takeError(), source);
+  return putTogether(portsOf(reference->signature().outputs), *parts);
 }
 
 void report(const Arguments &arguments, const Session &session, const PairedOutputs &pairs,

@@ -36,6 +36,17 @@ bool isTractable(const Dim &dim) {
          (Polynomial::termsOf(dim).size() < maxTerms / 16 && dim.postfix().size() <= maxExpressionSteps);
 }
 
+/// Expressions do not wrap as integers do. Sizes stay far from the limit, but arithmetic that hashes one does
+/// not.
+bool mayWrap(const Dim &dim, ElementType type) {
+  const int64_t limit = int64_t{1} << (bitWidthOf(type) / 2);
+  if (dim.isStatic())
+    return type == ElementType::Int32 && !std::in_range<int32_t>(dim.value());
+  return llvm::any_of(Polynomial::termsOf(dim), [&](const Polynomial::Term &term) {
+    return term.coefficient >= limit || term.coefficient <= -limit;
+  });
+}
+
 bool hasStaticAttributes(mlir::Operation *op) {
   return llvm::all_of(op->getAttrs(), [](mlir::NamedAttribute attribute) {
     auto dims = mlir::dyn_cast<tn::DimsAttr>(attribute.getValue());
@@ -250,7 +261,7 @@ std::optional<Shape> Folder::trackPairs(mlir::Operation *op) const {
     const Dim &a = (*lhs)[index % lhs->size()], &b = (*rhs)[index % rhs->size()];
     const std::optional<Dim> element =
         binary ? combine(binary.getKind(), a, b) : combine(mlir::cast<tn::CompareOp>(op).getKind(), a, b);
-    if (!element)
+    if (!element || (binary && mayWrap(*element, tn::elementTypeOf(binary))))
       return std::nullopt;
     elements.push_back(*element);
   }

@@ -48,9 +48,9 @@ func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>) {
 
 // -----
 
-func.func @f(%a: tensor<2x3xi32>, %b: tensor<2x3xi32>) {
-  // expected-error @below {{needs floats}}
-  %0 = tn.binary pow %a, %b : (tensor<2x3xi32>, tensor<2x3xi32>) -> tensor<2x3xi32>
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>) {
+  // expected-error @below {{needs bools or integers}}
+  %0 = tn.binary shl %a, %b : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   return
 }
 
@@ -107,7 +107,7 @@ func.func @f(%a: tensor<2x3xi1>, %b: tensor<2x3xf32>, %c: tensor<2x3xi32>) {
 
 func.func @f(%a: tensor<2x3xf32>) {
   // expected-error @below {{the element type is not supported}}
-  %0 = tn.cast %a {to = i4} : (tensor<2x3xf32>) -> tensor<2x3xi32>
+  %0 = tn.cast %a {to = i3} : (tensor<2x3xf32>) -> tensor<2x3xi32>
   return
 }
 

@@ -32,9 +32,9 @@ func.func @f(%a: tensor<3xf32, #tn.dims<"s0">>) {
 
 // -----
 
-func.func @f(%a: tensor<3xi4>) {
+func.func @f(%a: tensor<3xi3>) {
   // expected-error @below {{must be tensor of a supported element type}}
-  %0 = tn.unary abs %a : (tensor<3xi4>) -> tensor<3xi4>
+  %0 = tn.unary abs %a : (tensor<3xi3>) -> tensor<3xi3>
   return
 }
 
@@ -92,7 +92,7 @@ func.func @f(%a: tensor<2xf32>) {
 // -----
 
 func.func @f(%a: tensor<2xf32>) {
-  // expected-error @below {{expects parent op 'tn.fused'}}
+  // expected-error @below {{expects parent op to be one of}}
   tn.yield %a : tensor<2xf32>
 }
 

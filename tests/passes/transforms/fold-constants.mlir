@@ -29,13 +29,23 @@ func.func @integers_stay_exact() -> tensor<i64> {
 // CHECK-NEXT: return
 func.func @large_result_is_kept_out_of_the_text() -> tensor<9x2xf32> {
   %a = tn.constant dense<[[1.0, 2.0]]> : tensor<1x2xf32> -> tensor<1x2xf32>
-  %0 = tn.broadcast %a {shape = #tn.dims<9, 2>} : (tensor<1x2xf32>) -> tensor<9x2xf32>
+  %b = tn.constant dense<3.0> : tensor<9x1xf32> -> tensor<9x1xf32>
+  %0 = tn.binary mul %a, %b : (tensor<1x2xf32>, tensor<9x1xf32>) -> tensor<9x2xf32>
   return %0 : tensor<9x2xf32>
 }
 
 // CHECK-LABEL: @much_larger_result_stays
+// CHECK: tn.binary mul
+func.func @much_larger_result_stays() -> tensor<1000x1000xf32> {
+  %a = tn.constant dense<2.0> : tensor<1x1000xf32> -> tensor<1x1000xf32>
+  %b = tn.constant dense<3.0> : tensor<1000x1xf32> -> tensor<1000x1xf32>
+  %0 = tn.binary mul %a, %b : (tensor<1x1000xf32>, tensor<1000x1xf32>) -> tensor<1000x1000xf32>
+  return %0 : tensor<1000x1000xf32>
+}
+
+// CHECK-LABEL: @repetition_stays
 // CHECK: tn.broadcast
-func.func @much_larger_result_stays() -> tensor<1000000xf32> {
+func.func @repetition_stays() -> tensor<1000000xf32> {
   %a = tn.constant dense<1.0> : tensor<1xf32> -> tensor<1xf32>
   %0 = tn.broadcast %a {shape = #tn.dims<1000000>} : (tensor<1xf32>) -> tensor<1000000xf32>
   return %0 : tensor<1000000xf32>

@@ -172,8 +172,8 @@ TEST(Symbols, CannotGrowWithoutLimit) {
   model.input("x", {"N"}).list("one", {1}).node("Shape", {"x"}, {"n"}).node("Add", {"n", "one"}, {"p0"});
   for (int step = 0; step < 40; ++step)
     model.node("Mul", Names(2, "p" + std::to_string(step)), {"p" + std::to_string(step + 1)});
-  EXPECT_THAT(model.node("Reshape", {"x", "p40"}, {"y"}).import().error,
-              HasSubstr("must follow from constants"));
+  // The expression is given up, and the run computes the extent.
+  EXPECT_THAT(model.node("Reshape", {"x", "p40"}, {"y"}).import().ir, HasSubstr("tn.bind"));
 }
 
 TEST(Folding, LeavesLargeResultsUnfolded) {

@@ -48,18 +48,24 @@ public:
   Vec operator()(tn::ConcatOp op) { return pick(op.getInputs(), op.getAxis(), at[op.getAxis()], lanes); }
 
   Vec operator()(tn::PadOp op) {
-    Bool valid;
+    // A load ignores the mask on axes that do not vary by lane, so those need a real branch.
+    Bool inAllLanes;
+    Bool byLane;
     for (auto [coordinate, extent, low, high] :
          llvm::zip(at, tn::shapeOf(op.getInput()), op.getLow().getValues(), op.getHigh().getValues())) {
       if (low == 0 && high == 0)
         continue;
       coordinate = coordinate + code.dim(low * -1);
+      Bool &valid = coordinate.isUniform() ? inAllLanes : byLane;
       if (op.getKind() == tn::PadKind::Constant)
         valid = valid & inRange(inLanes(coordinate), code.dim(extent));
       else
         coordinate = {foldIntoRange(op.getKind(), inLanes(coordinate), code.dim(extent), code.dim(low))};
     }
-    return readIf(valid, op.getInput(), at, [&] { return elements.at(op.getValue(), {}, lanes); });
+    auto padding = [&] { return elements.at(op.getValue(), {}, lanes); };
+    return elements.guarded(
+        inAllLanes, lanes, [&](const Lanes &) { return readIf(byLane, op.getInput(), at, padding); },
+        padding);
   }
 
   Vec operator()(tn::GatherOp op) {
