@@ -11,7 +11,7 @@ namespace tenon {
 struct Port {
   std::string name;
   ValueKind kind;
-  ElementType type;
+  ElementType type = ElementType::Float32;
   /// For a sequence it has an item's rank, and dimensions that depend on the data.
   Shape shape;
   size_t first;

@@ -99,7 +99,8 @@ Error writeValueFile(const std::string &path, std::string_view name, const Model
   std::vector<std::string> contents;
   size_t bytes = 0;
   for (const Tensor &item : value.items) {
-    if ((bytes += item.byteSize()) > INT32_MAX)
+    bytes += item.byteSize();
+    if (bytes > INT32_MAX)
       return badInput("{}: the {} exceeds protobuf's limit of 2 GiB", path, nameOf(value.kind));
     contents.push_back(encodeTensorProto("", item));
   }

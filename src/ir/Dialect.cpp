@@ -4,7 +4,8 @@
 #include <mlir/IR/DialectImplementation.h>
 
 namespace tenon {
-// NOLINTNEXTLINE(readability-identifier-naming): the attribute's storage finds it by this name.
+// The attribute's storage finds it by this name, in this namespace.
+// NOLINTNEXTLINE(readability-identifier-naming,misc-use-anonymous-namespace)
 static llvm::hash_code hash_value(const Shape &shape) { return llvm::hash_combine_range(shape); }
 } // namespace tenon
 

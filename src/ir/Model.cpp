@@ -34,6 +34,7 @@ std::vector<std::string> symbolNames(mlir::func::FuncOp function) {
       count = std::max(count, dim.symbolCount());
   auto given = function->getAttrOfType<mlir::ArrayAttr>(symbolsAttribute);
   std::vector<std::string> names;
+  names.reserve(count);
   for (unsigned number = 0; number < count; ++number)
     names.push_back(
         nameOr(given && number < given.size() ? mlir::dyn_cast<mlir::StringAttr>(given[number]) : nullptr,

@@ -46,8 +46,10 @@ void reduce(tn::ReduceKind kind, const Tensor &input, Tensor &result) {
                }
              });
   if (kind == tn::ReduceKind::Mean)
-    for (Wide &total : totals)
-      total = quotient<Wide>(total, input.size() / result.size());
+    for (Wide &total : totals) {
+      const int64_t count = input.size() / result.size();
+      total = quotient<Wide>(total, count);
+    }
   store<Wide>(result, 0, 1, totals);
 }
 

@@ -23,7 +23,9 @@ void eraseIfDead(mlir::Operation *op) {
   }
 }
 
-static bool rewriteBlock(mlir::Block &block, Rewrite rewrite) {
+namespace {
+
+bool rewriteBlock(mlir::Block &block, Rewrite rewrite) {
   bool changed = false;
   for (mlir::Operation &op : llvm::make_early_inc_range(block)) {
     if (mlir::isa<tn::IfOp, tn::LoopOp>(op))
@@ -42,6 +44,8 @@ static bool rewriteBlock(mlir::Block &block, Rewrite rewrite) {
   }
   return changed;
 }
+
+} // namespace
 
 bool rewriteEach(mlir::func::FuncOp function, Rewrite rewrite) {
   return rewriteBlock(function.front(), rewrite);

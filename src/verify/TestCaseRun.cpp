@@ -63,6 +63,7 @@ Expected<std::vector<ModelValue>> readValues(const std::string &folder, std::str
   if (count != ports.size())
     return badInput("the model has {} {}s, and the data set {}", ports.size(), role, count);
   std::vector<ModelValue> values;
+  values.reserve(ports.size());
   for (const auto &port : ports)
     values.push_back(TENON_TRY(readValueFile(pathOf(values.size()), port.kind)));
   return values;

@@ -30,6 +30,7 @@ public:
       command.push_back(outputPath(index));
     TENON_CHECK(execute(command));
     std::vector<Tensor> outputs;
+    outputs.reserve(values.outputs.size());
     for (size_t index = 0; index < values.outputs.size(); ++index)
       outputs.push_back(TENON_TRY(readOutput(index)));
     return outputs;

@@ -59,6 +59,7 @@ Error specialiseToInputs(const Arguments &arguments, Session &session) {
   if (!facts.unsupportedInputs.empty() || !facts.unsupportedOperators.empty())
     return Error::success();
   std::vector<Port> ports;
+  ports.reserve(facts.inputs.size());
   for (const onnx::ModelFacts::Input &input : facts.inputs)
     ports.push_back({input.name, input.kind});
   session.values = TENON_TRY(readValues(arguments.inputs, ports, "input"));

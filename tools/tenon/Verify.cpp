@@ -75,6 +75,7 @@ void report(const Arguments &arguments, const Session &session, const PairedOutp
     return;
   }
   std::vector<std::string> inputs;
+  inputs.reserve(session.values.size());
   for (const ModelValue &input : session.values)
     inputs.push_back(input.describe());
   print(fmt::format("{}{} against {}, on {} {}{}\n", text, verdict.passed ? "Passed" : "FAILED", against,

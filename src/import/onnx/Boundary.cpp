@@ -31,6 +31,7 @@ Error checkDeclaredType(const DeclaredValue &declared, const Operand &output) {
 Expected<Operand> constantOperand(Emitter &emit, const DeclaredValue &declared, const ModelValue &value) {
   const auto type = static_cast<ElementType>(declared.elementType);
   std::vector<Value> items;
+  items.reserve(value.items.size());
   for (const Tensor &item : value.items)
     items.push_back(TENON_TRY(emit.constant(item)));
   Operand operand;

@@ -3,44 +3,6 @@
 namespace tenon::onnx {
 
 // One for each file in operators/, apart from those that FlowNode.h lists.
-Converters activationConverters();
-Converters arithmeticConverters();
-Converters attentionConverters();
-Converters classicalMlConverters();
-Converters constantConverters();
-Converters conversionConverters();
-Converters convolutionConverters();
-Converters einsumConverters();
-Converters featureConverters();
-Converters gatherConverters();
-Converters linearConverters();
-Converters lossConverters();
-Converters microsoftAttentionConverters();
-Converters microsoftGroupQueryConverters();
-Converters microsoftBlockQuantizedConverters();
-Converters microsoftQuantizedConverters();
-Converters microsoftTransformerConverters();
-Converters nGramConverters();
-Converters normalizationConverters();
-Converters paddingConverters();
-Converters patchConverters();
-Converters poolingConverters();
-Converters productConverters();
-Converters quantizedConverters();
-Converters randomConverters();
-Converters recurrentConverters();
-Converters reductionConverters();
-Converters regionConverters();
-Converters resizeConverters();
-Converters samplingConverters();
-Converters scatterConverters();
-Converters selectionConverters();
-Converters shapeConverters();
-Converters signalConverters();
-Converters slicingConverters();
-Converters suppressionConverters();
-Converters tilingConverters();
-Converters treeConverters();
 
 ConverterTable::ConverterTable() {
   for (auto family : {

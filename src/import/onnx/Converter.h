@@ -28,6 +28,46 @@ struct Converter {
 
 using Converters = std::vector<Converter>;
 
+// One for each family in operators/. Converter.cpp lists them too.
+Converters activationConverters();
+Converters arithmeticConverters();
+Converters attentionConverters();
+Converters classicalMlConverters();
+Converters constantConverters();
+Converters conversionConverters();
+Converters convolutionConverters();
+Converters einsumConverters();
+Converters featureConverters();
+Converters gatherConverters();
+Converters linearConverters();
+Converters lossConverters();
+Converters microsoftAttentionConverters();
+Converters microsoftBlockQuantizedConverters();
+Converters microsoftGroupQueryConverters();
+Converters microsoftQuantizedConverters();
+Converters microsoftTransformerConverters();
+Converters nGramConverters();
+Converters normalizationConverters();
+Converters paddingConverters();
+Converters patchConverters();
+Converters poolingConverters();
+Converters productConverters();
+Converters quantizedConverters();
+Converters randomConverters();
+Converters recurrentConverters();
+Converters reductionConverters();
+Converters regionConverters();
+Converters resizeConverters();
+Converters samplingConverters();
+Converters scatterConverters();
+Converters selectionConverters();
+Converters shapeConverters();
+Converters signalConverters();
+Converters slicingConverters();
+Converters suppressionConverters();
+Converters tilingConverters();
+Converters treeConverters();
+
 class ConverterTable {
 public:
   ConverterTable();

@@ -178,7 +178,7 @@ private:
   }
 
   Expected<Name> keep(std::string text) {
-    TENON_CHECK(charge(sizeof(text) + text.size()));
+    TENON_CHECK(charge(sizeof(std::string) + text.size()));
     return Name(model.madeNames->emplace_back(std::move(text)));
   }
 

@@ -75,7 +75,7 @@ Expected<Machine> Machine::named(const std::string &name) {
 }
 
 std::string hostProcessorName() {
-  const std::string family = llvm::sys::getHostCPUName().str();
+  std::string family = llvm::sys::getHostCPUName().str();
   std::ifstream info("/proc/cpuinfo");
   for (std::string line; std::getline(info, line);)
     if (line.starts_with("model name"))

@@ -8,13 +8,15 @@
 
 namespace tenon::cpu {
 
-namespace LLVM = mlir::LLVM;
+namespace {
 
-static LLVM::LLVMFunctionType functionType(mlir::MLIRContext *context, mlir::TypeRange arguments,
-                                           mlir::Type result) {
-  return LLVM::LLVMFunctionType::get(result ? result : LLVM::LLVMVoidType::get(context),
-                                     llvm::to_vector(arguments));
+mlir::LLVM::LLVMFunctionType functionType(mlir::MLIRContext *context, mlir::TypeRange arguments,
+                                          mlir::Type result) {
+  return mlir::LLVM::LLVMFunctionType::get(result ? result : mlir::LLVM::LLVMVoidType::get(context),
+                                           llvm::to_vector(arguments));
 }
+
+} // namespace
 
 Code::Code(mlir::ModuleOp module, const Machine &machine)
     : ImplicitLocOpBuilder(mlir::UnknownLoc::get(module.getContext()), module.getContext()), module(module),
@@ -23,9 +25,9 @@ Code::Code(mlir::ModuleOp module, const Machine &machine)
 Values Code::beginFunction(llvm::StringRef name, mlir::TypeRange arguments, mlir::Type result,
                            Linkage linkage) {
   setInsertionPointToEnd(module.getBody());
-  auto function = LLVM::LLVMFuncOp::create(*this, name, functionType(getContext(), arguments, result),
-                                           linkage == Linkage::Internal ? LLVM::Linkage::Internal
-                                                                        : LLVM::Linkage::External);
+  auto function = mlir::LLVM::LLVMFuncOp::create(
+      *this, name, functionType(getContext(), arguments, result),
+      linkage == Linkage::Internal ? mlir::LLVM::Linkage::Internal : mlir::LLVM::Linkage::External);
   function.setNoInline(true);
   function.setNoUnwind(true);
   entryBlock = function.addEntryBlock(*this);
@@ -34,29 +36,29 @@ Values Code::beginFunction(llvm::StringRef name, mlir::TypeRange arguments, mlir
 }
 
 void Code::endFunction(Value result) {
-  LLVM::ReturnOp::create(*this, result ? mlir::ValueRange(result) : mlir::ValueRange());
+  mlir::LLVM::ReturnOp::create(*this, result ? mlir::ValueRange(result) : mlir::ValueRange());
 }
 
 Value Code::call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type result) {
-  auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(name);
+  auto function = module.lookupSymbol<mlir::LLVM::LLVMFuncOp>(name);
   if (!function) {
     const InsertionGuard guard(*this);
     setInsertionPointToStart(module.getBody());
     function =
-        LLVM::LLVMFuncOp::create(*this, name, functionType(getContext(), arguments.getTypes(), result));
+        mlir::LLVM::LLVMFuncOp::create(*this, name, functionType(getContext(), arguments.getTypes(), result));
   }
-  return LLVM::CallOp::create(*this, function, arguments).getResult();
+  return mlir::LLVM::CallOp::create(*this, function, arguments).getResult();
 }
 
 Value Code::callIndirect(Value function, mlir::ValueRange arguments, mlir::Type result) {
   Values operands{function};
   llvm::append_range(operands, arguments);
-  return LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), result), operands)
+  return mlir::LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), result), operands)
       .getResult();
 }
 
 Value Code::addressOf(llvm::StringRef function) {
-  return LLVM::AddressOfOp::create(*this, pointerType(), function);
+  return mlir::LLVM::AddressOfOp::create(*this, pointerType(), function);
 }
 
 void Code::useSymbols(Value pointer, Symbols how) {
@@ -135,7 +137,7 @@ mlir::Type Code::storageType(ElementType type) {
   return getIntegerType(byteSizeOf(type) * 8);
 }
 
-mlir::Type Code::pointerType() { return LLVM::LLVMPointerType::get(getContext()); }
+mlir::Type Code::pointerType() { return mlir::LLVM::LLVMPointerType::get(getContext()); }
 
 Values Code::loop(const Int &begin, const Int &end, const Values &carried,
                   llvm::function_ref<Values(Int, const Values &)> body) {
@@ -170,7 +172,7 @@ Values Code::unroll(const Int &count, int64_t limit, const Values &carried,
 Values Code::loopInVectors(const Int &count, int64_t lanes, const Values &carried,
                            llvm::function_ref<Values(Int, const Lanes &, const Values &)> body) {
   const Int whole = count / lanes;
-  const Values current = loop(0, whole, carried, [&](const Int &index, const Values &values) {
+  Values current = loop(0, whole, carried, [&](const Int &index, const Values &values) {
     return body(index * lanes, {lanes}, values);
   });
   const Int rest = count % lanes;

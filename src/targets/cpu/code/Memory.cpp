@@ -8,48 +8,52 @@
 
 namespace tenon::cpu {
 
-namespace LLVM = mlir::LLVM;
+namespace {
 
-static unsigned alignmentOf(mlir::Type element) {
+unsigned alignmentOf(mlir::Type element) {
   return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() / 8 : 8;
 }
+
+} // namespace
 
 Value Code::address(const Pointer &pointer) {
   if (pointer.offset.is(0))
     return pointer.base;
-  return LLVM::GEPOp::create(*this, pointerType(), pointer.element, pointer.base,
-                             mlir::ValueRange{pointer.offset.emit(*this)});
+  return mlir::LLVM::GEPOp::create(*this, pointerType(), pointer.element, pointer.base,
+                                   mlir::ValueRange{pointer.offset.emit(*this)});
 }
 
 Value Code::laneAddresses(const Pointer &pointer, int64_t lanes, const Int &stride) {
   const Value offsets = (pointer.offset + laneNumbers(lanes) * stride).emit(*this, lanes);
-  return LLVM::GEPOp::create(*this, LLVM::getVectorType(pointerType(), lanes), pointer.element, pointer.base,
-                             mlir::ValueRange{offsets});
+  return mlir::LLVM::GEPOp::create(*this, mlir::LLVM::getVectorType(pointerType(), lanes), pointer.element,
+                                   pointer.base, mlir::ValueRange{offsets});
 }
 
 Pointer Code::allocateOnStack(mlir::Type element, int64_t count) {
   const InsertionGuard guard(*this);
   setInsertionPointToStart(entryBlock);
   constexpr unsigned cacheLine = 64;
-  return {LLVM::AllocaOp::create(*this, pointerType(), element, Int(count).emit(*this), cacheLine), element};
+  return {mlir::LLVM::AllocaOp::create(*this, pointerType(), element, Int(count).emit(*this), cacheLine),
+          element};
 }
 
 Pointer Code::constantTable(llvm::StringRef name, llvm::ArrayRef<int64_t> words) {
   {
     const InsertionGuard guard(*this);
     setInsertionPointToStart(module.getBody());
-    LLVM::GlobalOp::create(*this, LLVM::LLVMArrayType::get(getI64Type(), words.size()), /*isConstant=*/true,
-                           LLVM::Linkage::Internal, name, getI64TensorAttr(words));
+    mlir::LLVM::GlobalOp::create(*this, mlir::LLVM::LLVMArrayType::get(getI64Type(), words.size()),
+                                 /*isConstant=*/true, mlir::LLVM::Linkage::Internal, name,
+                                 getI64TensorAttr(words));
   }
   return {addressOf(name), getI64Type()};
 }
 
 Value Code::loadScalar(const Pointer &from) {
-  return LLVM::LoadOp::create(*this, from.element, address(from), alignmentOf(from.element));
+  return mlir::LLVM::LoadOp::create(*this, from.element, address(from), alignmentOf(from.element));
 }
 
 void Code::storeScalar(const Pointer &to, Value value) {
-  LLVM::StoreOp::create(*this, value, address(to), alignmentOf(to.element));
+  mlir::LLVM::StoreOp::create(*this, value, address(to), alignmentOf(to.element));
 }
 
 Value Code::load(const Pointer &from, const Lanes &lanes, const Int &stride) {
@@ -59,36 +63,39 @@ Value Code::load(const Pointer &from, const Lanes &lanes, const Int &stride) {
   if (regular && (stride.is(0) || (lanes.count == 1 && lanes.active.is(true))))
     return mlir::vector::BroadcastOp::create(*this, type, loadScalar(from));
   if (regular && stride.is(1) && lanes.active.is(true))
-    return LLVM::LoadOp::create(*this, type, address(from), alignment);
+    return mlir::LLVM::LoadOp::create(*this, type, address(from), alignment);
   const Value mask = lanes.active.emit(*this, lanes.count);
-  const Value zeros = LLVM::ZeroOp::create(*this, type);
+  const Value zeros = mlir::LLVM::ZeroOp::create(*this, type);
   if (regular && stride.is(1))
-    return LLVM::MaskedLoadOp::create(*this, type, address(from), mask, zeros, alignment);
-  return LLVM::masked_gather::create(*this, type, laneAddresses(from, lanes.count, stride), mask, zeros,
-                                     alignment);
+    return mlir::LLVM::MaskedLoadOp::create(*this, type, address(from), mask, zeros, alignment);
+  return mlir::LLVM::masked_gather::create(*this, type, laneAddresses(from, lanes.count, stride), mask, zeros,
+                                           alignment);
 }
 
 void Code::store(const Pointer &to, Value vector, const Lanes &lanes, const Int &stride) {
   const unsigned alignment = alignmentOf(to.element);
   const bool contiguous = !to.offset.variesByLane() && (stride.is(1) || lanes.count == 1);
   if (contiguous && lanes.active.is(true)) {
-    LLVM::StoreOp::create(*this, vector, address(to), alignment);
+    mlir::LLVM::StoreOp::create(*this, vector, address(to), alignment);
     return;
   }
   const Value mask = lanes.active.emit(*this, lanes.count);
   if (contiguous)
-    LLVM::MaskedStoreOp::create(*this, vector, address(to), mask, alignment);
+    mlir::LLVM::MaskedStoreOp::create(*this, vector, address(to), mask, alignment);
   else
-    LLVM::masked_scatter::create(*this, vector, laneAddresses(to, lanes.count, stride), mask, alignment);
+    mlir::LLVM::masked_scatter::create(*this, vector, laneAddresses(to, lanes.count, stride), mask,
+                                       alignment);
 }
 
 void Code::prefetch(const Pointer &pointer) {
   constexpr unsigned forReading = 0;
   constexpr unsigned secondLevel = 2;
   constexpr unsigned data = 1;
-  LLVM::Prefetch::create(*this, address(pointer), forReading, secondLevel, data);
+  mlir::LLVM::Prefetch::create(*this, address(pointer), forReading, secondLevel, data);
 }
 
-void Code::loadBarrier() { LLVM::FenceOp::create(*this, LLVM::AtomicOrdering::acquire, "singlethread"); }
+void Code::loadBarrier() {
+  mlir::LLVM::FenceOp::create(*this, mlir::LLVM::AtomicOrdering::acquire, "singlethread");
+}
 
 } // namespace tenon::cpu

@@ -162,7 +162,8 @@ void generateScatter(Kernel &kernel, tn::ScatterOp op) {
 void generateCumulate(Kernel &kernel, tn::CumulateOp op) {
   Code &code = kernel.code;
   const Shape shape = tn::shapeOf(op.getInput());
-  const Dim outer = product(llvm::ArrayRef(shape).take_front(op.getAxis())), along = shape[op.getAxis()];
+  const Dim outer = product(llvm::ArrayRef(shape).take_front(op.getAxis()));
+  const Dim &along = shape[op.getAxis()];
   const Dim inner = product(llvm::ArrayRef(shape).drop_front(op.getAxis() + 1));
   const Pointer result = kernel.result();
   const mlir::Type wide = result.element.isInteger() ? result.element : code.getF64Type();
