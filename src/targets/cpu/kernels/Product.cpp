@@ -82,7 +82,7 @@ private:
       code.loop(firstTile, min(endTile, fullTiles), [&](const Int &tile) {
         emitTile(panel, slab, tile - firstTile, tile * tiling.rows, tiling.rows);
       });
-      if (tiling.fullTiles != tiling.tiles)
+      if (tiling.fullTiles != tiling.tiles && tiling.rows > 1)
         code.loop(max(firstTile, fullTiles), endTile, [&](const Int &tile) {
           emitTile(panel, slab, tile - firstTile, tile * (tiling.rows - 1) + fullTiles, tiling.rows - 1);
         });
@@ -134,7 +134,7 @@ private:
   void emitTile(const Panel &panel, const Slab &slab, const Int &number, const Int &firstRow,
                 int64_t height) {
     auto rowAt = [&](const Int &index) {
-      return rows.isStatic() ? firstRow + index : min(firstRow + index, rows - 1);
+      return rows.isStatic() || height == tiling.rows ? firstRow + index : min(firstRow + index, rows - 1);
     };
     const Pointer left =
         kernel.buffer(product.left) + product.leftOffset(panel.batch) + slab.firstBlock * product.blockStride;

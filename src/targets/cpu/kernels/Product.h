@@ -50,7 +50,7 @@ struct ProductTiling {
   int64_t lanes;
   int64_t rows, vectors; ///< The tile.
   /// The first tiles have `rows` rows and the rest one fewer, so that none is left with too few to keep
-  /// the multipliers busy. With symbolic rows all are full, and the last repeats its last row.
+  /// the multipliers busy. If symbolic rows turn out too few even for that, the last row is repeated.
   Dim tiles, fullTiles;
   /// A task is one panel over a chunk of tiles, whose left elements stay in the second-level cache.
   int64_t tilesPerChunk;

@@ -93,7 +93,7 @@ ProductTiling chooseTiling(const Product &product, const VectorUnit &unit) {
   const int64_t vectors = staticOr(ceilDiv(product.columns, tiling.lanes), 2);
   chooseTile(tiling, staticOr(product.rows, typicalExtent), vectors, unit.registers);
   tiling.tiles = ceilDiv(product.rows, tiling.rows);
-  tiling.fullTiles = product.rows.isStatic() ? product.rows - tiling.tiles * (tiling.rows - 1) : tiling.tiles;
+  tiling.fullTiles = max(product.rows - tiling.tiles * (tiling.rows - 1), 0);
 
   const int64_t rowBytes = std::max<int64_t>(staticOr(product.depth, typicalExtent), 1) * elementBytes;
   const int64_t chunkTiles = std::clamp(chunkBytes / rowBytes, minChunkRows, maxChunkRows) / tiling.rows;
