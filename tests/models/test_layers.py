@@ -7,7 +7,7 @@ from harness import tenon
 from one_node import OneNode, floats, ints, noise
 from onnx import TensorProto
 
-from runtime import scores
+from runtime import loaded
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,8 @@ def test_runs_differ_and_a_fresh_context_repeats(tmp_path):
     def three_runs(seed):
         onnx.save(OneNode("RandomUniformLike", noise(1, 8), seed=seed).model, tmp_path / "model.onnx")
         tenon("compile", tmp_path / "model.onnx", "-o", tmp_path / "model.so")
-        return scores(tmp_path / "model.so", noise(3, 8), batch=1, threads=1)
+        with loaded(tmp_path / "model.so") as run:
+            return np.concatenate([run([noise(1, 8)])[0] for _ in range(3)])
 
     first = three_runs(1.0)
     np.testing.assert_array_equal(three_runs(1.0), first)
