@@ -20,7 +20,7 @@ public:
   /// `name` stands for the text in messages.
   static Expected<Graph> parse(std::string_view text, const std::string &name);
 
-  Graph(Graph &&) = default;
+  Graph(Graph &&) noexcept = default;
   Graph &operator=(Graph &&) = delete;
 
   const std::string &name() const { return source; }

@@ -20,7 +20,8 @@ class Value(ctypes.Structure):
         ("data", c_void_p),
         ("capacity", c_size_t),
         ("flags", c_uint32),
-        ("reserved", c_uint32),
+        ("present", c_uint32),
+        ("count", c_size_t),
     )
 
 
