@@ -1,4 +1,2 @@
-tenon_library(TenonVerify
-  SOURCES Isolation.cpp Judge.cpp KnownFailures.cpp OnnxRuntimeOracle.cpp SeededInputs.cpp TestCase.cpp
-          TestCaseRun.cpp
-  LINK TenonArtefact TenonCompare TenonDriver TenonIO)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+tenon_library(TenonVerify SOURCES ${sources} LINK TenonArtefact TenonCompare TenonDriver TenonIO)

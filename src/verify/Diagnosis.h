@@ -1,0 +1,82 @@
+// What checking a model finds: whether it is right, and if not, where it first goes wrong.
+#pragma once
+
+#include "compare/Compare.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+/// Where a wrong answer starts.
+struct Cause {
+  enum class Part : std::uint8_t {
+    Importer,
+    Pass,
+    Kernel,
+    /// A buffer changed between the step that wrote it and a step that reads it.
+    Planner,
+    /// Tenon agrees with its interpreter at every step, and the judge with neither.
+    Outside,
+  };
+  enum class Kind : std::uint8_t {
+    Fault,
+    /// A fault that comes and goes with the number of threads, or from run to run.
+    Race,
+    /// Each step is within its bound, but the differences grew past the end-to-end limit.
+    Rounding,
+  };
+
+  Part part;
+  Kind kind;
+  /// The ONNX operator, the pass or the kernel generator: "Gemm", "tn-fuse", "product".
+  std::string name;
+  /// The labels of the source nodes.
+  std::vector<std::string> nodes;
+  /// The schedule's step, for a kernel or the planner.
+  std::optional<int64_t> step;
+  /// The tensor that is first wrong, and its elements.
+  std::string tensor;
+  compare::Comparison comparison;
+  /// A sentence or two for a person, which says where the wrong elements lie.
+  std::string explanation;
+};
+
+/// One step of the schedule, judged on the inputs that it really had.
+struct StepCheck {
+  std::vector<std::string> nodes, operations;
+  std::string generator, resultType;
+  /// The steps whose results it reads.
+  std::vector<int64_t> after;
+  bool passed = true;
+  /// Of the element that comes closest to its bound, or exceeds it most: above 1 is a failure.
+  double shareOfBound = 0;
+  double maxAbsoluteError = 0;
+  /// The RMS error against the interpreter's own run up to here, over the RMS of the values.
+  double accumulatedError = 0;
+  double seconds = 0;
+};
+
+struct PassCheck {
+  std::string name;
+  bool passed = true;
+  /// Of the outputs, against those before the pass.
+  double rmsRelativeError = 0;
+};
+
+struct Diagnosis {
+  bool passed = false;
+  /// Why not.
+  std::string reason;
+  std::vector<std::string> outputNames;
+  std::vector<compare::Comparison> outputs;
+  std::vector<PassCheck> passes;
+  std::vector<StepCheck> steps;
+  /// There is one whenever the check fails and the source model is at hand.
+  std::optional<Cause> cause;
+  /// What could not be checked, and why.
+  std::vector<std::string> notes;
+};
+
+} // namespace tenon

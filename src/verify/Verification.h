@@ -1,0 +1,43 @@
+// Checks a model end to end and kernel by kernel, and traces a mismatch to its cause.
+#pragma once
+
+#include "support/Error.h"
+#include "support/ModelValue.h"
+#include "verify/Diagnosis.h"
+
+#include <tenon/compiler.hpp>
+
+namespace tenon {
+
+/// Limits that the user gives in place of the derived ones.
+struct GivenLimits {
+  std::optional<double> absolute, relative;
+};
+
+struct Verification {
+  enum class Judge : std::uint8_t { Reference, OnnxRuntime, Expected };
+
+  /// An .onnx or .mlir file. Empty for an artefact that has only `expected` to judge it.
+  std::string source;
+  /// What was compiled from `source`. If empty, `source` is compiled with `options`.
+  std::string artefact;
+  /// Dimensions that `options.shapes` leaves open stay symbolic.
+  CompileOptions options;
+  /// 0 uses every CPU that the process may.
+  int threads = 1;
+  /// In graph order.
+  std::vector<ModelValue> inputs;
+  Judge judge = Judge::Reference;
+  std::vector<ModelValue> expected;
+  GivenLimits limits;
+  /// Also run the IR after each pass when nothing has failed.
+  bool alwaysCheckPasses = false;
+};
+
+/// An error means that the check could not be made; a wrong answer is a diagnosis.
+Expected<Diagnosis> verify(const Verification &verification);
+
+/// A few lines for a person: the part, the nodes, the elements, and whether it is rounding.
+std::string describe(const Cause &cause);
+
+} // namespace tenon

@@ -1,0 +1,31 @@
+// A named set of cases that judge a target. The runner filters, shards, isolates and reports them.
+#pragma once
+
+#include "verify/Verification.h"
+
+#include <functional>
+
+namespace tenon {
+
+/// What the command line says about how each case runs.
+struct SuiteOptions {
+  CompileOptions compile;
+  int threads = 1;
+  uint64_t seed = 0;
+  /// All of a suite that is otherwise sampled.
+  bool full = false;
+  GivenLimits limits;
+};
+
+struct SuiteCase {
+  /// Unique in its suite, and the same on every machine.
+  std::string name;
+  /// If not empty, the case is skipped, and this says why.
+  std::string skip;
+  /// If not empty, the case must fail, and this says why.
+  std::string knownFailure;
+  /// Called in a process of its own. The error's message is the reason for a failure.
+  std::function<Error()> run;
+};
+
+} // namespace tenon
