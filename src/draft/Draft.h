@@ -50,6 +50,8 @@ struct Graph {
   std::map<std::string, Tensor> initializers;
   /// Each after those whose outputs it reads.
   std::vector<Node> nodes;
+  /// What the model declares of other values. The importer takes ranks from it that it cannot derive.
+  std::vector<Declaration> intermediates;
 };
 
 struct Model {
@@ -64,11 +66,14 @@ struct Case {
   std::vector<ModelValue> inputs;
 };
 
-/// Calls of the model's own functions are replaced by their bodies.
+/// Calls of the model's own functions are replaced by their bodies, and nodes that no output needs are left
+/// out.
 Expected<Model> readModel(const std::string &path);
+/// ONNX's checker wants a type and a shape for each input and output of the main graph.
 Error writeModel(const Model &model, const std::string &path);
 
-/// Writes ONNX's test layout: model.onnx, and the inputs and `outputs` in test_data_set_0.
+/// Writes ONNX's test layout: model.onnx, and the inputs and `outputs` in test_data_set_0. An output
+/// that is declared without a type or a shape takes the type and the rank of its value.
 Error writeCase(const Case &testCase, llvm::ArrayRef<ModelValue> outputs, const std::string &folder);
 
 } // namespace tenon::draft

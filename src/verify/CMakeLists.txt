@@ -1,2 +1,2 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-tenon_library(TenonVerify SOURCES ${sources} LINK TenonArtefact TenonCompare TenonDriver TenonIO)
+tenon_library(TenonVerify SOURCES ${sources} LINK TenonArtefact TenonCompare TenonDraft TenonDriver TenonIO)
