@@ -19,6 +19,15 @@ Error addLine(llvm::StringRef line, KnownFailures &known) {
   return Error::success();
 }
 
+/// A line ends with LF, CR or both.
+llvm::StringRef takeLine(llvm::StringRef &text) {
+  const llvm::StringRef line = text.take_front(text.find_first_of("\r\n"));
+  text = text.drop_front(line.size());
+  text.consume_front("\r");
+  text.consume_front("\n");
+  return line;
+}
+
 } // namespace
 
 Expected<KnownFailures> readKnownFailures(const std::string &path) {
@@ -26,9 +35,8 @@ Expected<KnownFailures> readKnownFailures(const std::string &path) {
   llvm::StringRef text = file->contents();
   text.consume_front("\xef\xbb\xbf");
   KnownFailures known;
-  int number = 0;
-  for (const llvm::StringRef line : llvm::split(text, '\n')) {
-    ++number;
+  for (int number = 1; !text.empty(); ++number) {
+    const llvm::StringRef line = takeLine(text);
     if (!line.trim().empty() && !line.trim().starts_with("#"))
       TENON_CHECK(withContext(addLine(line, known), fmt::format("{}, line {}", path, number)));
   }

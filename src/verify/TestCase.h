@@ -1,10 +1,9 @@
 // Cases in ONNX's test layout: a folder with model.onnx and test_data_set_N/{input,output}_M.pb.
 #pragma once
 
-#include "support/Error.h"
+#include "verify/suites/Suite.h"
 
 #include <llvm/ADT/ArrayRef.h>
-#include <tenon/compiler.hpp>
 
 namespace tenon {
 
@@ -29,7 +28,7 @@ struct TestCase {
 Expected<std::vector<TestCase>> findTestCases(llvm::ArrayRef<std::string> paths);
 
 /// Succeeds if every data set gives its outputs within ONNX's tolerance: rtol 1e-3 and atol 1e-7, unless the
-/// case's data.json says otherwise.
-Error runTestCase(const TestCase &testCase, TestMode mode, const CompileOptions &options, int threads);
+/// case's data.json or `options.limits` say otherwise.
+Error runTestCase(const TestCase &testCase, TestMode mode, const SuiteOptions &options);
 
 } // namespace tenon

@@ -130,10 +130,12 @@ private:
   std::unique_ptr<Executable> executable;
 };
 
-Error runDataSets(const TestCase &testCase, TestMode mode, const CompileOptions &options, int threads) {
-  CaseRun run(testCase, mode, options, threads);
+Error runDataSets(const TestCase &testCase, TestMode mode, const SuiteOptions &options) {
+  CaseRun run(testCase, mode, options.compile, options.threads);
   TENON_CHECK(run.readModel());
-  const compare::Tolerance tolerance = TENON_TRY(readTolerance(testCase.folder));
+  compare::Tolerance tolerance = TENON_TRY(readTolerance(testCase.folder));
+  tolerance.absolute = options.limits.absolute.value_or(tolerance.absolute);
+  tolerance.relative = options.limits.relative.value_or(tolerance.relative);
   const std::set<std::string> dataSets = TENON_TRY(findDataSets(testCase.folder));
   for (const std::string &name : dataSets)
     if (Error error = run.runDataSet(testCase.folder + "/" + name, tolerance))
@@ -143,8 +145,8 @@ Error runDataSets(const TestCase &testCase, TestMode mode, const CompileOptions 
 
 } // namespace
 
-Error runTestCase(const TestCase &testCase, TestMode mode, const CompileOptions &options, int threads) {
-  Error error = runDataSets(testCase, mode, options, threads);
+Error runTestCase(const TestCase &testCase, TestMode mode, const SuiteOptions &options) {
+  Error error = runDataSets(testCase, mode, options);
   if (!error)
     return Error::success();
   // The case's name already says where its files are.

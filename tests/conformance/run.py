@@ -98,7 +98,7 @@ def main() -> int:
     folders = [folder for folder in every_folder if arguments.filter in folder.name]
     if not arguments.filter and os.environ.get("TENON_TEST_FULL") != "1":
         folders = sorted(random.Random(SEED).sample(folders, SAMPLE_SIZE))
-    trials = run_cases(arguments.tenon, folders, "--known-failures", HERE / "known_failures.txt")
+    trials = run_cases(arguments.tenon, folders, "--known-failures", ROOT / "share/tenon/known_failures.txt")
     if folders == every_folder:
         arguments.results.write_text(json.dumps({"cases": trials}, indent=1))
     trials += run_shared_cases(arguments.tenon, arguments.filter)

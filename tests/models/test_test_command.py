@@ -91,7 +91,10 @@ def test_integers_are_exact(tmp_path):
 def test_known_failures_are_skipped_and_must_fail(cases, tmp_path):
     known = tmp_path / "known.txt"
     known.write_text("# A comment.\r\nwrong all The data is wrong.\r\nright dynamic No longer so.\r\n")
-    assert tenon("test", cases, "--known-failures", known).stdout == "1 passed, 0 failed, 1 skipped\n"
+    assert tenon("test", cases, "--known-failures", known).stdout.splitlines() == [
+        "SKIPPED wrong (static): known failure: The data is wrong.",
+        "1 passed, 0 failed, 1 skipped",
+    ]
     report = tenon_json("test", cases, "--known-failures", known, "--mode", "dynamic", status=1)
     assert [case["status"] for case in report["cases"]] == ["unexpected_pass", "known_failure"]
     known.write_text("wrong all\n")

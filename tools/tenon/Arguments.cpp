@@ -163,17 +163,25 @@ private:
   }
 
   void addTest() {
-    CLI::App *sub = addCommand("test", testCommand, "Run cases in ONNX's test layout",
-                               "cases/ --mode dynamic --filter conv");
+    CLI::App *sub = addCommand("test", testCommand, "Run a suite, or cases in ONNX's test layout",
+                               "--suite conformance -O1 --filter conv --junit results.xml");
     TestArguments &test = arguments.test;
     sub->get_option("--threads")->description("Threads for each case; by default, 1");
+    sub->add_option("--suite", test.suite, "numerical, conformance or models");
     sub->add_option("PATH", test.paths,
-                    "A folder with model.onnx and test_data_set_0, or one that holds such folders")
-        ->required();
+                    "A folder with model.onnx and test_data_set_0, or one that holds such folders; for a "
+                    "suite, where its data or models are");
     sub->add_option("--mode", test.modes,
                     "Compile with the inputs' shapes (static), ranks (dynamic) or values (constant); join "
-                    "several with commas, or say all")
-        ->capture_default_str();
+                    "several with commas, or say all. By default, static, and for a suite all");
+    sub->add_flag("--full", test.full, "Run all of a suite, instead of a seeded sample");
+    sub->add_option("--seed", arguments.seed, "For the sample, and the cases and inputs that Tenon makes up")
+        ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+    sub->add_option("--shard", test.shard, "Only the I-th of N equal parts, counted from 1")->type_name("I/N");
+    sub->add_option("--atol", test.atol, "The absolute error allowed, instead of each case's own");
+    sub->add_option("--rtol", test.rtol, "The relative error allowed, instead of each case's own");
+    sub->add_option("--junit", test.junit, "Write the results as JUnit XML")->type_name("FILE");
+    sub->add_flag("--list", test.list, "Name the selected cases, and run none")->excludes("--junit");
     sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")
         ->type_name("REGEX")
         ->allow_extra_args(false);

@@ -12,10 +12,16 @@ namespace tenon::cli {
 enum class ExitCode : std::uint8_t { Success = 0, CheckFailed = 1, BadInput = 2, Fault = 3 };
 
 struct TestArguments {
+  std::string suite;
   std::vector<std::string> paths;
-  std::string modes = "static";
+  std::string modes;
   std::vector<std::string> filters;
+  std::string shard = "1/1";
+  bool full = false;
+  bool list = false;
   std::string knownFailures;
+  std::string junit;
+  std::optional<double> atol, rtol;
   int jobs = 0;
   double timeout = 120;
 };

@@ -1,125 +1,126 @@
 #include "Output.h"
 #include "driver/Compilation.h"
-#include "verify/Isolation.h"
-#include "verify/KnownFailures.h"
+#include "support/Files.h"
+#include "verify/suites/Catalogue.h"
+#include "verify/suites/JUnit.h"
+#include "verify/suites/Runner.h"
 
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/Regex.h>
 #include <llvm/Support/Threading.h>
 #include <nlohmann/json.hpp>
+
+#include <cmath>
 
 namespace tenon::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// One case in one mode.
-struct Trial {
-  TestCase testCase;
-  TestMode mode;
-  /// Why it is expected to fail; empty if it is not.
-  std::string knownFailure;
-  IsolatedOutcome outcome;
+constexpr const char *noCases = "FAILED: no case was found or selected\n";
 
-  bool isAsExpected() const { return outcome.passed == knownFailure.empty(); }
-
-  const char *status() const {
-    if (knownFailure.empty())
-      return outcome.passed ? "passed" : "failed";
-    return outcome.passed ? "unexpected_pass" : "known_failure";
-  }
-};
-
-Expected<std::vector<TestCase>> selectCases(const TestArguments &arguments) {
-  std::vector<llvm::Regex> filters;
-  for (const std::string &pattern : arguments.filters)
-    if (std::string problem; !filters.emplace_back(pattern).isValid(problem))
-      return badInput("--filter {}: {}", pattern, problem);
-  std::vector<TestCase> cases = TENON_TRY(findTestCases(arguments.paths));
-  if (!filters.empty())
-    std::erase_if(cases, [&](const TestCase &testCase) {
-      return llvm::none_of(filters, [&](const llvm::Regex &filter) { return filter.match(testCase.name); });
-    });
-  return cases;
+Expected<std::vector<SuiteCase>> chooseCases(const Arguments &arguments) {
+  const TestArguments &test = arguments.test;
+  for (const auto &[flag, limit] : {std::pair{"--atol", test.atol}, std::pair{"--rtol", test.rtol}})
+    if (limit && !(std::isfinite(*limit) && *limit >= 0))
+      return badInput("{} {}: give a finite number that is not negative", flag, *limit);
+  const Selection selection{test.filters, test.full, TENON_TRY(Shard::parse(test.shard))};
+  const SuiteOptions options{
+      arguments.options, std::max(1, arguments.threads), arguments.seed, test.full, {test.atol, test.rtol}};
+  return selectCases(
+      TENON_TRY(findSuiteCases({test.suite, test.paths, test.modes, test.knownFailures, options})), selection);
 }
 
-Expected<std::vector<Trial>> planTrials(const TestArguments &arguments) {
-  const std::vector<TestMode> modes = TENON_TRY(parseTestModes(arguments.modes));
-  KnownFailures known;
-  if (!arguments.knownFailures.empty())
-    known = TENON_TRY(readKnownFailures(arguments.knownFailures));
-  const std::vector<TestCase> cases = TENON_TRY(selectCases(arguments));
-  std::vector<Trial> trials;
-  for (const TestCase &testCase : cases)
-    for (const TestMode mode : modes)
-      trials.push_back({testCase, mode, known[{testCase.name, mode}]});
-  return trials;
-}
-
-void printFailure(const Trial &trial) {
-  llvm::SmallVector<llvm::StringRef> words;
-  llvm::SplitString(trial.outcome.reason, words);
-  const std::string reason =
-      trial.outcome.passed ? "passes, but is listed as a known failure" : llvm::join(words, " ");
-  print(printable(fmt::format("FAILED {} ({}): {}", trial.testCase.name, nameOf(trial.mode), reason)) + "\n");
-}
-
-Json describe(const Trial &trial) {
-  Json entry{{"name", trial.testCase.name},
-             {"path", trial.testCase.folder},
-             {"mode", nameOf(trial.mode)},
-             {"status", trial.status()},
-             {"seconds", trial.outcome.seconds}};
-  if (!trial.outcome.passed)
-    entry["reason"] = trial.outcome.reason;
-  if (!trial.knownFailure.empty())
-    entry["known_failure"] = trial.knownFailure;
+Json identify(const std::string &name, const std::string &label, const std::string &path,
+              const std::string &mode) {
+  Json entry{{"name", name}, {"label", label}};
+  if (!path.empty())
+    entry["path"] = path;
+  if (!mode.empty())
+    entry["mode"] = mode;
   return entry;
 }
 
-ExitCode report(const std::vector<Trial> &trials, bool json) {
-  int64_t passed = 0, failed = 0, skipped = 0;
-  Json cases = Json::array();
-  for (const Trial &trial : trials) {
-    if (trial.isAsExpected())
-      ++(trial.outcome.passed ? passed : skipped);
+ExitCode list(llvm::ArrayRef<SuiteCase> cases, bool json) {
+  Json entries = Json::array();
+  for (const SuiteCase &suiteCase : cases)
+    if (json)
+      entries.push_back(identify(suiteCase.name, suiteCase.label(), suiteCase.path, suiteCase.mode));
     else
-      ++failed;
-    cases.push_back(describe(trial));
-  }
+      print(printable(suiteCase.label()) + "\n");
   if (json)
-    printJson({{"passed", passed}, {"failed", failed}, {"skipped", skipped}, {"cases", cases}});
-  else
-    print(fmt::format("{}{} passed, {} failed, {} skipped\n",
-                      trials.empty() ? "FAILED: no case was found or selected\n" : "", passed, failed,
-                      skipped));
-  return failed == 0 && !trials.empty() ? ExitCode::Success : ExitCode::CheckFailed;
+    printJson({{"cases", entries}});
+  else if (cases.empty())
+    print(noCases);
+  return cases.empty() ? ExitCode::CheckFailed : ExitCode::Success;
+}
+
+Expected<SuiteResult> run(llvm::ArrayRef<SuiteCase> cases, const Arguments &arguments) {
+  const TestArguments &test = arguments.test;
+  const int processors = static_cast<int>(llvm::hardware_concurrency().compute_thread_count());
+  std::optional<Progress> progress;
+  size_t done = 0;
+  const auto finished = [&](const CaseResult &result) {
+    progress.reset();
+    if (!arguments.json && result.countsAsFailed())
+      print(printable(fmt::format("FAILED {}: {}", result.label, result.summary())) + "\n");
+    progress.emplace(fmt::format("{} of {}", ++done, cases.size()));
+  };
+  const IsolationLimits limits{test.jobs > 0 ? test.jobs : processors, test.timeout};
+  return SuiteResult{test.suite.empty() ? "cases" : test.suite, TENON_TRY(runCases(cases, limits, finished))};
+}
+
+Json describe(const SuiteResult &result) {
+  Json cases = Json::array();
+  for (const CaseResult &one : result.cases) {
+    Json &entry = cases.emplace_back(identify(one.name, one.label, one.path, one.mode));
+    entry["status"] = nameOf(one.status);
+    entry["seconds"] = one.seconds;
+    if (!one.reason.empty())
+      entry["reason"] = one.reason;
+    if (!one.knownFailure.empty())
+      entry["known_failure"] = one.knownFailure;
+  }
+  const Totals totals = result.totals();
+  return {{"suite", result.suite},
+          {"passed", totals.passed},
+          {"failed", totals.failed},
+          {"skipped", totals.skipped},
+          {"cases", cases}};
+}
+
+void printSummary(const SuiteResult &result) {
+  std::map<std::string, std::vector<std::string>> skipped;
+  for (const CaseResult &one : result.cases)
+    if (one.countsAsSkipped())
+      skipped[one.summary()].push_back(one.label);
+  for (const auto &[reason, labels] : skipped) {
+    const std::string others = labels.size() > 1 ? fmt::format(" and {} more", labels.size() - 1) : "";
+    print(printable(fmt::format("SKIPPED {}{}: {}", labels.front(), others, reason)) + "\n");
+  }
+  const Totals totals = result.totals();
+  if (totals.passed + totals.failed == 0)
+    print(result.cases.empty() ? noCases : "FAILED: every case was skipped\n");
+  print(fmt::format("{} passed, {} failed, {} skipped\n", totals.passed, totals.failed, totals.skipped));
 }
 
 } // namespace
 
 Expected<ExitCode> testCommand(const Arguments &arguments) {
   TENON_CHECK(checkOptions(arguments.options));
-  std::vector<Trial> trials = TENON_TRY(planTrials(arguments.test));
-  const int processors = static_cast<int>(llvm::hardware_concurrency().compute_thread_count());
-  const IsolationLimits limits{arguments.test.jobs > 0 ? arguments.test.jobs : processors,
-                               arguments.test.timeout};
-  auto check = [&](size_t number) {
-    return runTestCase(trials[number].testCase, trials[number].mode, arguments.options,
-                       std::max(1, arguments.threads));
-  };
-  std::optional<Progress> progress;
-  size_t done = 0;
-  auto finished = [&](size_t number, IsolatedOutcome outcome) {
-    progress.reset();
-    trials[number].outcome = std::move(outcome);
-    if (!arguments.json && !trials[number].isAsExpected())
-      printFailure(trials[number]);
-    progress.emplace(fmt::format("{} of {}", ++done, trials.size()));
-  };
-  TENON_CHECK(runIsolated(trials.size(), limits, check, finished));
-  progress.reset();
-  return report(trials, arguments.json);
+  const std::vector<SuiteCase> cases = TENON_TRY(chooseCases(arguments));
+  if (arguments.test.list)
+    return list(cases, arguments.json);
+  // A report that cannot be written is better found before a long run than after it.
+  if (!arguments.test.junit.empty())
+    TENON_CHECK(OutputFile::create(arguments.test.junit).takeError());
+
+  const SuiteResult result = TENON_TRY(run(cases, arguments));
+  if (!arguments.test.junit.empty())
+    TENON_CHECK(writeFile(arguments.test.junit, junitReport(result)));
+  if (arguments.json)
+    printJson(describe(result));
+  else
+    printSummary(result);
+  return result.totals().isSuccess() ? ExitCode::Success : ExitCode::CheckFailed;
 }
 
 } // namespace tenon::cli

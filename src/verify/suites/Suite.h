@@ -26,6 +26,15 @@ struct SuiteCase {
   std::string knownFailure;
   /// Called in a process of its own. The error's message is the reason for a failure.
   std::function<Error()> run;
+  /// For a case that is run in several modes, which then share its name.
+  std::string mode;
+  /// The file or folder that it comes from, if any.
+  std::string path;
+  /// Left out unless the run is full or filtered.
+  bool outsideSample = false;
+
+  /// "name (mode)", or the name alone.
+  std::string label() const { return mode.empty() ? name : name + " (" + mode + ")"; }
 };
 
 } // namespace tenon
