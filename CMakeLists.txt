@@ -13,3 +13,8 @@ endforeach()
 foreach(part tools examples tests)
   add_subdirectory(${part})
 endforeach()
+
+include(cmake/Install.cmake)
+if(TENON_BUILD_TESTS)
+  include(cmake/Checks.cmake)
+endif()

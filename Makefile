@@ -2,11 +2,12 @@
 #
 #   make demo          build, then compile, verify and time a small CNN
 #   make build         build into build/
-#   make test          run every suite, the long ones as seeded samples
+#   make install       install into PREFIX, by default /usr/local
+#   make check         run every suite, the long ones as seeded samples; so does make test
 #   make test-full     run every suite in full
 #   make check-quick   run the unit and pass tests, which need no Python packages
-#   make check-SUITE   run one of unit, passes, numerical, models and conformance; FILTER=text picks tests
-#                      by name, and FULL=1 runs all of a sampled suite
+#   make check-SUITE   run one of unit, passes, numerical, conformance, models and docs
+#                      These take FILTER=text, SHARD=I/N, JOBS=N, FULL=1, SEED=N, LIST=1 and JUNIT=file.
 #   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
 #   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
 #   make bench         compare with ONNX Runtime; ARGS=--help lists the options
@@ -21,6 +22,7 @@
 
 BUILD ?= build
 SETUP ?= yes
+PREFIX ?= /usr/local
 VENV_PYTHON := .venv/bin/python
 PYTHON ?= $(VENV_PYTHON)
 REAL_MODELS ?= $(BUILD)/real-models
@@ -29,20 +31,25 @@ EXPORT_PYTHON ?= $(EXPORT_VENV)/bin/python
 
 TENON := $(BUILD)/bin/tenon
 DEMO := $(BUILD)/demo
-SUITES := tests/run_suites.py --build $(BUILD) $(if $(FILTER),--filter '$(FILTER)')
+QUICK_CHECKS := check-quick check-unit check-passes check-numerical
+PYTHON_CHECKS := check check-conformance check-models check-docs
 C_FILES = $(shell find include src tools tests examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 install = $(if $(filter no,$(SETUP)),,@scripts/install-packages.sh $(1))
 python_packages = $(if $(filter $(VENV_PYTHON),$(PYTHON)),.venv/$(1).installed)
 
 .NOTPARALLEL:
-.PHONY: build demo test test-full check-quick check-unit check-passes check-numerical check-models bench \
-        check-conformance test-real-models real-models operators-doc bench-dynamic bench-large \
-        lint format build-packages lint-packages
+.PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
+        operators-doc bench bench-dynamic bench-large lint format build-packages lint-packages
 
-build: build-packages
-	@test -f $(BUILD)/build.ninja || cmake --preset default -B $(BUILD)
+build: configure
 	cmake --build $(BUILD)
+
+configure: build-packages
+	@test -f $(BUILD)/build.ninja || cmake --preset default -B $(BUILD)
+
+install: build
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
 
 demo: build $(call python_packages,requirements)
 	$(PYTHON) examples/make_demo_model.py $(DEMO)/cnn.onnx
@@ -50,21 +57,22 @@ demo: build $(call python_packages,requirements)
 	$(TENON) verify $(DEMO)/cnn.so --model $(DEMO)/cnn.onnx
 	$(TENON) bench $(DEMO)/cnn.so
 
-ifeq ($(FULL),1)
-export TENON_TEST_FULL = 1
-endif
+# A CMake target takes no arguments, so its settings go through the environment.
+export TENON_PYTHON = $(PYTHON)
+export TENON_CHECK_FILTER ?= $(value FILTER)
+export TENON_CHECK_SHARD ?= $(SHARD)
+export TENON_CHECK_JOBS ?= $(JOBS)
+export TENON_CHECK_LIST ?= $(LIST)
+export TENON_CHECK_JUNIT ?= $(JUNIT)
+export TENON_TEST_FULL ?= $(FULL)
+export TENON_TEST_SEED ?= $(SEED)
+
 test-full: export TENON_TEST_FULL = 1
-test test-full: build $(call python_packages,requirements)
-	@$(PYTHON) $(SUITES)
+test test-full: check
 
-check-quick: build
-	@python3 $(SUITES) unit passes
-
-check-unit check-passes check-numerical: check-%: build
-	@python3 $(SUITES) $*
-
-check-models check-conformance: check-%: build $(call python_packages,requirements)
-	@$(PYTHON) $(SUITES) $*
+$(PYTHON_CHECKS): $(call python_packages,requirements)
+$(QUICK_CHECKS) $(PYTHON_CHECKS): configure
+	@cmake --build $(BUILD) --target $@
 
 operators-doc: build $(call python_packages,requirements)
 	$(PYTHON) tests/conformance/operators_page.py --tenon $(TENON) --results $(BUILD)/conformance.json

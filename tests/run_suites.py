@@ -1,128 +1,198 @@
-"""Run Tenon's test suites on an existing build, and end with one line of totals.
+"""Run Tenon's test suites on an existing build, and end with one summary and one JUnit file.
 
-Only the models and conformance suites need Python packages.
-TENON_TEST_FULL=1 replaces seeded samples by whole suites.
+The CMake targets start this, so each option has an environment variable too, which is named in its help.
+It needs only Python's standard library.
 """
 
 import argparse
 import os
 import re
-import subprocess
+import shutil
 import sys
 import tempfile
-from collections import Counter
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
-ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-Command = list[str]
+from tests.suites.google_test import GoogleTest
+from tests.suites.lit_tests import Lit
+from tests.suites.pytest_tests import Pytest
+from tests.suites.results import Result, summary, write_junit
+from tests.suites.source import ROOT, Options, Source, SourceError, Unavailable
+from tests.suites.tenon_test import TenonTest
 
-
-@dataclass(frozen=True)
-class Options:
-    build: Path
-    name_filter: str
-    report: Path
-    """Where each command writes its JUnit report."""
+SHARED_CASES = ROOT.parent / "shared/cases"
 
 
-def google_test(program: Path, options: Options) -> Command:
-    flags = ["--gtest_brief=1", f"--gtest_output=xml:{options.report}"]
-    return [str(program), *flags, f"--gtest_filter=*{options.name_filter}*"]
+def google_tests(folder: str, options: Options) -> list[Source]:
+    return [GoogleTest(program, options) for program in sorted(options.build.glob(f"{folder}/*-tests"))]
 
 
-def unit(options: Options) -> list[Command]:
-    return [google_test(program, options) for program in sorted(options.build.glob("tests/unit/*-tests"))]
+def unit(options: Options) -> list[Source]:
+    return google_tests("tests/unit", options)
 
 
-def passes(options: Options) -> list[Command]:
-    lit = ["lit-22", "--succinct", "--verbose", "--no-progress-bar"]
-    choice = ["--allow-empty-runs", f"--filter={re.escape(options.name_filter) or '.'}"]
-    return [[*lit, *choice, f"--xunit-xml-output={options.report}", str(options.build / "tests/passes")]]
+def passes(options: Options) -> list[Source]:
+    return [Lit(options.build / "tests/passes", options)]
 
 
-def numerical(options: Options) -> list[Command]:
-    return [google_test(options.build / "tests/numerical/numerical-tests", options)]
+def numerical(options: Options) -> list[Source]:
+    program = GoogleTest(options.build / "tests/numerical/numerical-tests", options)
+    return [program, TenonTest("tenon", options, "--suite=numerical")]
 
 
-def models(options: Options) -> list[Command]:
-    pytest = [sys.executable, "-m", "pytest", "--quiet", f"--junitxml={options.report}"]
-    return [[*pytest, "-k", options.name_filter, "tests/models"]]
+def conformance(options: Options) -> list[Source]:
+    onnx = TenonTest("onnx", options, "--suite=conformance", saved=options.build / "conformance.json")
+    if not SHARED_CASES.is_dir():
+        return [onnx, Unavailable("shared", options, "needs the optional folder ../shared/cases")]
+    levels = ("-O0", "-O3")
+    return [
+        onnx,
+        *(TenonTest(f"shared{level}", options, SHARED_CASES, "--mode=all", level) for level in levels),
+    ]
 
 
-def conformance(options: Options) -> list[Command]:
-    files = [f"--junit={options.report}", f"--results={options.build / 'conformance.json'}"]
-    return [[sys.executable, "tests/conformance/run.py", f"--filter={options.name_filter}", *files]]
+def models(options: Options) -> list[Source]:
+    return [Pytest("tests/models", options), TenonTest("tenon", options, "--suite=models")]
 
 
-SUITES: dict[str, Callable[[Options], list[Command]]] = {
-    "unit": unit,
-    "passes": passes,
-    "numerical": numerical,
-    "models": models,
-    "conformance": conformance,
+def docs(options: Options) -> list[Source]:
+    return [Pytest("tests/docs", options)]
+
+
+SUITES: dict[str, Callable[[Options], list[Source]]] = {
+    suite.__name__: suite for suite in (unit, passes, numerical, conformance, models, docs)
 }
 
 
-def outcome_of(case: ElementTree.Element) -> str:
-    parts = {child.tag for child in case}
-    if parts & {"failure", "error"}:
-        return "failed"
-    return "skipped" if "skipped" in parts or case.get("status") == "notrun" else "passed"
+def run_source(source: Source) -> list[Result]:
+    """Each case that was listed gets a result, whatever becomes of its program."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            cases = source.cases(Path(folder))
+            results = source.run(cases, Path(folder)) if cases else []
+        except SourceError as error:
+            return [Result(source.name, "failed", str(error))]
+    reported = {result.name for result in results}
+    results += [Result(name, "failed", "left no result") for name in cases if name not in reported]
+    return sorted(
+        (replace(result, name=f"{source.name}/{result.name}") for result in results), key=lambda one: one.name
+    )
 
 
-def run_command(command: Command, options: Options) -> Counter[str]:
-    """A command that fails without naming a failed test, as in a crash, counts as one failure."""
-    options.report.unlink(missing_ok=True)
-    environment = {"TENON": str(options.build / "bin/tenon"), **os.environ}
-    try:
-        finished = subprocess.run(command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, check=False)
-        if options.name_filter and finished.returncode == 0 and not options.report.exists():
-            return Counter()  # lit writes no report when nothing matches.
-        counts = Counter(outcome_of(case) for case in ElementTree.parse(options.report).iter("testcase"))
-    except (OSError, ElementTree.ParseError) as error:
-        print(f"{command[0]} left no report: {error}", flush=True)
-        return Counter(failed=1)
-    if finished.returncode != 0 and counts and not counts["failed"]:
-        print(f"{command[0]} exited with {finished.returncode}", flush=True)
-        counts["failed"] = 1
-    return counts
+def run_suite(name: str, options: Options) -> list[Result]:
+    results: list[Result] = []
+    for source in SUITES[name](options):
+        print(f"== {name}: {source.name}", flush=True)
+        own = run_source(source)
+        for result in own:
+            if result.outcome == "failed":
+                print(f"-- {result.name}\n{result.reason.strip()}\n", flush=True)
+        results += own
+    is_whole = not options.name_filter and options.shard == (1, 1)
+    if is_whole and all(result.outcome == "skipped" for result in results):
+        results.append(Result("(no cases)", "failed", "the suite ran no case"))
+    return results
 
 
-def run_suite(name: str, options: Options) -> Counter[str]:
-    print(f"== {name}", flush=True)
-    counts = sum((run_command(command, options) for command in SUITES[name](options)), Counter[str]())
-    if not options.name_filter and counts["passed"] + counts["failed"] == 0:
-        print(f"The {name} suite ran no tests, which counts as a failure.", flush=True)
-        counts["failed"] = 1
-    return counts
+def run_suites(names: list[str], options: Options, junit: Path) -> bool:
+    suites, seconds = {}, {}
+    for name in names:
+        start = time.monotonic()
+        suites[name] = run_suite(name, options)
+        seconds[name] = time.monotonic() - start
+    write_junit(suites, junit)
+    outcomes = {result.outcome for results in suites.values() for result in results}
+    print(f"\nJUnit report: {junit}")
+    if outcomes <= {"skipped"}:
+        print("FAILED: no case was run")
+    print(summary(suites, seconds))
+    return "passed" in outcomes and "failed" not in outcomes
 
 
-def summarise(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
+def list_suites(names: list[str], options: Options) -> bool:
+    lines = []
+    for name in names:
+        for source in SUITES[name](options):
+            with tempfile.TemporaryDirectory() as folder:
+                lines += [f"{name} {source.name}/{case}" for case in source.cases(Path(folder))]
+    print("\n".join(lines) or "FAILED: no case was selected")
+    return bool(lines)
 
 
-def main() -> int:
+def parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"'{text}': write I/N, with I from 1 to N, as in 1/2")
+    return int(match[1]), int(match[2])
+
+
+def parse_jobs(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}': give a number from 1 up")
+    return int(text)
+
+
+def find_python(name: str) -> str:
+    found = shutil.which(name or ROOT / ".venv/bin/python")
+    return str(Path(found).absolute()) if found else name or sys.executable
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+
+    def add(
+        flag: str, variable: str, job: str, parse: Callable[[str], object] = str, usual: str = ""
+    ) -> None:
+        parser.add_argument(
+            flag, type=parse, default=os.environ.get(variable) or usual, help=f"{job} ({variable})"
+        )
+
+    def add_flag(flag: str, variable: str, job: str) -> None:
+        is_set = os.environ.get(variable) == "1"
+        parser.add_argument(flag, action="store_true", default=is_set, help=f"{job} ({variable}=1)")
+
+    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
-    parser.add_argument("--filter", default="", help="run only the tests whose names contain this")
+    add("--filter", "TENON_CHECK_FILTER", "run only the cases whose names contain this")
+    add("--shard", "TENON_CHECK_SHARD", "run only the Ith of N parts", parse_shard, "1/1")
+    add("--jobs", "TENON_CHECK_JOBS", "cases to run at once", parse_jobs, str(processors))
+    add("--junit", "TENON_CHECK_JUNIT", "the report to write, instead of junit.xml in the build folder")
+    add("--seed", "TENON_TEST_SEED", "draw other samples")
+    add(
+        "--python", "TENON_PYTHON", "a Python with the packages of requirements.txt, instead of that of .venv"
+    )
+    add_flag("--full", "TENON_TEST_FULL", "run whole suites, instead of seeded samples")
+    add_flag("--list", "TENON_CHECK_LIST", "name the cases, and run none")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no suite is called {min(unknown)}; choose from {', '.join(SUITES)}")
+    arguments.junit = Path(arguments.junit or arguments.build / "junit.xml")
+    if not arguments.junit.parent.is_dir() or arguments.junit.is_dir():
+        parser.error(f"cannot write {arguments.junit}; name a file in a folder that exists")
+    return arguments
 
-    with tempfile.TemporaryDirectory() as folder:
-        options = Options(arguments.build.resolve(), arguments.filter, Path(folder) / "report.xml")
-        counts = {name: run_suite(name, options) for name in arguments.suites or SUITES}
 
-    total = sum(counts.values(), Counter[str]())
-    failing = [name for name in counts if counts[name]["failed"]]
-    print(f"\nSuites with failures: {', '.join(failing)}" if failing else "")
-    print(summarise(total))
-    return 0 if total["passed"] and not failing else 1
+def main() -> int:
+    given = parse_arguments()
+    python = find_python(given.python)
+    options = Options(
+        given.build.resolve(), python, given.filter, given.shard, given.jobs, given.full, given.seed
+    )
+    names = given.suites or list(SUITES)
+    try:
+        return (
+            0
+            if (list_suites(names, options) if given.list else run_suites(names, options, given.junit))
+            else 1
+        )
+    except SourceError as error:
+        print(error, file=sys.stderr)
+        return 1
 
 
 if __name__ == "__main__":

@@ -6,6 +6,6 @@ set_target_properties(TenonRuntime PROPERTIES C_VISIBILITY_PRESET hidden)
 
 # libtenon_runtime.so: the same objects, exporting only what tenon/runtime.h declares.
 add_library(tenon_runtime SHARED $<TARGET_OBJECTS:TenonRuntime>)
-target_include_directories(tenon_runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(tenon_runtime INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tenon_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(tenon_runtime PROPERTIES LINKER_LANGUAGE C VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -8,7 +8,6 @@ import onnx
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
 MODES = ("static", "dynamic", "constant")
-OLDEST_OPSET = 7
 RANDOM = {
     "Bernoulli",
     "Multinomial",
@@ -21,7 +20,6 @@ RANDOM = {
 
 @dataclass(frozen=True)
 class NodeCase:
-    folder: Path
     operators: frozenset[str]
     """Those under test. A case with a function's body written out counts for that function."""
     is_numeric: bool
@@ -53,19 +51,5 @@ def node_cases() -> dict[str, NodeCase]:
     for name, graph in graphs.items():
         subject = graphs.get(re.sub(r"_expanded(_ver\d+)?$", "", name), graph)
         operators = frozenset(qualified(node.domain, node.op_type) for node in subject.node)
-        cases[name] = NodeCase(DATA / "node" / name, operators - {"Constant"} or operators, is_numeric(graph))
+        cases[name] = NodeCase(operators - {"Constant"} or operators, is_numeric(graph))
     return cases
-
-
-def model_cases() -> list[Path]:
-    """The folders of the small whole models whose opset Tenon reads."""
-    paths = (
-        path
-        for group in ("pytorch-converted", "pytorch-operator", "simple")
-        for path in sorted(DATA.glob(f"{group}/*/model.onnx"))
-    )
-    return [
-        path.parent
-        for path in paths
-        if all(opset.domain or opset.version >= OLDEST_OPSET for opset in onnx.load(path).opset_import)
-    ]

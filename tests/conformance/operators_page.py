@@ -1,4 +1,4 @@
-"""Write docs/operators.md from the results that a full run of run.py saved."""
+"""Write docs/operators.md from the results that a full run of the conformance suite saved."""
 
 import argparse
 import json
@@ -10,14 +10,18 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import onnx
 from cases import MODES, NodeCase, node_cases, qualified
 from onnx import helper
 from onnxruntime.capi import _pybind_state as onnxruntime_registry
-from run import ROOT, Trial, passes, rates
 
+ROOT = Path(__file__).resolve().parents[2]
 MICROSOFT = "com.microsoft"
+
+Trial = dict[str, Any]
+"""One case in one mode, as `tenon test --json` reports it."""
 
 INTRODUCTION = """\
 # Operators
@@ -35,6 +39,25 @@ ONNX's own tolerance (rtol 1e-3, atol 1e-7, integers exact). `make check-conform
 | constant | Its value |
 
 A numeric case takes and gives only tensors of numbers or bools, and is neither random nor about training."""
+
+
+def passes(trial: Trial) -> bool:
+    return trial["status"] in ("passed", "unexpected_pass")
+
+
+def rate(trials: list[Trial]) -> str:
+    passed = sum(map(passes, trials))
+    return f"{passed:,} of {len(trials):,} ({passed / len(trials):.1%})"
+
+
+def rate_table(trials: list[Trial], cases: dict[str, NodeCase]) -> str:
+    rows = []
+    for mode in MODES:
+        chosen = [trial for trial in trials if trial["mode"] == mode]
+        rows.append(
+            [mode, rate(chosen), rate([trial for trial in chosen if cases[trial["name"]].is_numeric])]
+        )
+    return table(["Mode", "All cases", "Numeric cases"], rows)
 
 
 def table(heading: list[str], rows: Iterable[Iterable[object]]) -> str:
@@ -107,12 +130,9 @@ def page(trials: list[Trial], cases: dict[str, NodeCase], tenon: Path) -> str:
     tested = set().union(*(case.operators for case in cases.values()))
     parts = [
         INTRODUCTION.format(version=onnx.__version__),
-        table(
-            ["Mode", "All cases", "Numeric cases"],
-            ([mode, *both] for mode, both in rates(trials, cases).items()),
-        ),
+        rate_table(trials, cases),
         "## Cases that fail",
-        "`tests/conformance/known_failures.txt` names each one.",
+        "`share/tenon/known_failures.txt` names each one.",
         failure_table(trials, cases),
         "## Operators that are refused",
         listed(standard & refused),
