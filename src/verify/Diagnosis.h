@@ -43,6 +43,10 @@ struct Cause {
   std::string explanation;
 };
 
+/// In lower case: "kernel", "race".
+const char *nameOf(Cause::Part part);
+const char *nameOf(Cause::Kind kind);
+
 /// One step of the schedule, judged on the inputs that it really had.
 struct StepCheck {
   std::vector<std::string> nodes, operations;
@@ -61,7 +65,7 @@ struct StepCheck {
 struct PassCheck {
   std::string name;
   bool passed = true;
-  /// Of the outputs, against those before the pass.
+  /// Of the value that the pass changes most, against the same value before it.
   double rmsRelativeError = 0;
 };
 

@@ -146,11 +146,23 @@ private:
     CLI::Option *against = sub->add_option("--against", arguments.against, "The judge")
                                ->check(CLI::IsMember({"reference", "onnxruntime"}))
                                ->capture_default_str();
-    CLI::Option *source =
-        sub->add_option("--model", arguments.source, "The model that an artefact was compiled from");
-    sub->add_option("--expect", arguments.expected, "Judge by these outputs instead")
+    sub->add_option("--model", arguments.source, "The model that an artefact was compiled from");
+    sub->add_option("--expected,--expect", arguments.expected, "Judge by these outputs instead")
         ->type_name("[NAME=]FILE")
-        ->excludes(against, source);
+        ->excludes(against);
+    const CLI::Validator isLimit(
+        [](const std::string &text) {
+          double limit = 0;
+          const bool valid = llvm::to_float(text, limit) && std::isfinite(limit) && limit >= 0;
+          return valid ? "" : "'" + text + "' is not a finite number of at least 0";
+        },
+        "");
+    sub->add_option("--atol", arguments.atol, "The absolute error that an output's element may have")
+        ->check(isLimit);
+    sub->add_option("--rtol", arguments.rtol, "The further error that it may have, relative to its own size")
+        ->check(isLimit);
+    sub->add_flag("--check-passes", arguments.checkPasses,
+                  "Run the graph after each pass even if the outputs agree");
   }
 
   void addBench() {

@@ -46,6 +46,8 @@ struct Arguments {
   std::string against = "reference";
   std::string source;
   std::vector<std::string> expected;
+  std::optional<double> atol, rtol;
+  bool checkPasses = false;
 
   double seconds = 2;
   bool profile = false;

@@ -2,6 +2,7 @@
 
 #include "Output.h"
 #include "driver/GivenShape.h"
+#include "driver/Graph.h"
 #include "io/ValueFile.h"
 #include "verify/SeededInputs.h"
 
@@ -48,9 +49,7 @@ Expected<std::vector<std::string>> assignPaths(llvm::ArrayRef<std::string> argum
   return paths;
 }
 
-bool isOnnx(const std::string &path) {
-  return !isArtefact(path) && !llvm::StringRef(path).ends_with_insensitive(".mlir");
-}
+bool isOnnx(const std::string &path) { return !isArtefact(path) && !isMlirPath(path); }
 
 /// Reads the input files before the model is compiled, and fixes its open dimensions to theirs.
 Error specialiseToInputs(const Arguments &arguments, Session &session) {
@@ -84,6 +83,30 @@ Error checkShapesMatchFiles(const CompileOptions &options, const Session &sessio
   return Error::success();
 }
 
+Expected<Session> beginSession(const Arguments &arguments) {
+  TENON_CHECK(checkOptionsApply(arguments));
+  Session session{.options = arguments.options};
+  if (arguments.dynamic || !isOnnx(arguments.model))
+    session.options.shapes.clear();
+  else if (!arguments.inputs.empty())
+    TENON_CHECK(specialiseToInputs(arguments, session));
+  return session;
+}
+
+/// For a session that has its signature.
+Error findInputs(const Arguments &arguments, Session &session) {
+  session.inputPorts = portsOf(session.signature.inputs);
+  session.outputPorts = portsOf(session.signature.outputs);
+  if (arguments.inputs.empty())
+    session.values = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
+  else if (session.values.empty())
+    session.values = TENON_TRY(readValues(arguments.inputs, session.inputPorts, "input"));
+  if (!arguments.inputs.empty())
+    TENON_CHECK(checkShapesMatchFiles(arguments.options, session));
+  session.inputs = TENON_TRY(takeApart(session.inputPorts, session.values));
+  return Error::success();
+}
+
 } // namespace
 
 std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports) {
@@ -110,26 +133,25 @@ Error checkOptionsApply(const Arguments &arguments) {
 }
 
 Expected<Session> openSession(const Arguments &arguments) {
-  TENON_CHECK(checkOptionsApply(arguments));
-  Session session{.options = arguments.options};
-  if (arguments.dynamic || !isOnnx(arguments.model))
-    session.options.shapes.clear();
-  else if (!arguments.inputs.empty())
-    TENON_CHECK(specialiseToInputs(arguments, session));
+  Session session = TENON_TRY(beginSession(arguments));
   {
     const Progress progress(isArtefact(arguments.model) ? "Loading" : "Compiling");
     session.executable = TENON_TRY(prepare(arguments.model, session.options, arguments.threads));
   }
   session.signature = session.executable->signature();
-  session.inputPorts = portsOf(session.signature.inputs);
-  session.outputPorts = portsOf(session.signature.outputs);
-  if (arguments.inputs.empty())
-    session.values = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
-  else if (session.values.empty())
-    session.values = TENON_TRY(readValues(arguments.inputs, session.inputPorts, "input"));
-  if (!arguments.inputs.empty())
-    TENON_CHECK(checkShapesMatchFiles(arguments.options, session));
-  session.inputs = TENON_TRY(takeApart(session.inputPorts, session.values));
+  TENON_CHECK(findInputs(arguments, session));
+  return session;
+}
+
+Expected<Session> describeSession(const Arguments &arguments) {
+  Session session = TENON_TRY(beginSession(arguments));
+  if (isArtefact(arguments.model)) {
+    const ArtefactDescription description = TENON_TRY(describeArtefact(arguments.model));
+    session.signature = {description.inputs, description.outputs, description.symbolNames};
+  } else {
+    session.signature = TENON_TRY(Graph::load(arguments.model, session.options)).signature();
+  }
+  TENON_CHECK(findInputs(arguments, session));
   return session;
 }
 

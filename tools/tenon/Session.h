@@ -19,6 +19,8 @@ struct Session {
 };
 
 Expected<Session> openSession(const Arguments &arguments);
+/// The same without `executable`, so nothing is compiled or loaded.
+Expected<Session> describeSession(const Arguments &arguments);
 
 /// Reads "[NAME=]FILE" arguments into the order of `ports`. `role` is "input" or "output".
 Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> arguments,

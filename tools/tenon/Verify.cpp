@@ -1,9 +1,9 @@
 #include "Output.h"
 #include "Session.h"
-#include "driver/GivenShape.h"
-#include "verify/Judge.h"
-#include "verify/OnnxRuntimeOracle.h"
+#include "verify/DiagnosisJson.h"
+#include "verify/Verification.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <nlohmann/json.hpp>
 
 namespace tenon::cli {
@@ -12,89 +12,99 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Error checkThereIsAJudge(const Arguments &arguments) {
+  if (!arguments.source.empty() && isArtefact(arguments.source))
+    return badInput("--model {} is an artefact; give the model that it came from", arguments.source);
   if (!arguments.expected.empty())
     return Error::success();
   if (isArtefact(arguments.model) && arguments.source.empty())
     return badInput(
-        "{} is an artefact; name the model that it came from with --model, or its outputs with --expect",
+        "{} is an artefact; name the model that it came from with --model, or its outputs with --expected",
         arguments.model);
-  if (!arguments.source.empty() && isArtefact(arguments.source))
-    return badInput("--model {} is an artefact; give the model that it came from", arguments.source);
-  if (arguments.options.target == "reference" && arguments.against == "reference" && arguments.source.empty())
-    return badInput("the reference cannot judge itself; add --against onnxruntime or --expect");
+  if (arguments.options.target == "reference" && arguments.against == "reference")
+    return badInput("the reference cannot judge itself; add --against onnxruntime or --expected");
   return Error::success();
 }
 
-Expected<decltype(CompileOptions::shapes)> shapesOfInputs(const std::string &source, const Session &session) {
-  const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(source));
-  decltype(CompileOptions::shapes) shapes;
-  for (auto [input, port, value] : llvm::zip(facts.inputs, session.inputPorts, session.values))
-    if (const std::optional<Extents> shape = shapeGivenBy(value, input))
-      shapes[port.name].assign(shape->begin(), shape->end());
-  return shapes;
+Expected<Verification> readVerification(const Arguments &arguments) {
+  const Session session = TENON_TRY(describeSession(arguments));
+  TENON_CHECK(checkThereIsAJudge(arguments));
+  const bool compiled = isArtefact(arguments.model);
+  if (!compiled && !arguments.source.empty())
+    return badInput("--model names the source of an artefact, but {} is not an artefact", arguments.model);
+  Verification verification{.source = compiled ? arguments.source : arguments.model,
+                            .artefact = compiled ? arguments.model : "",
+                            .options = session.options,
+                            .threads = arguments.threads,
+                            .inputs = session.values,
+                            .limits = {arguments.atol, arguments.rtol},
+                            .alwaysCheckPasses = arguments.checkPasses};
+  if (!arguments.expected.empty()) {
+    verification.judge = Verification::Judge::Expected;
+    verification.expected = TENON_TRY(readValues(arguments.expected, session.outputPorts, "output"));
+  } else if (arguments.against == "onnxruntime") {
+    verification.judge = Verification::Judge::OnnxRuntime;
+  }
+  return verification;
 }
 
-Expected<std::vector<ModelValue>> expectedOutputs(const Arguments &arguments, const Session &session) {
-  if (!arguments.expected.empty())
-    return readValues(arguments.expected, session.outputPorts, "output");
-  const Progress progress("Running the judge");
-  const std::string &source = arguments.source.empty() ? arguments.model : arguments.source;
-  if (arguments.against == "onnxruntime")
-    return runInOnnxRuntime(source, session.signature, session.values);
-
-  // The judge runs the graph as imported, before any pass.
-  CompileOptions options{.target = "reference"};
-  if (!llvm::StringRef(source).ends_with_insensitive(".mlir"))
-    options.shapes = TENON_TRY(shapesOfInputs(source, session));
-  const std::unique_ptr<Executable> reference = TENON_TRY(prepare(source, options, 1));
-  Expected<std::vector<Tensor>> parts = reference->run(session.inputs);
-  if (!parts)
-    return withContext(parts.takeError(), source);
-  return putTogether(portsOf(reference->signature().outputs), *parts);
+std::string judgeOf(const Arguments &arguments) {
+  return arguments.expected.empty() ? arguments.against : "the expected files";
 }
 
-void report(const Arguments &arguments, const Session &session, const PairedOutputs &pairs,
-            const compare::SetComparison &verdict) {
-  const std::string against = arguments.expected.empty() ? arguments.against : "the expected files";
-  Json outputs = Json::array();
+std::string describeChecks(const Diagnosis &diagnosis) {
   std::string text;
-  for (auto [name, result] : llvm::zip(pairs.names, verdict.results)) {
-    outputs.push_back({{"name", name},
-                       {"passed", result.passed},
-                       {"compared", result.compared},
-                       {"mismatches", result.mismatches},
-                       {"max_absolute_error", result.maxAbsoluteError},
-                       {"max_relative_error", result.maxRelativeError},
-                       {"rms_relative_error", result.rmsRelativeError},
-                       {"summary", result.describe()}});
+  for (auto [name, result] : llvm::zip(diagnosis.outputNames, diagnosis.outputs))
     text += fmt::format("{}: {}\n", printable(name), result.describe());
+  if (const auto &steps = diagnosis.steps; !steps.empty())
+    text += fmt::format("Kernels: {} of {} within their bounds\n",
+                        std::ranges::count(steps, true, &StepCheck::passed), steps.size());
+  if (const auto &passes = diagnosis.passes; !passes.empty())
+    text += fmt::format("Passes: {} of {} keep the values\n",
+                        std::ranges::count(passes, true, &PassCheck::passed), passes.size());
+  for (const std::string &note : diagnosis.notes)
+    text += fmt::format("Note: {}\n", printable(note));
+  if (diagnosis.cause) {
+    const std::string cause = describe(*diagnosis.cause);
+    for (const llvm::StringRef line : llvm::split(llvm::StringRef(cause).rtrim(), '\n'))
+      text += printable(line) + "\n";
   }
-  if (arguments.json) {
-    printJson(
-        {{"passed", verdict.passed}, {"against", against}, {"reason", verdict.reason}, {"outputs", outputs}});
-    return;
-  }
+  return text;
+}
+
+std::string describeVerdict(const Arguments &arguments, const Verification &verification,
+                            const Diagnosis &diagnosis) {
   std::vector<std::string> inputs;
-  inputs.reserve(session.values.size());
-  for (const ModelValue &input : session.values)
+  inputs.reserve(verification.inputs.size());
+  for (const ModelValue &input : verification.inputs)
     inputs.push_back(input.describe());
-  print(fmt::format("{}{} against {}, on {} {}{}\n", text, verdict.passed ? "Passed" : "FAILED", against,
-                    arguments.inputs.empty() ? fmt::format("seed {}'s", arguments.seed) : "the given",
-                    inputs.empty() ? "no inputs" : fmt::format("{}", fmt::join(inputs, ", ")),
-                    verdict.passed ? "" : ": " + verdict.reason));
+  return fmt::format("{} against {}, on {} {}{}\n", diagnosis.passed ? "Passed" : "FAILED",
+                     judgeOf(arguments),
+                     arguments.inputs.empty() ? fmt::format("seed {}'s", arguments.seed) : "the given",
+                     inputs.empty() ? "no inputs" : fmt::format("{}", fmt::join(inputs, ", ")),
+                     diagnosis.passed ? "" : ": " + printable(diagnosis.reason));
+}
+
+Expected<Diagnosis> verifyWithProgress(const Verification &verification) {
+  const Progress progress("Verifying");
+  return verify(verification);
 }
 
 } // namespace
 
 Expected<ExitCode> verifyCommand(const Arguments &arguments) {
-  const Session session = TENON_TRY(openSession(arguments));
-  const std::vector<ModelValue> actual = TENON_TRY(runSession(arguments, session));
-  TENON_CHECK(checkThereIsAJudge(arguments));
-  const PairedOutputs pairs =
-      TENON_TRY(pairOutputs(session.outputPorts, actual, TENON_TRY(expectedOutputs(arguments, session))));
-  const compare::SetComparison verdict = judgeOutputs(pairs.actual, pairs.expected);
-  report(arguments, session, pairs, verdict);
-  return verdict.passed ? ExitCode::Success : ExitCode::CheckFailed;
+  const Verification verification = TENON_TRY(readVerification(arguments));
+  const Diagnosis diagnosis = TENON_TRY(verifyWithProgress(verification));
+  Json json{{"passed", diagnosis.passed}, {"against", judgeOf(arguments)}};
+  json.update(toJson(diagnosis));
+  std::string text = describeChecks(diagnosis) + describeVerdict(arguments, verification, diagnosis);
+
+  // Options that write files go here, and say so in `json` and `text`.
+
+  if (arguments.json)
+    printJson(json);
+  else
+    print(text);
+  return diagnosis.passed ? ExitCode::Success : ExitCode::CheckFailed;
 }
 
 } // namespace tenon::cli

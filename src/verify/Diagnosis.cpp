@@ -1,0 +1,49 @@
+#include "verify/Verification.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+namespace tenon {
+namespace {
+
+std::string placeOf(const Cause &cause) {
+  const std::string step = cause.step ? fmt::format(", at step {}", *cause.step) : "";
+  switch (cause.part) {
+  case Cause::Part::Importer:
+    return cause.name.empty() ? "in the importer" : "in the import of " + cause.name;
+  case Cause::Part::Pass:
+    return "in the pass " + cause.name;
+  case Cause::Part::Kernel:
+    return fmt::format("in the kernel generator '{}'{}", cause.name, step);
+  case Cause::Part::Planner:
+    return "in the memory plan" + step;
+  case Cause::Part::Outside:
+    break;
+  }
+  return "outside the compiler";
+}
+
+} // namespace
+
+const char *nameOf(Cause::Part part) {
+  constexpr std::array names{"importer", "pass", "kernel", "planner", "outside"};
+  return names[static_cast<size_t>(part)];
+}
+
+const char *nameOf(Cause::Kind kind) {
+  constexpr std::array names{"fault", "race", "rounding"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::string describe(const Cause &cause) {
+  constexpr std::array kinds{"a fault", "a race between threads", "rounding that grew"};
+  std::string text = fmt::format("Cause: {} {}\n", kinds[static_cast<size_t>(cause.kind)], placeOf(cause));
+  if (!cause.nodes.empty())
+    text += fmt::format("  Nodes: '{}'\n", fmt::join(cause.nodes, "', '"));
+  if (!cause.tensor.empty())
+    text += fmt::format("  Tensor: {}\n  Elements: {}\n", cause.tensor, cause.comparison.describe());
+  return text + fmt::format("  {}\n", cause.explanation);
+}
+
+} // namespace tenon
