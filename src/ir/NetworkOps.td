@@ -8,10 +8,15 @@ def Tn_ConvOp : Tn_Op<"conv"> {
 
     An input with one more axis than the weights is in the layout of `tn.block`, and its spare lanes
     are ignored. A non-zero `output_block` gives the result in that layout, with zero spare lanes.
+
+    A non-zero `winograd` asks for Winograd's algorithm on tiles of that many pixels a side. The meaning
+    stays, but the rounding errors are that algorithm's. With `bf16`, the input and the weights are rounded
+    to bfloat16 before they are multiplied.
   }];
   let arguments = (ins Tn_Tensor:$input, Tn_Tensor:$weights, Optional<Tn_Tensor>:$bias,
       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations, Tn_Dims:$pad_low, Tn_Dims:$pad_high,
-      DefaultValuedAttr<I64Attr, "1">:$groups, DefaultValuedAttr<I64Attr, "0">:$output_block);
+      DefaultValuedAttr<I64Attr, "1">:$groups, DefaultValuedAttr<I64Attr, "0">:$output_block,
+      DefaultValuedAttr<I64Attr, "0">:$winograd, UnitAttr:$bf16);
   let extraClassDeclaration = [{
     ::llvm::ArrayRef<int64_t> weightShape() { return getWeights().getType().getShape(); }
     ::llvm::ArrayRef<int64_t> window() { return weightShape().drop_front(2); }
@@ -53,9 +58,10 @@ def Tn_MatMulOp : Tn_Op<"matmul"> {
   let summary = "[batch..., M, K] times [batch..., K, N]";
   let description = [{
     The operands have one rank, and a batch axis of extent 1 is repeated. With `transpose_rhs` the
-    right operand is [batch..., N, K].
+    right operand is [batch..., N, K]. With `bf16`, both are rounded to bfloat16 before they are
+    multiplied.
   }];
-  let arguments = (ins Tn_Tensor:$lhs, Tn_Tensor:$rhs, UnitAttr:$transpose_rhs);
+  let arguments = (ins Tn_Tensor:$lhs, Tn_Tensor:$rhs, UnitAttr:$transpose_rhs, UnitAttr:$bf16);
 }
 
 def Tn_ReduceOp : Tn_KindOp<"reduce"> {
