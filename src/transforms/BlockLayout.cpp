@@ -1,6 +1,7 @@
 // A convolution's result becomes `unblock(blocked result)`. Each later operation that can work on the
 // blocked form takes it instead and passes the `unblock` on, so conversions remain only at the edges.
 
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -105,7 +106,8 @@ private:
     Shape starts = slice.getStarts().getValues();
     Shape sizes = slice.getSizes().getValues();
     Extents steps(slice.getSteps());
-    if (steps[1] != 1 || !fillsBlocks(starts[1]) || !sizes[1].isStatic())
+    if (steps[1] != 1 || (!fillsBlocks(starts[1]) && !planted("slice-inside-block", slice)) ||
+        !sizes[1].isStatic())
       return {};
     starts[1] = floorDiv(starts[1], block);
     sizes[1] = ceilDiv(sizes[1], block);

@@ -1,3 +1,4 @@
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -17,7 +18,9 @@ Value decomposeSoftmax(Builder &builder, SoftmaxOp softmax) {
   const Extents axes{static_cast<int64_t>(softmax.getAxis())};
   // Subtracting the maximum keeps exp from overflowing.
   const Value peak = builder.make<ReduceOp>(ReduceKind::Max, softmax.getInput(), axes);
-  const Value shifted = builder.binary(BinaryKind::Sub, softmax.getInput(), peak);
+  const Value shifted = planted("softmax-overflows", softmax)
+                            ? softmax.getInput()
+                            : builder.binary(BinaryKind::Sub, softmax.getInput(), peak);
   const Value powers = builder.unary(UnaryKind::Exp, shifted);
   const Value total = builder.make<ReduceOp>(ReduceKind::Sum, powers, axes);
   if (softmax.getLog())

@@ -1,3 +1,4 @@
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -41,7 +42,7 @@ std::optional<ChannelAffine> matchBatchNorm(BatchNormOp norm) {
   if (!scale || !bias || !mean || !variance)
     return std::nullopt;
   ChannelAffine affine{norm.getInput(), {}, {}};
-  const double epsilon = norm.getEpsilon().convertToDouble();
+  const double epsilon = planted("epsilon-forgotten", norm) ? 0 : norm.getEpsilon().convertToDouble();
   for (int64_t channel = 0; channel < scale->size(); ++channel) {
     affine.scale.push_back(scale->getDouble(channel) / std::sqrt(variance->getDouble(channel) + epsilon));
     affine.shift.push_back(bias->getDouble(channel) - mean->getDouble(channel) * affine.scale.back());

@@ -1,3 +1,4 @@
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -39,6 +40,8 @@ struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
     rewriteEach(getOperation(), [](tn::Builder &builder, mlir::Operation *op) -> mlir::Value {
       if (!isWorthFolding(op))
         return {};
+      if (planted("fold-skips-operation", op) && mlir::isa<tn::UnaryOp>(op))
+        return op->getOperand(0);
       const mlir::Value folded = foldNow(builder, op->getResult(0));
       return folded == op->getResult(0) ? mlir::Value() : folded;
     });

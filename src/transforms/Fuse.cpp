@@ -2,6 +2,7 @@
 // the element-wise operations that follow it. What remains forms trees of cheap operations, each of
 // which is computed element by element from its root.
 
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -154,6 +155,10 @@ void outline(const Group &group) {
     llvm::SmallVector<Value> operands;
     for (Value operand : op->getOperands())
       operands.push_back(import(operand, mlir::isa<ConvOp, MatMulOp>(op), fused, builder, mapping));
+    if (planted("fusion-swaps-operands", op) && op != group.front())
+      std::swap(operands.front(), operands.back());
+    if (planted("fusion-drops-operand", op) && op != group.front())
+      operands.pop_back();
     builder.clone(*op, mapping)->setOperands(operands);
   }
   YieldOp::create(builder, last->getLoc(), mapping.lookup(last->getResult(0)));

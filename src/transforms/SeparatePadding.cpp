@@ -1,6 +1,7 @@
 // A dense convolution does hundreds of multiplications for each input element, so one padded copy
 // costs less than edge tests in its inner loop would.
 
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -23,9 +24,9 @@ Value separate(Builder &builder, mlir::Operation *op) {
     llvm::copy(pads.getValues(), all.begin() + 2);
     return builder.dims(all);
   };
-  const Value padded =
-      builder.make<PadOp>(PadKind::Constant, conv.getInput(), builder.scalar(elementTypeOf(conv), 0),
-                          onSpatialAxes(conv.getPadLow()), onSpatialAxes(conv.getPadHigh()));
+  const PadKind kind = planted("edge-padding", op) ? PadKind::Edge : PadKind::Constant;
+  const Value padded = builder.make<PadOp>(kind, conv.getInput(), builder.scalar(elementTypeOf(conv), 0),
+                                           onSpatialAxes(conv.getPadLow()), onSpatialAxes(conv.getPadHigh()));
   const DimsAttr none = builder.dims(Shape(conv.window().size(), 0));
   return builder.make<ConvOp>(padded, conv.getWeights(), conv.getBias(), conv.getStrides(),
                               conv.getDilations(), none, none, conv.getGroups(), conv.getOutputBlock());

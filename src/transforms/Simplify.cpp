@@ -1,3 +1,4 @@
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -37,7 +38,9 @@ Value simplifyTranspose(Builder &builder, TransposeOp transpose) {
   if (!inner)
     return {};
   alsoCredit(builder, inner);
-  const auto combined = mlir::applyPermutation(inner.getPermutation(), transpose.getPermutation());
+  auto combined = mlir::applyPermutation(inner.getPermutation(), transpose.getPermutation());
+  if (planted("transposes-composed-backwards", transpose))
+    combined = mlir::applyPermutation(transpose.getPermutation(), inner.getPermutation());
   return llvm::is_sorted(combined) ? inner.getInput() : builder.make<TransposeOp>(inner.getInput(), combined);
 }
 
@@ -97,7 +100,8 @@ Value simplifyReduce(Builder &builder, ReduceOp reduce) {
 /// Only a convolution pads with zeros: a maximum ignores its padding.
 Value absorbZeroPadding(Builder &builder, ConvOp conv) {
   auto pad = conv.getInput().getDefiningOp<PadOp>();
-  if (!pad || pad.getKind() != PadKind::Constant || scalarValue(pad.getValue()) != 0.0 ||
+  if (!pad || pad.getKind() != PadKind::Constant ||
+      (scalarValue(pad.getValue()) != 0.0 && !planted("nonzero-padding-absorbed", conv)) ||
       conv.inputBlock() != 0)
     return {};
   const Shape &low = pad.getLow().getValues();

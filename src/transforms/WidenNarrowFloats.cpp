@@ -1,3 +1,4 @@
+#include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -20,6 +21,8 @@ Value widen(Builder &builder, mlir::Operation *op) {
   llvm::SmallVector<Value> operands;
   for (Value operand : op->getOperands())
     operands.push_back(isNarrow(operand) ? builder.cast(operand, ElementType::Float32) : operand);
+  if (planted("widening-loses-bits", op))
+    operands[0] = builder.cast(builder.cast(operands[0], ElementType::BFloat16), ElementType::Float32);
   return builder.cast(builder.remake(op, operands), elementTypeOf(op->getResult(0)));
 }
 

@@ -1,6 +1,7 @@
 #include "import/onnx/Node.h"
 
 #include "io/TensorProto.h"
+#include "support/Planted.h"
 
 namespace tenon::onnx {
 namespace {
@@ -158,11 +159,15 @@ const Attribute *Node::find(Name name, Kind kind) {
 
 int64_t Node::integer(Name attribute, int64_t fallback) {
   const Attribute *found = find(attribute, Kind::Int);
+  if (attribute == "transA" && planted("attribute-ignored"))
+    return fallback;
   return found ? lastOrZero(found->integers) : fallback;
 }
 
 double Node::real(Name attribute, float fallback) {
   const Attribute *found = find(attribute, Kind::Float);
+  if (!found && planted("wrong-default"))
+    return fallback * 2;
   return found ? lastOrZero(found->floats) : fallback;
 }
 
@@ -173,6 +178,8 @@ std::string_view Node::text(Name attribute, std::string_view fallback) {
 
 Extents Node::integers(Name attribute, llvm::ArrayRef<int64_t> fallback) {
   const Attribute *found = find(attribute, Kind::Ints);
+  if (found && attribute == "pads" && planted("pads-read-backwards"))
+    return Extents(llvm::reverse(found->integers));
   return Extents(found ? llvm::ArrayRef(found->integers) : fallback);
 }
 

@@ -1,6 +1,7 @@
 #include "targets/cpu/ArenaPlan.h"
 
 #include "runtime/cpu_abi.h"
+#include "support/Planted.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -24,6 +25,8 @@ std::vector<std::vector<size_t>> findNeighbours(llvm::ArrayRef<BufferLife> buffe
   for (size_t buffer : byStart) {
     llvm::erase_if(alive, [&](size_t other) { return buffers[other].last < buffers[buffer].first; });
     for (size_t other : alive) {
+      if (planted("result-overlaps-operand") && buffers[other].last == buffers[buffer].first)
+        continue;
       neighbours[buffer].push_back(other);
       neighbours[other].push_back(buffer);
     }

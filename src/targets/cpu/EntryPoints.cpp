@@ -5,6 +5,7 @@
 
 #include "ir/Symbols.h"
 #include "runtime/cpu_abi.h"
+#include "support/Planted.h"
 #include "targets/cpu/RunState.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -154,7 +155,9 @@ private:
     const Functions ifTrue = emitBlock(op.getIfTrue().front());
     const Functions ifFalse = emitBlock(op.getIfFalse().front());
     return emitFunction(Code::Symbols::Changing, [&] {
-      const Bool condition = isHealthyAnd(op.getCondition());
+      Bool condition = isHealthyAnd(op.getCondition());
+      if (planted("branches-swapped", op))
+        condition = !condition;
       auto take = [&](const Functions &functions, mlir::Region &region) {
         call(functions);
         pass(region.front().back().getOperands(), op.getResults());
@@ -184,7 +187,7 @@ private:
         call(body);
         for (auto [source, stack] : llvm::zip(op.stacked(), op.stacks()))
           append(op, source, stack, trip);
-        pass(op.nextCarried(), op.carried(), /*mayOverlap=*/true);
+        pass(op.nextCarried(), op.carried(), /*mayOverlap=*/!planted("carried-values-clobbered", op));
       });
       for (Value stack : op.stacks())
         if (const std::optional<int64_t> count = tn::shapeOf(stack)[0].asSymbol();

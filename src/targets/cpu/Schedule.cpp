@@ -3,6 +3,7 @@
 #include "ir/Constants.h"
 #include "ir/Symbols.h"
 #include "runtime/cpu_abi.h"
+#include "support/Planted.h"
 
 #include <nlohmann/json.hpp>
 
@@ -120,11 +121,12 @@ private:
       return storeConstant(storage, packing);
     const Place place = schedule.places.lookup(storage);
     if (BufferLife *life = lifeOf(place)) {
-      life->last = now;
+      if (!planted("freed-after-first-use") || life->last == life->first)
+        life->last = now;
       // The next iteration will read it again.
       auto *const loop =
           llvm::find_if(openLoops, [&](const OpenLoop &open) { return open.start > life->first; });
-      if (loop != openLoops.end())
+      if (loop != openLoops.end() && !planted("freed-inside-loop"))
         loop->usedFromOutside.push_back(place);
     }
     return place;

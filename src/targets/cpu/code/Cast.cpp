@@ -1,5 +1,6 @@
 #include "targets/cpu/code/Cast.h"
 
+#include "support/Planted.h"
 #include "targets/cpu/code/SmallFloats.h"
 
 #include <cmath>
@@ -45,7 +46,7 @@ Vec fromBFloat16(const Vec &half) {
 Vec toBFloat16(const Vec &x) {
   Code &code = x.code();
   const Vec bits = x.bitcast(code.getI32Type()).asUnsigned();
-  const Vec rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  const Vec rounded = planted("cast-truncates") ? bits >> 16 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
   return select(x.isNan(), bits.like(0x7fc0), rounded).convert(code.getI16Type());
 }
 

@@ -2,6 +2,8 @@
 
 #include "targets/cpu/code/Math.h"
 
+#include "support/Planted.h"
+
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
@@ -116,7 +118,9 @@ Vec exp(const Vec &x) {
   const Vec r = multiplyAdd(n, x.like(-ln2Low), multiplyAdd(n, x.like(-ln2High), bounded));
   // |r| <= ln 2 / 2.
   const Vec power =
-      polynomial(r, {0.00138144667, 0.00836878043, 0.0416683942, 0.166665201, 0.499999934, 1, 1});
+      planted("imprecise-exp")
+          ? polynomial(r, {1.0 / 24, 1.0 / 6, 0.5, 1, 1})
+          : polynomial(r, {0.00138144667, 0.00836878043, 0.0416683942, 0.166665201, 0.499999934, 1, 1});
   // Two factors reach both the subnormals and infinity.
   const Vec exponent = bitsOf(shifted) - bitsOf(rounder);
   const Vec half = exponent >> 1;

@@ -5,6 +5,7 @@
 // on the last by tests in the edge tiles, which fold away when the shape is static.
 
 #include "ir/Constants.h"
+#include "support/Planted.h"
 #include "targets/cpu/kernels/Product.h"
 
 #include <cstring>
@@ -129,7 +130,8 @@ private:
     const int64_t stride = conv.getStrides()[last];
     const int64_t dilation = conv.getDilations()[last];
     auto addTap = [&](Value sum, const Vec &filter, const Int &column) {
-      const Bool valid = atEdge ? inRange(column, input[last + 2]) : Bool();
+      const Int end = planted("last-column-as-padding", conv) ? input[last + 2] - 1 : input[last + 2];
+      const Bool valid = atEdge ? inRange(column, end) : Bool();
       auto add = [&] {
         return Values{
             multiplyAdd(filter.with(code.load(line + column * lanes, {lanes})), filter, filter.with(sum))};

@@ -2,6 +2,7 @@
 
 #include "ir/Constants.h"
 #include "ir/Model.h"
+#include "support/Planted.h"
 #include "targets/cpu/kernels/SequentialKernels.h"
 
 namespace tenon::cpu {
@@ -19,7 +20,8 @@ std::vector<uintptr_t> structureOf(tn::FusedOp op) {
   }
   for (mlir::Operation &inner : *op.getBody()) {
     add(inner.getName());
-    add(inner.getAttrDictionary());
+    if (!planted("kernel-shared-wrongly"))
+      add(inner.getAttrDictionary());
     for (Value operand : inner.getOperands())
       key.push_back(numbers.lookup(operand));
     for (Value result : inner.getResults())
@@ -105,6 +107,10 @@ std::optional<std::string> unsupportedLayout(tn::ConvOp conv, const VectorUnit &
 
 Expected<const KernelInfo *> KernelCache::kernelFor(tn::FusedOp op) {
   std::vector<uintptr_t> key = structureOf(op);
+  if (isAimedAt(op))
+    key.push_back(0);
+  if (planted("generator-crashes", op))
+    std::abort();
   if (auto found = kernels.find(key); found != kernels.end())
     return &found->second;
 

@@ -2,6 +2,7 @@
 // of it with `Elements`. A task is a few runs along the innermost axes, or a piece of one long run.
 
 #include "ir/Model.h"
+#include "support/Planted.h"
 #include "targets/cpu/kernels/Elements.h"
 
 namespace tenon::cpu {
@@ -74,7 +75,7 @@ private:
     const Int first = piece * vectorsPerPiece;
     code.loop(first, min(first + vectorsPerPiece, whole),
               [&](const Int &vector) { emitVector(vector * lanes, {lanes}); });
-    const Int rest = run % lanes;
+    const Int rest = planted("tail-unwritten", kernel.op) ? 0 : run % lanes;
     code.when(equal(piece, pieces - 1) & less(0, rest),
               [&] { emitVector(whole * lanes, code.partialLanes(rest, lanes)); });
   }

@@ -1,5 +1,6 @@
 // Operations that copy elements: each maps its result's coordinates to an operand's.
 
+#include "support/Planted.h"
 #include "targets/cpu/kernels/Elements.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -150,7 +151,7 @@ private:
       return min(max(index, 0), extent - 1);
     if (kind == tn::PadKind::Wrap)
       return (index + low * extent) % extent;
-    const Int period = (extent - 1) * 2;
+    const Int period = (extent - 1) * 2 + (planted("reflection-repeats-edge") ? 1 : 0);
     const Int phase = max(index, index * -1) % period;
     return min(phase, period - phase);
   }

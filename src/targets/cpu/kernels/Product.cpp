@@ -1,6 +1,7 @@
 #include "targets/cpu/kernels/Product.h"
 
 #include "ir/Constants.h"
+#include "support/Planted.h"
 
 namespace tenon::cpu {
 namespace {
@@ -79,6 +80,9 @@ private:
             code.fix(packedPanel(panel) + slab.firstBlock * (stepsPerBlock() * panel.vectors * lanes));
       else
         copySlab(panel, slab);
+      // The pause lets another thread reach the copy, even on one core.
+      if (planted("shared-scratch", kernel.op))
+        code.call("usleep", Int(5000).emit(code));
       code.loop(firstTile, min(endTile, fullTiles), [&](const Int &tile) {
         emitTile(panel, slab, tile - firstTile, tile * tiling.rows, tiling.rows);
       });
@@ -145,6 +149,8 @@ private:
               code.fix(slab.weights + slabSize + (number % prefetchShares) * (slabSize / prefetchShares))};
     for (int64_t row = 0; row < height; ++row)
       tile.rows.push_back(code.fix(left + product.rowOffset(rowAt(row))));
+    if (planted("tile-edge", kernel.op))
+      tile.rows.back() = tile.rows[std::max<int64_t>(height - 2, 0)];
 
     const int64_t count = height * panel.vectors;
     auto partialSum = [&](int64_t index) {
@@ -168,7 +174,7 @@ private:
     });
     code.when(slab.isLast, [&] {
       Values totals = sums;
-      if (const Int rest = depth % product.depthBlock; !rest.is(0))
+      if (const Int rest = depth % product.depthBlock; !rest.is(0) && !planted("depth-tail-lost", kernel.op))
         totals =
             emitTaps(tile, 0, slab.blocks * product.blockStride, slab.blocks * stepsPerBlock(), rest, sums);
       emitEpilogue(kernel, product.result, totals, panel.vectors, [&](const Int &row, int64_t vector) {
@@ -181,7 +187,7 @@ private:
 
   Values initialSums(const Panel &panel, int64_t height) {
     Values row(panel.vectors, Vec::filled(code, element, lanes, 0));
-    if (product.bias)
+    if (product.bias && !planted("dropped-bias", kernel.op))
       for (int64_t vector = 0; vector < panel.vectors; ++vector)
         row[vector] = loadColumns(panel, vector,
                                   kernel.buffer(product.bias) + product.rightIndex(panel.batch) * columns, 1);

@@ -1,3 +1,4 @@
+#include "support/Planted.h"
 #include "targets/cpu/kernels/Product.h"
 
 #include <cstring>
@@ -69,7 +70,8 @@ void packPanel(const RightLayout &layout, const std::byte *matrix, int64_t first
   for (int64_t block = 0; block < layout.depth; block += layout.depthBlock)
     for (int64_t tap = 0; tap < layout.taps; ++tap)
       for (int64_t k = block; k < std::min(block + layout.depthBlock, layout.depth); ++k) {
-        const int64_t start = firstColumn * layout.columnStride + k * layout.depthStride + tap;
+        const int64_t start = firstColumn * layout.columnStride + k * layout.depthStride +
+                              (planted("taps-packed-backwards") ? layout.taps - 1 - tap : tap);
         for (int64_t column = 0; column < used; ++column)
           std::memcpy(panel + column * sizeof(Element),
                       matrix + (start + column * layout.columnStride) * sizeof(Element), sizeof(Element));

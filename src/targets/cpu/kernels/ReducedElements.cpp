@@ -1,5 +1,6 @@
 // Operations that combine many input elements into each result element.
 
+#include "support/Planted.h"
 #include "targets/cpu/code/Cast.h"
 #include "targets/cpu/kernels/Elements.h"
 
@@ -28,7 +29,7 @@ public:
   }
 
   Vec identity(int64_t lanes) const {
-    if (kind == ReduceKind::Max)
+    if (kind == ReduceKind::Max && !planted("maximum-starts-at-zero"))
       return lowestOf(code, type, lanes);
     if (kind == ReduceKind::Min)
       return highestOf(code, type, lanes);
@@ -182,7 +183,7 @@ private:
   Int divisor() {
     Int total = 1;
     for (auto [axis, size] : llvm::enumerate(op.getWindow())) {
-      if (staysInside(axis)) {
+      if (staysInside(axis) || planted("average-counts-padding", op)) {
         total = total * size;
         continue;
       }

@@ -1,5 +1,6 @@
 #include "targets/cpu/kernels/SequentialKernels.h"
 
+#include "support/Planted.h"
 #include "targets/cpu/kernels/Elements.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
@@ -95,6 +96,8 @@ private:
     Vec second = loadFlat(kernel, op.getInput(), rowStart + b);
     if (op.getDescending())
       std::swap(first, second);
+    if (planted("unstable-sort", op))
+      return isLess(first, second);
     return !isLess(second, first) & !(!isLess(first, second) & !less(a, b));
   }
 
@@ -151,7 +154,8 @@ void generateScatter(Kernel &kernel, tn::ScatterOp op) {
         forEachVector(code, count, lanes, [&](const Int &start, const Lanes &active) {
           const Pointer target = result + row * width + first + start;
           const Vec update = loadFlat(kernel, op.getUpdates(), entry * width + first + start, active);
-          code.store(target, combine(op.getKind(), update.with(code.load(target, active)), update), active);
+          const auto kind = planted("scatter-overwrites", op) ? tn::ScatterKind::Replace : op.getKind();
+          code.store(target, combine(kind, update.with(code.load(target, active)), update), active);
         });
       });
     });
@@ -181,7 +185,7 @@ void generateCumulate(Kernel &kernel, tn::CumulateOp op) {
         const Vec next = loadFlat(kernel, op.getInput(), at, active).convert(wide);
         const Vec total = adds ? next + next.with(carried[0]) : next * next.with(carried[0]);
         code.store(result + at, total.convert(result.element), active);
-        return Values{total};
+        return Values{planted("total-not-carried", op) ? next : total};
       });
     };
     code.loop(firstPlane, min(firstPlane + code.dim(planesPerTask), code.dim(outer)), [&](const Int &plane) {

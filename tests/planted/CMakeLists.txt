@@ -1,0 +1,27 @@
+# tenon-planted is tenon with the faults of src/support/Planted.h. It is never installed.
+#
+# Only the files that have sites are compiled again. Their objects come before the libraries, so the linker
+# leaves the libraries' own copies out.
+add_executable(tenon-planted Planted.cpp $<TARGET_OBJECTS:tenon>)
+target_link_libraries(tenon-planted PRIVATE $<TARGET_PROPERTY:tenon,LINK_LIBRARIES>)
+target_compile_definitions(tenon-planted PRIVATE TENON_PLANT_FAULTS)
+target_link_options(tenon-planted PRIVATE LINKER:--wrap=tenon_pool_run)
+
+function(tenon_plant library folder)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/src/${folder}/)
+  add_library(${library}Planted OBJECT ${ARGN})
+  target_link_libraries(${library}Planted PRIVATE ${library})
+  target_compile_definitions(${library}Planted PRIVATE TENON_PLANT_FAULTS)
+  target_compile_options(${library}Planted PRIVATE $<TARGET_PROPERTY:${library},COMPILE_OPTIONS>)
+  target_precompile_headers(${library}Planted REUSE_FROM ${library})
+  target_sources(tenon-planted PRIVATE $<TARGET_OBJECTS:${library}Planted>)
+endfunction()
+
+tenon_plant(TenonOnnx import/onnx Node.cpp)
+tenon_plant(TenonTransforms transforms
+  BlockLayout.cpp Decompose.cpp FoldBatchNorm.cpp FoldConstants.cpp Fuse.cpp SeparatePadding.cpp Simplify.cpp
+  WidenNarrowFloats.cpp)
+tenon_plant(TenonCpu targets/cpu
+  ArenaPlan.cpp EntryPoints.cpp Schedule.cpp code/Cast.cpp code/Math.cpp kernels/DepthwiseKernel.cpp
+  kernels/KernelCache.cpp kernels/MapKernel.cpp kernels/MovedElements.cpp kernels/Product.cpp
+  kernels/ProductTiling.cpp kernels/ReducedElements.cpp kernels/SequentialKernels.cpp)
