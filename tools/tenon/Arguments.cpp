@@ -193,6 +193,10 @@ private:
     sub->add_option("--atol", test.atol, "The absolute error allowed, instead of each case's own");
     sub->add_option("--rtol", test.rtol, "The relative error allowed, instead of each case's own");
     sub->add_option("--junit", test.junit, "Write the results as JUnit XML")->type_name("FILE");
+    sub->add_option("--replay", test.replay, "Check the one model that a failed numerical case printed")
+        ->type_name("CASE:PARAMETERS");
+    sub->add_option("--save-cases", test.saveTo, "Also write the numerical suite's models, in ONNX's test layout")
+        ->type_name("DIR");
     sub->add_flag("--list", test.list, "Name the selected cases, and run none")->excludes("--junit");
     sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")
         ->type_name("REGEX")

@@ -21,6 +21,7 @@ struct TestArguments {
   bool list = false;
   std::string knownFailures;
   std::string junit;
+  std::string replay, saveTo;
   std::optional<double> atol, rtol;
   int jobs = 0;
   double timeout = 120;

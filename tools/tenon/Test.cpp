@@ -23,8 +23,11 @@ Expected<std::vector<SuiteCase>> chooseCases(const Arguments &arguments) {
     if (limit && !(std::isfinite(*limit) && *limit >= 0))
       return badInput("{} {}: give a finite number that is not negative", flag, *limit);
   const Selection selection{test.filters, test.full, TENON_TRY(Shard::parse(test.shard))};
-  const SuiteOptions options{
-      arguments.options, std::max(1, arguments.threads), arguments.seed, test.full, {test.atol, test.rtol}};
+  if (test.suite != "numerical" && !(test.replay.empty() && test.saveTo.empty()))
+    return badInput("--replay and --save-cases need --suite numerical");
+  const SuiteOptions options{.compile = arguments.options, .threads = std::max(1, arguments.threads),
+      .seed = arguments.seed, .full = test.full, .limits = {test.atol, test.rtol}, .timeout = test.timeout,
+      .replay = test.replay, .saveTo = test.saveTo};
   return selectCases(
       TENON_TRY(findSuiteCases({test.suite, test.paths, test.modes, test.knownFailures, options})), selection);
 }

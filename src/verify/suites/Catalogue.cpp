@@ -1,6 +1,7 @@
 #include "verify/suites/Catalogue.h"
 
 #include "verify/KnownFailures.h"
+#include "verify/numerical/NumericalSuite.h"
 #include "verify/suites/Conformance.h"
 
 #include <fmt/ranges.h>
@@ -25,6 +26,12 @@ Expected<Cases> conformance(const SuiteRequest &request) {
   return conformanceSuite(request.paths, TENON_TRY(modesOf(request, "all")), request.options);
 }
 
+Expected<Cases> numerical(const SuiteRequest &request) {
+  if (!request.paths.empty() || !request.modes.empty())
+    return badInput("the numerical suite makes its own models, and takes no PATH or --mode; use --filter");
+  return numericalSuite(request.options);
+}
+
 struct NamedSuite {
   const char *name;
   Expected<Cases> (*cases)(const SuiteRequest &);
@@ -33,6 +40,7 @@ struct NamedSuite {
 };
 
 constexpr NamedSuite suites[] = {
+    {"numerical", numerical},
     {"conformance", conformance, installedKnownFailures},
 };
 

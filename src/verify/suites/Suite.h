@@ -15,6 +15,10 @@ struct SuiteOptions {
   /// All of a suite that is otherwise sampled.
   bool full = false;
   GivenLimits limits;
+  /// Seconds for each case.
+  double timeout = 120;
+  /// The numerical suite's --replay and --save-cases.
+  std::string replay, saveTo;
 };
 
 struct SuiteCase {

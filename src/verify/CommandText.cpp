@@ -1,0 +1,40 @@
+#include "verify/CommandText.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+
+namespace tenon {
+
+std::string shellWord(std::string_view text) {
+  auto isPlain = [](char letter) { return llvm::isAlnum(letter) || llvm::StringRef("+,-./:=@_").contains(letter); };
+  if (!text.empty() && llvm::all_of(text, isPlain))
+    return std::string(text);
+  return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
+}
+
+std::string commandText(std::vector<std::string> arguments, const CompileOptions &options, int threads,
+                        const GivenLimits &limits) {
+  auto add = [&](const char *flag, const auto &value) {
+    arguments.insert(arguments.end(), {flag, fmt::format("{}", value)});
+  };
+  const CompileOptions usual;
+  for (const auto &[flag, member] :
+       {std::pair{"--target", &CompileOptions::target}, std::pair{"--precision", &CompileOptions::precision},
+        std::pair{"--cpu", &CompileOptions::cpu}, std::pair{"--tile-for", &CompileOptions::tileFor}})
+    if (options.*member != usual.*member)
+      add(flag, options.*member);
+  if (options.optimisationLevel != usual.optimisationLevel)
+    arguments.push_back(fmt::format("-O{}", options.optimisationLevel));
+  if (threads > 0)
+    add("--threads", threads);
+  if (limits.absolute)
+    add("--atol", *limits.absolute);
+  if (limits.relative)
+    add("--rtol", *limits.relative);
+  std::string text = shellWord(llvm::sys::fs::getMainExecutable("tenon", reinterpret_cast<void *>(&shellWord)));
+  for (const std::string &argument : arguments)
+    text += " " + shellWord(argument);
+  return text;
+}
+
+} // namespace tenon

@@ -1,0 +1,97 @@
+#include "verify/numerical/NumericalSuite.h"
+
+#include "verify/CommandText.h"
+#include "verify/numerical/Trial.h"
+
+#include <llvm/Support/xxhash.h>
+
+namespace tenon {
+namespace {
+
+using namespace numerical;
+
+constexpr int fullRunFactor = 8;
+/// The runner cuts long reasons short, and the command must survive that.
+constexpr size_t longestReason = 800;
+constexpr double shareOfTimeoutForShrinking = 0.4;
+
+struct Property {
+  std::string name;
+  Family family;
+  Variant variant;
+};
+
+std::vector<Property> allProperties() {
+  std::vector<Property> properties;
+  for (const auto families : {convolutionFamilies, poolingFamilies, productFamilies, recurrentFamilies,
+                              attentionFamilies, normalisationFamilies, reductionFamilies, loopFamilies})
+    for (const Family &family : families())
+      for (const bool dynamic : {false, true})
+        for (const bool runTime : {false, true})
+          properties.push_back({fmt::format("{}/{}/{}", family.name, dynamic ? "dynamic" : "static",
+                                            runTime ? "run-time" : "constant"),
+                                family,
+                                {dynamic, runTime}});
+  return properties;
+}
+
+std::string replayCommand(const Property &property, const std::string &choices, const SuiteOptions &options) {
+  return commandText({"test", "--suite", "numerical", "--replay", property.name + ":" + choices}, options.compile, options.threads, options.limits);
+}
+
+Error failure(const Property &property, const Counterexample &found, const SuiteOptions &options) {
+  return badInput("{}\nReplay with: {}", llvm::StringRef(found.reason).take_front(longestReason).rtrim().str(),
+                  replayCommand(property, found.choices, options));
+}
+
+Verdict judge(const Property &property, const std::string &text, const SuiteOptions &options) {
+  Choices choices(text);
+  const std::vector<draft::Case> runs = buildRuns(property.family, property.variant, choices);
+  std::string savedAs;
+  if (!options.saveTo.empty()) {
+    std::string name = property.name;
+    std::ranges::replace(name, '/', '_');
+    savedAs = fmt::format("{}/{}_{:08x}", options.saveTo, name, static_cast<uint32_t>(llvm::xxh3_64bits(text)));
+  }
+  return judgeRuns(runs, options, savedAs);
+}
+
+Error search(const Property &property, const SuiteOptions &options) {
+  const std::optional<Counterexample> found = TENON_TRY(findCounterexample(
+      {.ask = [&](Choices &choices) { buildRuns(property.family, property.variant, choices); },
+       .judge = [&](const std::string &text) { return judge(property, text, options); },
+       .count = property.family.sample * (options.full ? fullRunFactor : 1),
+       .seed = llvm::xxh3_64bits(fmt::format("{} {}", property.name, options.seed)),
+       .secondsToShrink = options.timeout * shareOfTimeoutForShrinking}));
+  return found ? failure(property, *found, options) : Error::success();
+}
+
+Expected<SuiteCase> replayCase(const SuiteOptions &options) {
+  const auto [name, given] = llvm::StringRef(options.replay).split(':');
+  const std::vector<Property> properties = allProperties();
+  const auto property = std::ranges::find(properties, name.str(), &Property::name);
+  if (property == properties.end())
+    return badInput("--replay: the numerical suite has no case '{}'; --list names them", name.str());
+  Choices choices(given);
+  buildRuns(property->family, property->variant, choices);
+  TENON_CHECK(withContext(choices.checkAllTaken(), "--replay"));
+  auto run = [property = *property, text = textOf(choices.made()), options]() -> Error {
+    const Verdict verdict = judge(property, text, options);
+    return verdict.kind == Verdict::Kind::Passed ? Error::success()
+                                                 : failure(property, {text, verdict.reason}, options);
+  };
+  return SuiteCase{.name = property->name, .run = std::move(run)};
+}
+
+} // namespace
+
+Expected<std::vector<SuiteCase>> numericalSuite(const SuiteOptions &options) {
+  if (!options.replay.empty())
+    return std::vector{TENON_TRY(replayCase(options))};
+  std::vector<SuiteCase> cases;
+  for (const Property &property : allProperties())
+    cases.push_back({.name = property.name, .run = [property, options] { return search(property, options); }});
+  return cases;
+}
+
+} // namespace tenon

@@ -1,0 +1,100 @@
+#include "verify/numerical/Trial.h"
+
+#include "driver/Executable.h"
+#include "support/Files.h"
+#include "verify/Isolation.h"
+
+namespace tenon::numerical {
+namespace {
+
+/// How the child process tells a discard from a failure.
+constexpr llvm::StringLiteral discardMark = "discarded: ";
+/// One model's share of a case's time, which leaves room to shrink a hang.
+constexpr double shareOfTimeout = 0.25;
+
+std::string describeInputs(const draft::Case &run) {
+  std::string text;
+  for (auto [declared, value] : llvm::zip(run.model.graph.inputs, run.inputs))
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", declared.name, value.describe());
+  return text;
+}
+
+Error save(llvm::ArrayRef<draft::Case> runs, const std::string &modelPath, const std::string &savedAs) {
+  const auto interpreter = TENON_TRY(prepare(modelPath, {.target = "reference"}, 1));
+  for (auto [number, run] : llvm::enumerate(runs)) {
+    std::vector<Tensor> inputs;
+    for (const ModelValue &input : run.inputs)
+      inputs.push_back(input.items.front());
+    std::vector<ModelValue> outputs;
+    for (const Tensor &output : TENON_TRY(interpreter->run(inputs)))
+      outputs.push_back({.items = {output}});
+    TENON_CHECK(draft::writeCase(run, outputs, fmt::format("{}_{}", savedAs, number)));
+  }
+  return Error::success();
+}
+
+Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, const std::string &savedAs) {
+  const auto folder = TENON_TRY(TemporaryFolder::create());
+  Verification verification{.source = folder->pathOf("model.onnx"),
+                            .options = options.compile,
+                            .threads = options.threads,
+                            .limits = options.limits};
+  TENON_CHECK(draft::writeModel(runs.front().model, verification.source));
+  if (!savedAs.empty())
+    TENON_CHECK(save(runs, verification.source, savedAs));
+  if (options.compile.target != "reference") {
+    verification.artefact = folder->pathOf("model.so");
+    if (const auto failure = compile(verification.source, verification.artefact, options.compile))
+      return makeError(failure->isInternal ? Blame::Tenon : Blame::Input, failure->message);
+  }
+  const bool hasOwnLimits = options.limits.absolute || options.limits.relative;
+  std::string illConditioned;
+  for (const draft::Case &run : runs) {
+    verification.inputs = run.inputs;
+    const Diagnosis diagnosis = TENON_TRY(verify(verification));
+    if (diagnosis.passed)
+      continue;
+    const std::string reason = fmt::format("on {}: {}", describeInputs(run), diagnosis.reason);
+    // A lone sum can cancel to almost nothing, and then no float32 result is near it in relative terms.
+    if (hasOwnLimits || !diagnosis.cause || diagnosis.cause->kind != Cause::Kind::Rounding)
+      return badInput("{}\n{}", reason, diagnosis.cause ? describe(*diagnosis.cause) : "");
+    illConditioned = reason;
+  }
+  if (!illConditioned.empty())
+    return badInput("{}each step is within its bound, but {}", discardMark.str(), illConditioned);
+  return Error::success();
+}
+
+} // namespace
+
+std::vector<draft::Case> buildRuns(const Family &family, Variant variant, Choices &choices) {
+  std::vector<draft::Case> runs;
+  for (const Sketch::Run run : {Sketch::Run::First, Sketch::Run::Second, Sketch::Run::Smallest}) {
+    Sketch sketch(choices, variant, run);
+    family.build(sketch);
+    draft::Case built = std::move(sketch).finish();
+    if (!runs.empty())
+      built.model = runs.front().model;
+    if (llvm::none_of(runs, [&](const draft::Case &other) { return describeInputs(other) == describeInputs(built); }))
+      runs.push_back(std::move(built));
+    if (!variant.dynamicShapes)
+      break;
+  }
+  return runs;
+}
+
+Verdict judgeRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, const std::string &savedAs) {
+  IsolatedOutcome outcome;
+  if (Error error = runIsolated(
+          1, {.seconds = options.timeout * shareOfTimeout},
+          [&](size_t /*number*/) { return verifyRuns(runs, options, savedAs); },
+          [&](size_t /*number*/, IsolatedOutcome ended) { outcome = std::move(ended); }))
+    return {Verdict::Kind::Failed, takeFailure(std::move(error)).message};
+  if (outcome.passed)
+    return {};
+  llvm::StringRef reason = outcome.reason;
+  const bool discarded = reason.consume_front(discardMark);
+  return {discarded ? Verdict::Kind::Discarded : Verdict::Kind::Failed, reason.str()};
+}
+
+} // namespace tenon::numerical
