@@ -10,7 +10,7 @@
 #                      These take FILTER=text, SHARD=I/N, JOBS=N, FULL=1, SEED=N, LIST=1 and JUNIT=file.
 #   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
 #   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
-#   make bench         compare with ONNX Runtime; ARGS=--help lists the options
+#   make bench         compare with ONNX Runtime and OpenVINO; ARGS=--help lists the options
 #   make bench-dynamic      time builds with dynamic shapes against static ones
 #   make bench-large        measure the memory that compiling 3 GB of weights takes
 #   make lint          run clang-format, clang-tidy, ruff and mypy
@@ -83,7 +83,7 @@ real-models: $(if $(filter $(EXPORT_VENV)/bin/python,$(EXPORT_PYTHON)),$(EXPORT_
 test-real-models: build real-models $(call python_packages,requirements)
 	TENON=$(TENON) TENON_REAL_MODELS=$(REAL_MODELS) $(PYTHON) -m pytest -k '$(FILTER)' tests/real_models
 
-bench: build $(call python_packages,requirements)
+bench: build $(call python_packages,requirements) $(call python_packages,requirements-bench)
 	@$(PYTHON) -m benchmarks --tenon $(TENON) --model-folder $(BUILD)/benchmarks/models $(ARGS)
 
 bench-dynamic: build real-models $(call python_packages,requirements)
@@ -116,6 +116,11 @@ lint-packages:
 $(EXPORT_VENV)/installed: requirements-export.txt
 	python3 -m venv $(EXPORT_VENV)
 	$(EXPORT_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+# Without its dependencies, one of which reports usage to an outside host.
+.venv/requirements-bench.installed: requirements-bench.txt .venv/requirements.installed
+	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --requirement $<
 	@touch $@
 
 .venv/%.installed: %.txt requirements.txt

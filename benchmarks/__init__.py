@@ -1,1 +1,1 @@
-"""Seeded models, and the comparison of Tenon's speed with ONNX Runtime's. Run `make bench`."""
+"""Seeded models, and the comparison of Tenon with ONNX Runtime and OpenVINO. Run `make bench`."""

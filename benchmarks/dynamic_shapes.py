@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 
 from benchmarks import models, peer, report
-from benchmarks.measure import BenchmarkError, output_of
+from benchmarks.processes import BenchmarkError, output_of
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 

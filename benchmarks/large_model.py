@@ -15,7 +15,7 @@ import onnx
 from onnx import helper
 
 from benchmarks import cost_of_command, peer
-from benchmarks.measure import BenchmarkError, output_of
+from benchmarks.processes import BenchmarkError, output_of
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 FLOAT = onnx.TensorProto.FLOAT

@@ -1,147 +1,165 @@
-"""Compiles a model, checks its output against ONNX Runtime's, and only then times the two in turns.
+"""Compiles a model, checks each runtime's output against ONNX Runtime's, and only then times them in turns.
 
-Both sides time whole runs, from the input in the model's layout to the output in it. Each turn loads the
-model anew and ends with its threads gone, so that neither side's spinning workers disturb the other.
+All time whole runs, from the input in the model's layout to the output in it, each in a process of its own.
 """
 
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 
-from benchmarks import cost_of_command, models, peer
+from benchmarks import cost_of_command, graph, models, peer
+from benchmarks.processes import BenchmarkError, Worker, output_of, started_worker
+from benchmarks.results import RUNTIME_TITLES, Case, Figures, Result, Timing
+from benchmarks.runners import Job
 
-WARM_UP_RUNS = 3
-FEWEST_RUNS = 5
+JUDGE = "onnxruntime"
+FEWEST_ROUNDS = 2
+BF16_LIMIT = 0.04
+"""On the relative RMS error: a hundred independent roundings, each of up to 2^-8."""
 
-
-class BenchmarkError(Exception):
-    pass
+Turns = list[dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Settings:
     tenon: Path
+    library: Path
     model_folder: Path
-    threads: list[int]
     rounds: int
     seconds: float
 
 
-@dataclass(frozen=True)
-class Turn:
-    median_ms: float
-    load_ms: float
+def write_trivial_model(folder: Path) -> Path:
+    trivial = graph.Graph("trivial")
+    trivial.node("Relu", [trivial.add_float_input()])
+    trivial.set_output()
+    path = folder / "trivial.onnx"
+    onnx.save(trivial.finish(), path)
+    return path
 
 
-@dataclass(frozen=True)
-class Timing:
-    """Medians over the rounds. A ratio is ONNX Runtime's time over Tenon's."""
-
-    threads: int
-    tenon: Turn
-    onnxruntime: Turn
-    ratio: float
-    ratio_by_round: list[float]
+def cpu_name(tenon: Path) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        report = output_of(tenon, "bench", write_trivial_model(Path(folder)), "--seconds=0.001", "--json")
+    return str(json.loads(report)["cpu"])
 
 
-@dataclass(frozen=True)
-class Result:
-    model: str
-    cpu: str
-    compile_seconds: float
-    compile_memory_mb: float
-    timings: list[Timing]
+def disagreement(actual: peer.Array, expected: peer.Array, precision: str) -> str | None:
+    if precision == "fp32" or actual.shape != expected.shape:
+        return peer.disagreement(actual, expected)
+    error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+    return None if error <= BF16_LIMIT else f"the relative RMS error is {error:.2g}"
 
 
-def output_of(*command: object) -> str:
-    words = [str(word) for word in command]
-    finished = subprocess.run(words, capture_output=True, text=True, check=False)
-    if finished.returncode != 0:
-        raise BenchmarkError(f"{' '.join(words)} exited with {finished.returncode}:\n{finished.stderr}")
-    return finished.stdout
+def net_times(turns: Turns) -> list[float]:
+    times = [turn["call_ms"] - turn["overhead_ms"] for turn in turns]
+    if min(times) <= 0:
+        raise BenchmarkError("a run took less time than an idle call; the machine is too busy to time it")
+    return times
 
 
-def median_turn(turns: list[Turn]) -> Turn:
-    return Turn(statistics.median(t.median_ms for t in turns), statistics.median(t.load_ms for t in turns))
+def figures_of(worker: Worker, turns: Turns) -> Figures:
+    return Figures(
+        median_ms=statistics.median(net_times(turns)),
+        overhead_ms=statistics.median(turn["overhead_ms"] for turn in turns),
+        peak_memory_mb=turns[-1]["peak_memory_mb"],
+        **worker.opening,
+    )
 
 
 class Contest:
-    """One model on both sides, with Tenon's files in `folder`."""
+    """One case on every side, with its files in `folder`."""
 
-    def __init__(self, model: Path, folder: Path, settings: Settings) -> None:
-        self.model = model
-        self.folder = folder
-        self.settings = settings
+    def __init__(self, case: Case, folder: Path, settings: Settings) -> None:
+        self.case, self.folder, self.settings = case, folder, settings
+        self.model = models.cached(case.name, settings.model_folder, case.batch)
+        self.trivial_model = write_trivial_model(folder)
         self.artefact = folder / "model.so"
-        self.image = peer.seeded_input((1, 3, models.IMAGE_SIDE, models.IMAGE_SIDE))
-        self.image_file = folder / "input.npy"
-        self.cpu = ""
-        np.save(self.image_file, self.image)
 
     def compile(self) -> tuple[float, float]:
         """Returns the seconds and megabytes that it took."""
-        command = [self.settings.tenon, "compile", self.model, "-o", self.artefact]
+        options = ["--precision", self.case.precision, "-o", self.artefact]
+        command = [self.settings.tenon, "compile", self.model, *options]
         cost = json.loads(output_of(sys.executable, cost_of_command.__file__, *command))
         return cost["seconds"], cost["peak_memory_mb"]
 
-    def check_outputs(self) -> None:
-        expected = peer.run(self.model, self.image)
-        for threads in self.settings.threads:
-            self._tenon("run", threads, "--output-dir", self.folder)
-            if reason := peer.disagreement(np.load(self.folder / "output_0.npy"), expected):
+    def time(self, threads: int) -> Timing:
+        with ExitStack() as stack:
+            # Tenon is in the middle, so that each of its turns is next to one of each peer.
+            workers = {
+                runtime: stack.enter_context(
+                    started_worker(self._job(runtime, threads), self._output(runtime))
+                )
+                for runtime in (JUDGE, "tenon", "openvino")
+            }
+            self._check_outputs(threads)
+            if self.case.precision != "fp32":
+                del workers[JUDGE]
+            turns = self._take_turns(workers)
+        figures = {runtime: figures_of(worker, turns[runtime]) for runtime, worker in workers.items()}
+        rival = min(figures.keys() - {"tenon"}, key=lambda runtime: figures[runtime].median_ms)
+        pairs = zip(net_times(turns[rival]), net_times(turns["tenon"]), strict=True)
+        return Timing(
+            threads,
+            figures["tenon"],
+            figures.get("onnxruntime"),
+            figures["openvino"],
+            ratio=figures[rival].median_ms / figures["tenon"].median_ms,
+            ratio_by_round=[theirs / ours for theirs, ours in pairs],
+            seconds_asked=self.settings.rounds * self.settings.seconds,
+        )
+
+    def _job(self, runtime: str, threads: int) -> Job:
+        return Job(
+            runtime,
+            model=str(self.artefact if runtime == "tenon" else self.model),
+            inputs=str(models.inputs_beside(self.model)),
+            threads=threads,
+            precision=self.case.precision,
+            trivial_model=str(self.trivial_model),
+            tenon_library=str(self.settings.library),
+        )
+
+    def _output(self, runtime: str) -> Path:
+        return self.folder / f"{runtime}.npy"
+
+    def _check_outputs(self, threads: int) -> None:
+        expected = np.load(self._output(JUDGE))
+        for runtime in ("tenon", "openvino"):
+            if reason := disagreement(np.load(self._output(runtime)), expected, self.case.precision):
                 raise BenchmarkError(
-                    f"{self.model.name} at --threads {threads} differs from ONNX Runtime: {reason}"
+                    f"{RUNTIME_TITLES[runtime]} at --threads {threads} differs from ONNX Runtime: {reason}"
                 )
 
-    def time(self, threads: int) -> Timing:
-        ours: list[Turn] = []
-        theirs: list[Turn] = []
-        sides = [(ours, self._tenon_turn), (theirs, self._peer_turn)]
-        for _ in range(self.settings.rounds):
-            for turns, take_turn in sides:
-                turns.append(take_turn(threads))
-            sides.reverse()  # A drift in the machine's speed then favours neither.
-        tenon, onnxruntime = median_turn(ours), median_turn(theirs)
-        ratios = [their.median_ms / our.median_ms for our, their in zip(ours, theirs, strict=True)]
-        return Timing(threads, tenon, onnxruntime, onnxruntime.median_ms / tenon.median_ms, ratios)
-
-    def _tenon(self, command: str, threads: int, *options: object) -> str:
-        shared = [self.artefact, "--input", self.image_file, "--threads", threads]
-        return output_of(self.settings.tenon, command, *shared, *options)
-
-    def _tenon_turn(self, threads: int) -> Turn:
-        report = json.loads(self._tenon("bench", threads, "--seconds", self.settings.seconds, "--json"))
-        self.cpu = report["cpu"]
-        return Turn(report["median_ms"], report["load_ms"])
-
-    def _peer_turn(self, threads: int) -> Turn:
-        start = time.perf_counter()
-        session = peer.open_session(self.model, threads)
-        load_seconds = time.perf_counter() - start
-        feed = {"input": self.image}
-        for _ in range(WARM_UP_RUNS):
-            session.run(None, feed)
-        runs: list[float] = []
-        deadline = time.perf_counter() + self.settings.seconds
-        while (start := time.perf_counter()) < deadline or len(runs) < FEWEST_RUNS:
-            session.run(None, feed)
-            runs.append(time.perf_counter() - start)
-        del session  # Joins its threads.
-        return Turn(1000 * statistics.median(runs), 1000 * load_seconds)
+    def _take_turns(self, workers: dict[str, Worker]) -> dict[str, Turns]:
+        """A turn is at least one run, so a slow model ends early, after twice the time asked for."""
+        rounds, seconds = self.settings.rounds, self.settings.seconds
+        turns: dict[str, Turns] = {runtime: [] for runtime in workers}
+        order = list(workers)
+        for done in range(1, rounds + 1):
+            for runtime in order:
+                turns[runtime].append(workers[runtime].take_turn(seconds))
+            order.reverse()  # A drift in the machine's speed then favours none.
+            shortest_ms = min(sum(turn["call_ms"] for turn in taken) for taken in turns.values())
+            if done >= FEWEST_ROUNDS and shortest_ms > 2000 * rounds * seconds:
+                break
+        return turns
 
 
-def measure(name: str, settings: Settings) -> Result:
-    model = models.cached(name, settings.model_folder)
+def measure(case: Case, thread_counts: list[int], cpu: str, settings: Settings) -> Iterator[Result]:
+    """Gives a result as soon as each count of threads is timed."""
+    settings.model_folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=settings.model_folder) as folder:
-        contest = Contest(model, Path(folder), settings)
+        contest = Contest(case, Path(folder), settings)
         seconds, megabytes = contest.compile()
-        contest.check_outputs()
-        timings = [contest.time(threads) for threads in settings.threads]
-    return Result(models.ARCHITECTURES[name].title, contest.cpu, seconds, megabytes, timings)
+        title = models.ARCHITECTURES[case.name].title
+        for threads in thread_counts:
+            yield Result(case, title, cpu, seconds, megabytes, [contest.time(threads)])

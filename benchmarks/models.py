@@ -17,6 +17,8 @@ from benchmarks.network import Network, Value
 
 CLASSES = 1000
 IMAGE_SIDE = 224
+SOURCES = [Path(file) for file in (__file__, graph.__file__, network.__file__, sequence_models.__file__)]
+"""The code that defines the models."""
 
 
 def conv_norm(
@@ -255,8 +257,7 @@ def inputs_beside(model: Path) -> Path:
 def cached(name: str, folder: Path, batch: int = 1) -> Path:
     """The model's file in `folder`, written unless it is newer than the code that defines it."""
     path = folder / (f"{name}.onnx" if batch == 1 else f"{name}_batch{batch}.onnx")
-    sources = (__file__, graph.__file__, network.__file__, sequence_models.__file__)
-    defined = max(Path(source).stat().st_mtime for source in sources)
+    defined = max(source.stat().st_mtime for source in SOURCES)
     if not (path.exists() and inputs_beside(path).exists()) or path.stat().st_mtime < defined:
         folder.mkdir(parents=True, exist_ok=True)
         result = _checked_graph(name, None, batch)
