@@ -12,6 +12,7 @@ from benchmarks import peer
 
 ROOT = Path(__file__).resolve().parents[2]
 TENON = Path(os.environ.get("TENON") or ROOT / "build/bin/tenon").resolve()
+BUILD = Path(os.environ.get("TENON_BUILD") or TENON.parents[1]).resolve()
 DATA = ROOT.parent / "shared/data"
 FULL = os.environ.get("TENON_TEST_FULL") == "1"
 HANG_SECONDS = 600

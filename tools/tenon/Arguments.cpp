@@ -120,6 +120,20 @@ private:
         ->group(compilingGroup);
   }
 
+  void addLimits(CLI::App *sub) {
+    const CLI::Validator isLimit(
+        [](const std::string &text) {
+          double limit = 0;
+          const bool valid = llvm::to_float(text, limit) && std::isfinite(limit) && limit >= 0;
+          return valid ? "" : "'" + text + "' is not a finite number of at least 0";
+        },
+        "");
+    sub->add_option("--atol", arguments.atol, "The absolute error that an output's element may have")
+        ->check(isLimit);
+    sub->add_option("--rtol", arguments.rtol, "The further error that it may have, relative to its own size")
+        ->check(isLimit);
+  }
+
   void addCompile() {
     CLI::App *sub = addModelCommand("compile", compileCommand, "Write an artefact",
                                     "model.onnx -o model.so --shape input=1x3x224x224");
@@ -150,17 +164,7 @@ private:
     sub->add_option("--expected,--expect", arguments.expected, "Judge by these outputs instead")
         ->type_name("[NAME=]FILE")
         ->excludes(against);
-    const CLI::Validator isLimit(
-        [](const std::string &text) {
-          double limit = 0;
-          const bool valid = llvm::to_float(text, limit) && std::isfinite(limit) && limit >= 0;
-          return valid ? "" : "'" + text + "' is not a finite number of at least 0";
-        },
-        "");
-    sub->add_option("--atol", arguments.atol, "The absolute error that an output's element may have")
-        ->check(isLimit);
-    sub->add_option("--rtol", arguments.rtol, "The further error that it may have, relative to its own size")
-        ->check(isLimit);
+    addLimits(sub);
     sub->add_flag("--check-passes", arguments.checkPasses,
                   "Run the graph after each pass even if the outputs agree");
   }
@@ -189,13 +193,14 @@ private:
     sub->add_flag("--full", test.full, "Run all of a suite, instead of a seeded sample");
     sub->add_option("--seed", arguments.seed, "For the sample, and the cases and inputs that Tenon makes up")
         ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
-    sub->add_option("--shard", test.shard, "Only the I-th of N equal parts, counted from 1")->type_name("I/N");
-    sub->add_option("--atol", test.atol, "The absolute error allowed, instead of each case's own");
-    sub->add_option("--rtol", test.rtol, "The relative error allowed, instead of each case's own");
+    sub->add_option("--shard", test.shard, "Only the I-th of N equal parts, counted from 1")
+        ->type_name("I/N");
+    addLimits(sub);
     sub->add_option("--junit", test.junit, "Write the results as JUnit XML")->type_name("FILE");
     sub->add_option("--replay", test.replay, "Check the one model that a failed numerical case printed")
         ->type_name("CASE:PARAMETERS");
-    sub->add_option("--save-cases", test.saveTo, "Also write the numerical suite's models, in ONNX's test layout")
+    sub->add_option("--save-cases", test.saveTo,
+                    "Also write the numerical suite's models, in ONNX's test layout")
         ->type_name("DIR");
     sub->add_flag("--list", test.list, "Name the selected cases, and run none")->excludes("--junit");
     sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")

@@ -22,7 +22,6 @@ struct TestArguments {
   std::string knownFailures;
   std::string junit;
   std::string replay, saveTo;
-  std::optional<double> atol, rtol;
   int jobs = 0;
   double timeout = 120;
 };

@@ -8,8 +8,6 @@
 #include <llvm/Support/Threading.h>
 #include <nlohmann/json.hpp>
 
-#include <cmath>
-
 namespace tenon::cli {
 namespace {
 
@@ -19,17 +17,20 @@ constexpr const char *noCases = "FAILED: no case was found or selected\n";
 
 Expected<std::vector<SuiteCase>> chooseCases(const Arguments &arguments) {
   const TestArguments &test = arguments.test;
-  for (const auto &[flag, limit] : {std::pair{"--atol", test.atol}, std::pair{"--rtol", test.rtol}})
-    if (limit && !(std::isfinite(*limit) && *limit >= 0))
-      return badInput("{} {}: give a finite number that is not negative", flag, *limit);
   const Selection selection{test.filters, test.full, TENON_TRY(Shard::parse(test.shard))};
   if (test.suite != "numerical" && !(test.replay.empty() && test.saveTo.empty()))
     return badInput("--replay and --save-cases need --suite numerical");
-  const SuiteOptions options{.compile = arguments.options, .threads = std::max(1, arguments.threads),
-      .seed = arguments.seed, .full = test.full, .limits = {test.atol, test.rtol}, .timeout = test.timeout,
-      .replay = test.replay, .saveTo = test.saveTo};
+  const SuiteOptions options{.compile = arguments.options,
+                             .threads = std::max(1, arguments.threads),
+                             .seed = arguments.seed,
+                             .full = test.full,
+                             .limits = {arguments.atol, arguments.rtol},
+                             .timeout = test.timeout,
+                             .replay = test.replay,
+                             .saveTo = test.saveTo};
   return selectCases(
-      TENON_TRY(findSuiteCases({test.suite, test.paths, test.modes, test.knownFailures, options})), selection);
+      TENON_TRY(findSuiteCases({test.suite, test.paths, test.modes, test.knownFailures, options})),
+      selection);
 }
 
 Json identify(const std::string &name, const std::string &label, const std::string &path,

@@ -3,6 +3,7 @@
 #include "verify/KnownFailures.h"
 #include "verify/numerical/NumericalSuite.h"
 #include "verify/suites/Conformance.h"
+#include "verify/suites/Models.h"
 
 #include <fmt/ranges.h>
 
@@ -32,6 +33,12 @@ Expected<Cases> numerical(const SuiteRequest &request) {
   return numericalSuite(request.options);
 }
 
+Expected<Cases> models(const SuiteRequest &request) {
+  const bool isAll = request.modes.empty() || request.modes == "all";
+  return modelsSuite(request.paths, TENON_TRY(parseTestModes(isAll ? "static,dynamic" : request.modes)),
+                     request.options);
+}
+
 struct NamedSuite {
   const char *name;
   Expected<Cases> (*cases)(const SuiteRequest &);
@@ -42,6 +49,7 @@ struct NamedSuite {
 constexpr NamedSuite suites[] = {
     {"numerical", numerical},
     {"conformance", conformance, installedKnownFailures},
+    {"models", models},
 };
 
 Expected<NamedSuite> suiteNamed(const std::string &name) {

@@ -1,0 +1,59 @@
+"""An installation works when it has been moved, with no source or build tree to lean on."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, assert_agree
+
+PROJECT = """
+cmake_minimum_required(VERSION 3.16)
+project(App C)
+find_package(Tenon 0.1 REQUIRED)
+foreach(kind runtime runtime_static)
+  add_executable(with_${kind} run_model.c)
+  target_link_libraries(with_${kind} PRIVATE Tenon::${kind})
+endforeach()
+"""
+
+
+def run(*command, status=0, **options):
+    finished = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert finished.returncode == status, finished.stdout + finished.stderr
+    return finished.stdout + finished.stderr
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    if not (BUILD / "cmake_install.cmake").exists():
+        pytest.skip("needs the build tree that the program came from")
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+def test_suites_run_from_it(prefix, tmp_path):
+    (tmp_path / "tenon").symlink_to(prefix / "bin/tenon")
+    alone = {"cwd": tmp_path, "env": {"TENON_PYTHON": sys.executable}}
+    conformance = ["./tenon", "test", "--suite=conformance", "--filter=^test_(relu|string_concat)$"]
+    assert run(*conformance, **alone).endswith("3 passed, 0 failed, 3 skipped\n")
+    for suite in ("numerical", "models"):
+        assert "1 passed" in run("./tenon", "test", "--suite", suite, "--shard=1/100000", **alone)
+
+    data = prefix / "share/tenon/known_failures.txt"
+    hidden = data.rename(tmp_path / data.name)
+    assert f"{data} is missing" in run(*conformance, status=2, **alone)
+    hidden.rename(data)
+
+
+def test_the_c_example_builds_against_it(prefix, tmp_path, artefact, image, expected):
+    assert not [path for path in prefix.rglob("*.cmake") if f"{ROOT}/" in path.read_text()]
+    (tmp_path / "CMakeLists.txt").write_text(PROJECT)
+    (tmp_path / "run_model.c").write_text((ROOT / "examples/run_model.c").read_text())
+    run("cmake", "-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "out", cwd=tmp_path)
+    image.tofile(tmp_path / "image.raw")
+    for kind in ("runtime", "runtime_static"):
+        run(f"out/with_{kind}", artefact, "image.raw", f"{kind}.raw", cwd=tmp_path)
+        assert_agree(np.fromfile(tmp_path / f"{kind}.raw", np.float32).reshape(expected.shape), expected)
