@@ -1,7 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS tenon/*.cpp)
 add_executable(tenon ${sources})
 target_link_libraries(tenon PRIVATE TenonDriver TenonVerify CLI11::CLI11)
-set_source_files_properties(tenon/Arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_precompile_headers(tenon PRIVATE <fmt/ranges.h> <llvm/Support/Error.h> <nlohmann/json.hpp>)
+target_compile_options(tenon PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+set_source_files_properties(tenon/Arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(tenon-opt tenon-opt.cpp)
 target_link_libraries(tenon-opt PRIVATE TenonTransforms)

@@ -19,6 +19,8 @@ struct CompileOptions {
   int optimisationLevel = 3;
   /// By input name; "" names the only input. Dimensions that neither this nor the model fixes stay symbolic.
   std::map<std::string, std::vector<std::int64_t>> shapes;
+  /// False is `--no-winograd`.
+  bool winograd = true;
 };
 
 struct CompileError {

@@ -1,6 +1,7 @@
 #include "targets/cpu/Machine.h"
 
 #include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/TargetParser/AArch64TargetParser.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
@@ -17,8 +18,21 @@ constexpr auto usefulX86Features = std::to_array<llvm::StringLiteral>(
     {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "avx", "avx2", "fma", "f16c", "bmi", "bmi2", "avx512f",
      "avx512cd", "avx512vl", "avx512bw", "avx512dq"});
 
+/// By LLVM's name, so that a model compiles to the same bytes wherever that name is given.
+Caches cachesOf(llvm::StringRef tuning) {
+  constexpr int64_t kibi = 1024;
+  return llvm::StringSwitch<Caches>(tuning)
+      .Cases({"haswell", "broadwell", "skylake"}, {32 * kibi, 256 * kibi})
+      .Cases({"znver4", "skylake-avx512", "cascadelake", "cooperlake"}, {32 * kibi, 1024 * kibi})
+      .Case("znver5", {48 * kibi, 1024 * kibi})
+      .Cases({"icelake-server", "tigerlake", "alderlake", "raptorlake"}, {48 * kibi, 1280 * kibi})
+      .Cases({"sapphirerapids", "emeraldrapids", "graniterapids"}, {48 * kibi, 2048 * kibi})
+      .StartsWith("neoverse-", {64 * kibi, 1024 * kibi})
+      .Default({});
+}
+
 Machine x86Machine(const std::string &tuning, llvm::function_ref<bool(llvm::StringRef)> hasFeature) {
-  Machine machine{"x86_64", tuning, {}, {}};
+  Machine machine{"x86_64", tuning, {}, {}, cachesOf(tuning)};
   for (const llvm::StringRef feature : usefulX86Features)
     if (hasFeature(feature))
       machine.features.push_back(feature.str());
@@ -28,7 +42,7 @@ Machine x86Machine(const std::string &tuning, llvm::function_ref<bool(llvm::Stri
 }
 
 Machine armMachine(const std::string &tuning) {
-  return {"aarch64", tuning, {"neon"}, llvm::cantFail(VectorUnit::named("neon"))};
+  return {"aarch64", tuning, {"neon"}, llvm::cantFail(VectorUnit::named("neon")), cachesOf(tuning)};
 }
 
 Machine hostMachine() {

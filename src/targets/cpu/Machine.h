@@ -21,12 +21,19 @@ struct VectorUnit {
   static Expected<VectorUnit> named(const std::string &name);
 };
 
+/// The bytes of one core's own data caches.
+struct Caches {
+  int64_t first = 32 << 10;
+  int64_t second = 512 << 10;
+};
+
 struct Machine {
   std::string architecture; ///< "x86_64" or "aarch64".
   std::string tuning;       ///< LLVM's name of the CPU whose timings guide instruction choice.
   /// All that the code may use beyond the architecture's base, by LLVM's names.
   std::vector<std::string> features;
   VectorUnit vectors;
+  Caches caches;
 
   bool has(llvm::StringRef feature) const { return llvm::is_contained(features, feature); }
 
