@@ -50,6 +50,13 @@ int64_t symbolCount(mlir::func::FuncOp function) {
   return count;
 }
 
+bool hasStaticAttributes(mlir::Operation *op) {
+  return llvm::all_of(op->getAttrs(), [](mlir::NamedAttribute attribute) {
+    auto dims = mlir::dyn_cast<DimsAttr>(attribute.getValue());
+    return !dims || staticExtents(dims.getValues());
+  });
+}
+
 Error checkSymbols(mlir::func::FuncOp function) {
   constexpr int64_t maxSymbols = 1 << 20;
   const int64_t inputSymbols = inputSymbolCount(function);

@@ -9,6 +9,9 @@ int64_t inputSymbolCount(mlir::func::FuncOp function);
 /// One more than the highest symbol number in use.
 int64_t symbolCount(mlir::func::FuncOp function);
 
+/// Whether no dimension in the operation's attributes is symbolic.
+bool hasStaticAttributes(mlir::Operation *op);
+
 /// Fails if some symbol never gets a value.
 Error checkSymbols(mlir::func::FuncOp function);
 

@@ -1,6 +1,6 @@
 #include "reference/Numbers.h"
 
-#include "support/SmallFloat.h"
+#include "support/StorageType.h"
 
 #include <algorithm>
 #include <bit>
@@ -20,7 +20,7 @@ struct NarrowFloat {
   static constexpr int bias = (1 << (14 - Fraction)) - 1;
   static constexpr int signBit = 0x8000, one = 1 << Fraction, infinity = signBit - one;
 
-  uint16_t bits;
+  uint16_t bits = 0;
 
   static int roundMagnitude(double magnitude) {
     if (std::isnan(magnitude))
@@ -34,9 +34,9 @@ struct NarrowFloat {
            static_cast<int>(std::lrint(magnitude * powerOfTwo(Fraction - exponent)));
   }
 
-  static NarrowFloat round(double value) {
-    return {static_cast<uint16_t>(roundMagnitude(std::fabs(value)) + (std::signbit(value) ? signBit : 0))};
-  }
+  NarrowFloat() = default;
+  explicit NarrowFloat(double value)
+      : bits(static_cast<uint16_t>(roundMagnitude(std::fabs(value)) + (std::signbit(value) ? signBit : 0))) {}
 
   explicit operator double() const {
     const int magnitude = bits % signBit, field = std::max(magnitude / one, 1);
@@ -45,14 +45,6 @@ struct NarrowFloat {
       value = magnitude == infinity ? INFINITY : NAN;
     return bits >= signBit ? -value : value;
   }
-};
-
-template <ElementType Type>
-struct SmallFloat {
-  uint8_t bits;
-
-  static SmallFloat round(double value) { return {encodeSmallFloat(Type, value)}; }
-  explicit operator double() const { return decodeSmallFloat(Type, bits); }
 };
 
 /// The integer as a double whose last bit records whether any were lost, so that it can be rounded again.
@@ -68,9 +60,7 @@ To convert(From value) {
   if constexpr (std::is_class_v<From>) {
     return convert<To>(static_cast<double>(value));
   } else if constexpr (std::is_class_v<To> && std::is_integral_v<From>) {
-    return To::round(roundedToOdd(value));
-  } else if constexpr (std::is_class_v<To>) {
-    return To::round(value);
+    return To(roundedToOdd(value));
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
                        !std::is_same_v<To, bool>) {
     using Limits = std::numeric_limits<To>;
@@ -86,50 +76,9 @@ To convert(From value) {
 
 template <typename Visitor>
 void withStoredType(ElementType type, Visitor visit) {
-  switch (type) {
-  case ElementType::Float32:
-    return visit(float{});
-  case ElementType::Float64:
-    return visit(double{});
-  case ElementType::Float16:
-    return visit(NarrowFloat<10>{});
-  case ElementType::BFloat16:
-    return visit(NarrowFloat<7>{});
-  case ElementType::Bool:
+  if (type == ElementType::Bool)
     return visit(bool{});
-  case ElementType::Float8E4M3FN:
-    return visit(SmallFloat<ElementType::Float8E4M3FN>{});
-  case ElementType::Float8E4M3FNUZ:
-    return visit(SmallFloat<ElementType::Float8E4M3FNUZ>{});
-  case ElementType::Float8E5M2:
-    return visit(SmallFloat<ElementType::Float8E5M2>{});
-  case ElementType::Float8E5M2FNUZ:
-    return visit(SmallFloat<ElementType::Float8E5M2FNUZ>{});
-  case ElementType::Float8E8M0:
-    return visit(SmallFloat<ElementType::Float8E8M0>{});
-  case ElementType::Float4E2M1:
-    return visit(SmallFloat<ElementType::Float4E2M1>{});
-  case ElementType::Int2:
-  case ElementType::Int4:
-  case ElementType::Int8:
-    return visit(int8_t{});
-  case ElementType::Int16:
-    return visit(int16_t{});
-  case ElementType::Int32:
-    return visit(int32_t{});
-  case ElementType::Int64:
-    return visit(int64_t{});
-  case ElementType::UInt2:
-  case ElementType::UInt4:
-  case ElementType::UInt8:
-    return visit(uint8_t{});
-  case ElementType::UInt16:
-    return visit(uint16_t{});
-  case ElementType::UInt32:
-    return visit(uint32_t{});
-  case ElementType::UInt64:
-    return visit(uint64_t{});
-  }
+  withStorageType<NarrowFloat<10>, NarrowFloat<7>>(type, visit);
 }
 
 /// Integers of fewer than 8 bits have no C++ type to give them their range, so the tensor does.

@@ -1,6 +1,6 @@
 #include "support/Tensor.h"
 
-#include "support/SmallFloat.h"
+#include "support/StorageType.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/APFloat.h>
@@ -33,62 +33,10 @@ struct NarrowFloat {
   }
 };
 
-template <ElementType Type>
-struct SmallFloat {
-  uint8_t bits = 0;
-
-  SmallFloat() = default;
-  explicit SmallFloat(double value) : bits(encodeSmallFloat(Type, value)) {}
-  explicit operator double() const { return decodeSmallFloat(Type, bits); }
-};
-
-/// Calls `visit` with a value of the C++ type that stores `type`.
 template <typename Visitor>
-auto withStorageType(ElementType type, Visitor visit) {
-  switch (type) {
-  case ElementType::Float32:
-    return visit(float{});
-  case ElementType::Float64:
-    return visit(double{});
-  case ElementType::Float16:
-    return visit(NarrowFloat<llvm::APFloat::S_IEEEhalf>{});
-  case ElementType::BFloat16:
-    return visit(NarrowFloat<llvm::APFloat::S_BFloat>{});
-  case ElementType::Float8E4M3FN:
-    return visit(SmallFloat<ElementType::Float8E4M3FN>{});
-  case ElementType::Float8E4M3FNUZ:
-    return visit(SmallFloat<ElementType::Float8E4M3FNUZ>{});
-  case ElementType::Float8E5M2:
-    return visit(SmallFloat<ElementType::Float8E5M2>{});
-  case ElementType::Float8E5M2FNUZ:
-    return visit(SmallFloat<ElementType::Float8E5M2FNUZ>{});
-  case ElementType::Float8E8M0:
-    return visit(SmallFloat<ElementType::Float8E8M0>{});
-  case ElementType::Float4E2M1:
-    return visit(SmallFloat<ElementType::Float4E2M1>{});
-  case ElementType::Int2:
-  case ElementType::Int4:
-  case ElementType::Int8:
-    return visit(int8_t{});
-  case ElementType::Int16:
-    return visit(int16_t{});
-  case ElementType::Int32:
-    return visit(int32_t{});
-  case ElementType::Int64:
-    return visit(int64_t{});
-  case ElementType::Bool:
-  case ElementType::UInt2:
-  case ElementType::UInt4:
-  case ElementType::UInt8:
-    return visit(uint8_t{});
-  case ElementType::UInt16:
-    return visit(uint16_t{});
-  case ElementType::UInt32:
-    return visit(uint32_t{});
-  case ElementType::UInt64:
-    return visit(uint64_t{});
-  }
-  llvm_unreachable("unknown element type");
+auto withStoredType(ElementType type, Visitor visit) {
+  return withStorageType<NarrowFloat<llvm::APFloat::S_IEEEhalf>, NarrowFloat<llvm::APFloat::S_BFloat>>(type,
+                                                                                                       visit);
 }
 
 template <typename T>
@@ -196,12 +144,12 @@ Tensor Tensor::aligned() const {
 }
 
 double Tensor::getDouble(int64_t index) const {
-  return withStorageType(elementType,
-                         [&]<typename T>(T) { return static_cast<double>(read<T>(bytes(), index)); });
+  return withStoredType(elementType,
+                        [&]<typename T>(T) { return static_cast<double>(read<T>(bytes(), index)); });
 }
 
 int64_t Tensor::getInteger(int64_t index) const {
-  return withStorageType(elementType, [&]<typename T>(T) {
+  return withStoredType(elementType, [&]<typename T>(T) {
     if constexpr (std::is_integral_v<T>)
       return static_cast<int64_t>(read<T>(bytes(), index));
     else
@@ -214,7 +162,7 @@ void Tensor::setDouble(int64_t index, double value) {
     value = value != 0 ? 1 : 0;
   if (const auto range = subByteRange(elementType))
     value = std::clamp<double>(value, range->first, range->second);
-  withStorageType(elementType, [&]<typename T>(T) {
+  withStoredType(elementType, [&]<typename T>(T) {
     if constexpr (std::is_integral_v<T>)
       write(mutableBytes(), index, saturate<T>(value));
     else
@@ -229,7 +177,7 @@ void Tensor::setInteger(int64_t index, int64_t value) {
     const int mask = range->second - range->first;
     value = (((value & mask) - range->first) & mask) + range->first;
   }
-  withStorageType(elementType, [&]<typename T>(T) {
+  withStoredType(elementType, [&]<typename T>(T) {
     if constexpr (std::is_arithmetic_v<T>)
       write(mutableBytes(), index, static_cast<T>(value));
     else

@@ -1,3 +1,4 @@
+#include "ir/Symbols.h"
 #include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
@@ -14,17 +15,10 @@ constexpr int64_t freeElements = int64_t{1} << 18;
 constexpr int64_t maxGrowth = 4;
 constexpr int64_t maxOperations = int64_t{1} << 32;
 
-bool hasSymbolicAttribute(mlir::Operation *op) {
-  return llvm::any_of(op->getAttrs(), [](const mlir::NamedAttribute &attribute) {
-    auto dims = mlir::dyn_cast<tn::DimsAttr>(attribute.getValue());
-    return dims && !staticExtents(dims.getValues());
-  });
-}
-
 bool isWorthFolding(mlir::Operation *op) {
   // A kernel computes a repeated element or an index faster than it would load one.
   if (mlir::isa<tn::ConstantOp, tn::RunNumberOp, tn::BroadcastOp, tn::IotaOp>(op) ||
-      !llvm::all_of(op->getOperands(), tn::isConstant) || hasSymbolicAttribute(op))
+      !llvm::all_of(op->getOperands(), tn::isConstant) || !tn::hasStaticAttributes(op))
     return false;
   Dim operandElements;
   for (mlir::Value operand : op->getOperands())

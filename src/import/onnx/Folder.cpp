@@ -1,6 +1,6 @@
 #include "import/onnx/Folder.h"
 
-#include "ir/Model.h"
+#include "ir/Symbols.h"
 #include "reference/Interpreter.h"
 #include "support/Polynomial.h"
 
@@ -44,13 +44,6 @@ bool mayWrap(const Dim &dim, ElementType type) {
     return type == ElementType::Int32 && !std::in_range<int32_t>(dim.value());
   return llvm::any_of(Polynomial::termsOf(dim), [&](const Polynomial::Term &term) {
     return term.coefficient >= limit || term.coefficient <= -limit;
-  });
-}
-
-bool hasStaticAttributes(mlir::Operation *op) {
-  return llvm::all_of(op->getAttrs(), [](mlir::NamedAttribute attribute) {
-    auto dims = mlir::dyn_cast<tn::DimsAttr>(attribute.getValue());
-    return !dims || staticExtents(dims.getValues());
   });
 }
 
@@ -151,7 +144,7 @@ Expected<mlir::Value> Folder::fold(mlir::Value result) {
   mlir::Operation *op = result.getDefiningOp();
   if (const mlir::Value chosen = decidedChoice(op))
     return chosen;
-  if (mlir::isa<tn::RunNumberOp>(op) || !isSmall(result, maxFoldedElements) || !hasStaticAttributes(op))
+  if (mlir::isa<tn::RunNumberOp>(op) || !isSmall(result, maxFoldedElements) || !tn::hasStaticAttributes(op))
     return result;
   if (const auto operands = constantOperands(op)) {
     if (!isStaticAndAtMost(tn::operationCount(op), maxFoldedWork))
