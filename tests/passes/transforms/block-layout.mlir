@@ -115,3 +115,90 @@ func.func @other_types_stay_plain(%x: tensor<1x8x5xf64>, %w: tensor<8x8x3xf64>) 
       : (tensor<1x8x5xf64>, tensor<8x8x3xf64>) -> tensor<1x8x5xf64>
   return %0 : tensor<1x8x5xf64>
 }
+
+// CHECK-LABEL: @groups_of_whole_blocks
+// CHECK-NEXT: tn.block %arg0
+// CHECK-NEXT: tn.conv %0, {{.*}} groups = 2 {{.*}} output_block = 4
+// CHECK-NEXT: tn.unblock %1
+func.func @groups_of_whole_blocks(%x: !eight, %w: tensor<8x4x1xf32>) -> !eight {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>, groups = 2}
+      : (!eight, tensor<8x4x1xf32>) -> !eight
+  return %0 : !eight
+}
+
+// CHECK-LABEL: @groups_that_split_an_input_block_read_it_plain
+// CHECK-NEXT: tn.conv %arg0, {{.*}} output_block = 4
+// CHECK-NEXT: tn.unblock %0
+func.func @groups_that_split_an_input_block_read_it_plain(%x: !six, %w: tensor<8x3x1xf32>) -> !eight {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>, groups = 2}
+      : (!six, tensor<8x3x1xf32>) -> !eight
+  return %0 : !eight
+}
+
+// CHECK-LABEL: @concat_and_slice_along_another_axis
+// CHECK-NEXT: tn.conv
+// CHECK-NEXT: tn.block %arg2
+// CHECK-NEXT: tn.concat %0, %1 {axis = 2
+// CHECK-NEXT: tn.slice %2 {{.*}} steps = array<i64: 1, 1, -2, 1>
+// CHECK-NEXT: tn.unblock %3
+func.func @concat_and_slice_along_another_axis(%x: !image, %w: tensor<6x3x1xf32>, %y: !six) -> !six {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (!image, tensor<6x3x1xf32>) -> !six
+  %1 = tn.concat %0, %y {axis = 2} : (!six, !six) -> tensor<1x6x10xf32>
+  %2 = tn.slice %1 {starts = #tn.dims<0, 0, 9>, sizes = #tn.dims<1, 6, 5>, steps = array<i64: 1, 1, -2>}
+      : (tensor<1x6x10xf32>) -> !six
+  return %2 : !six
+}
+
+// CHECK-LABEL: @every_other_channel_stays_plain
+// CHECK: %1 = tn.unblock
+// CHECK-NEXT: tn.slice %1
+func.func @every_other_channel_stays_plain(%x: !image, %w: tensor<6x3x1xf32>) -> !image {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (!image, tensor<6x3x1xf32>) -> !six
+  %1 = tn.slice %0 {starts = #tn.dims<0, 0, 0>, sizes = #tn.dims<1, 3, 5>, steps = array<i64: 1, 2, 1>}
+      : (!six) -> !image
+  return %1 : !image
+}
+
+// CHECK-LABEL: @one_channel_spread_over_plain_ones_stays_plain
+// CHECK: %1 = tn.unblock
+// CHECK-NEXT: tn.binary mul %arg0, %1
+func.func @one_channel_spread_over_plain_ones_stays_plain(%x: !image, %w: tensor<1x3x1xf32>) -> !image {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (!image, tensor<1x3x1xf32>) -> tensor<1x1x5xf32>
+  %1 = tn.binary mul %x, %0 : (!image, tensor<1x1x5xf32>) -> !image
+  return %1 : !image
+}
+
+!open = tensor<1x?x5xf32, #tn.dims<"s0">>
+!joined = tensor<1x?x5xf32, #tn.dims<"s0 + 8">>
+
+// CHECK-LABEL: @symbolic_channels_stay_plain
+// CHECK: %1 = tn.unblock
+// CHECK-NEXT: tn.concat %1, %arg2
+func.func @symbolic_channels_stay_plain(%x: !image, %w: tensor<8x3x1xf32>, %y: !open) -> !joined {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (!image, tensor<8x3x1xf32>) -> !eight
+  %1 = tn.concat %0, %y {axis = 1} : (!eight, !open) -> !joined
+  return %1 : !joined
+}
+
+// CHECK-LABEL: @blocks_of_another_size_stay
+// CHECK-NEXT: tn.conv %arg0, {{.*}} output_block = 2
+// CHECK-NEXT: tn.unblock %0
+// CHECK-NEXT: tn.unary tanh %1
+func.func @blocks_of_another_size_stay(%x: !image, %w: tensor<6x3x1xf32>) -> !six {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>, output_block = 2}
+      : (!image, tensor<6x3x1xf32>) -> tensor<1x3x5x2xf32>
+  %1 = tn.unblock %0 {channels = 6} : (tensor<1x3x5x2xf32>) -> !six
+  %2 = tn.unary tanh %1 : (!six) -> !six
+  return %2 : !six
+}

@@ -111,3 +111,88 @@ func.func @run_time_statistics_stay(%x: tensor<1x1x3xf32>, %mean: !channels) -> 
       : (!y, !channels, !channels, !channels, !channels) -> !y
   return %1 : !y
 }
+
+// CHECK-LABEL: @division_stays
+// CHECK: tn.binary div
+func.func @division_stays(%x: tensor<1x1x3xf32>) -> !y {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf32> -> tensor<2x1x2xf32>
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x1x3xf32>, tensor<2x1x2xf32>) -> !y
+  %two = tn.constant dense<2.0> : tensor<f32> -> tensor<f32>
+  %1 = tn.binary div %0, %two : (!y, tensor<f32>) -> !y
+  return %1 : !y
+}
+
+// CHECK-LABEL: @shift_that_broadcasts_the_result_stays
+// CHECK: tn.binary add
+func.func @shift_that_broadcasts_the_result_stays(%x: tensor<1x1x3xf32>) -> tensor<2x2x2xf32> {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf32> -> tensor<2x1x2xf32>
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x1x3xf32>, tensor<2x1x2xf32>) -> !y
+  %shift = tn.constant dense<[[[1.0]], [[2.0]]]> : tensor<2x1x1xf32> -> tensor<2x1x1xf32>
+  %1 = tn.binary add %0, %shift : (!y, tensor<2x1x1xf32>) -> tensor<2x2x2xf32>
+  return %1 : tensor<2x2x2xf32>
+}
+
+// CHECK-LABEL: @run_time_scale_stays
+// CHECK: tn.binary mul
+func.func @run_time_scale_stays(%x: tensor<1x1x3xf32>, %scale: tensor<1x2x1xf32>) -> !y {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf32> -> tensor<2x1x2xf32>
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x1x3xf32>, tensor<2x1x2xf32>) -> !y
+  %1 = tn.binary mul %0, %scale : (!y, tensor<1x2x1xf32>) -> !y
+  return %1 : !y
+}
+
+// CHECK-LABEL: @run_time_bias_stays
+// CHECK: tn.binary mul
+func.func @run_time_bias_stays(%x: tensor<1x1x3xf32>, %bias: !channels) -> !y {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf32> -> tensor<2x1x2xf32>
+  %0 = tn.conv %x, %w, %bias {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x1x3xf32>, tensor<2x1x2xf32>, !channels) -> !y
+  %two = tn.constant dense<2.0> : tensor<f32> -> tensor<f32>
+  %1 = tn.binary mul %0, %two : (!y, tensor<f32>) -> !y
+  return %1 : !y
+}
+
+// CHECK-LABEL: @other_types_stay
+// CHECK: tn.binary mul
+func.func @other_types_stay(%x: tensor<1x1x3xf64>) -> tensor<1x2x2xf64> {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf64> -> tensor<2x1x2xf64>
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x1x3xf64>, tensor<2x1x2xf64>) -> tensor<1x2x2xf64>
+  %two = tn.constant dense<2.0> : tensor<f64> -> tensor<f64>
+  %1 = tn.binary mul %0, %two : (tensor<1x2x2xf64>, tensor<f64>) -> tensor<1x2x2xf64>
+  return %1 : tensor<1x2x2xf64>
+}
+
+// CHECK-LABEL: @blocked_result_stays
+// CHECK: tn.binary mul
+func.func @blocked_result_stays(%x: tensor<1x1x3xf32>) -> tensor<1x1x2x2xf32> {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf32> -> tensor<2x1x2xf32>
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>, output_block = 2}
+      : (tensor<1x1x3xf32>, tensor<2x1x2xf32>) -> tensor<1x1x2x2xf32>
+  %two = tn.constant dense<2.0> : tensor<f32> -> tensor<f32>
+  %1 = tn.binary mul %0, %two : (tensor<1x1x2x2xf32>, tensor<f32>) -> tensor<1x1x2x2xf32>
+  return %1 : tensor<1x1x2x2xf32>
+}
+
+// CHECK-LABEL: @batch_norm_after_an_activation_stays
+// CHECK: tn.batch_norm
+func.func @batch_norm_after_an_activation_stays(%x: tensor<1x1x3xf32>) -> !y {
+  %w = tn.constant dense<[[[1.0, 2.0]], [[3.0, -4.0]]]> : tensor<2x1x2xf32> -> tensor<2x1x2xf32>
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<0>,
+      pad_high = #tn.dims<0>}
+      : (tensor<1x1x3xf32>, tensor<2x1x2xf32>) -> !y
+  %1 = tn.unary tanh %0 : (!y) -> !y
+  %ones = tn.constant dense<1.0> : tensor<2xf32> -> tensor<2xf32>
+  %2 = tn.batch_norm %1, %ones, %ones, %ones, %ones {epsilon = 0.25}
+      : (!y, !channels, !channels, !channels, !channels) -> !y
+  return %2 : !y
+}

@@ -66,3 +66,51 @@ func.func private @bad_index_is_left_for_the_run() -> tensor<f32> {
   %0 = tn.gather %a, %index {axis = 0} : (tensor<2xf32>, tensor<i64>) -> tensor<f32>
   return %0 : tensor<f32>
 }
+
+// CHECK-LABEL: @static_dimensions
+// CHECK-NEXT: tn.constant dense<[3, 4]>
+// CHECK-NEXT: return
+func.func @static_dimensions() -> tensor<2xi64> {
+  %0 = tn.dims <3, 4> -> tensor<2xi64>
+  return %0 : tensor<2xi64>
+}
+
+// CHECK-LABEL: @indices_stay
+// CHECK-NEXT: tn.iota
+func.func @indices_stay() -> tensor<5xi64> {
+  %0 = tn.iota <5> {axis = 0} -> tensor<5xi64>
+  return %0 : tensor<5xi64>
+}
+
+// CHECK-LABEL: @number_of_the_run_stays
+// CHECK-NEXT: tn.run_number
+func.func @number_of_the_run_stays() -> tensor<i64> {
+  %0 = tn.run_number : tensor<i64>
+  return %0 : tensor<i64>
+}
+
+// CHECK-LABEL: @long_work_stays
+// CHECK: tn.matmul
+func.func private @long_work_stays() -> tensor<1300x1300xf32> {
+  %a = tn.constant dense<1.0> : tensor<1300x1300xf32> -> tensor<1300x1300xf32>
+  %0 = tn.matmul %a, %a : (tensor<1300x1300xf32>, tensor<1300x1300xf32>) -> tensor<1300x1300xf32>
+  return %0 : tensor<1300x1300xf32>
+}
+
+// CHECK-LABEL: @inside_both_branches
+// CHECK: tn.if
+// CHECK-NEXT: tn.constant dense<-3.000000e+00>
+// CHECK-NEXT: tn.yield
+// CHECK-NEXT: else
+// CHECK-NEXT: tn.constant dense<9.000000e+00>
+func.func @inside_both_branches(%condition: tensor<i1>) -> tensor<f32> {
+  %a = tn.constant dense<3.0> : tensor<f32> -> tensor<f32>
+  %0 = tn.if %condition : (tensor<i1>) -> tensor<f32> {
+    %1 = tn.unary neg %a : (tensor<f32>) -> tensor<f32>
+    tn.yield %1 : tensor<f32>
+  } else {
+    %1 = tn.binary mul %a, %a : (tensor<f32>, tensor<f32>) -> tensor<f32>
+    tn.yield %1 : tensor<f32>
+  }
+  return %0 : tensor<f32>
+}

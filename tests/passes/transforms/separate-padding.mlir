@@ -46,3 +46,13 @@ func.func @unpadded_conv_and_pool_stay(%x: tensor<1x2x5xf32>, %w: tensor<4x2x3xf
       : (tensor<1x4x3xf32>) -> tensor<1x4x3xf32>
   return %1 : tensor<1x4x3xf32>
 }
+
+// CHECK-LABEL: @plain_depthwise
+// CHECK: tn.pad constant %arg0
+// CHECK-NEXT: tn.conv %1, {{.*}} groups = 2 {{.*}} pad_low = #tn.dims<0>
+func.func @plain_depthwise(%x: tensor<1x2x5xf32>, %w: tensor<2x1x3xf32>) -> tensor<1x2x5xf32> {
+  %0 = tn.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, pad_low = #tn.dims<1>,
+      pad_high = #tn.dims<1>, groups = 2}
+      : (tensor<1x2x5xf32>, tensor<2x1x3xf32>) -> tensor<1x2x5xf32>
+  return %0 : tensor<1x2x5xf32>
+}

@@ -37,3 +37,17 @@ func.func @movement_and_wide_types_stay(%x: tensor<2x3xf16>) -> tensor<3x2xf64> 
   %2 = tn.unary exp %1 : (tensor<3x2xf64>) -> tensor<3x2xf64>
   return %2 : tensor<3x2xf64>
 }
+
+// CHECK-LABEL: @bits_blocks_and_kernels_stay
+// CHECK-NOT: tn.cast
+// CHECK: return
+func.func @bits_blocks_and_kernels_stay(%x: tensor<1x3xf16>) -> (tensor<1x3xui16>, tensor<1x3xf16>) {
+  %0 = tn.bitcast %x {to = ui16} : (tensor<1x3xf16>) -> tensor<1x3xui16>
+  %1 = tn.block %x {size = 2} : (tensor<1x3xf16>) -> tensor<1x2x2xf16>
+  %2 = tn.fused %1 : (tensor<1x2x2xf16>) -> tensor<1x3xf16> {
+  ^bb0(%inner: tensor<1x2x2xf16>):
+    %3 = tn.unblock %inner {channels = 3} : (tensor<1x2x2xf16>) -> tensor<1x3xf16>
+    tn.yield %3 : tensor<1x3xf16>
+  }
+  return %0, %2 : tensor<1x3xui16>, tensor<1x3xf16>
+}
