@@ -134,6 +134,13 @@ private:
         ->check(isLimit);
   }
 
+  void addReport(CLI::App *sub) {
+    sub->add_option_function<std::string>(
+           "--report", [this](const std::string &path) { arguments.report = path; },
+           "Also write the findings as one web page")
+        ->type_name("FILE.html");
+  }
+
   void addCompile() {
     CLI::App *sub = addModelCommand("compile", compileCommand, "Write an artefact",
                                     "model.onnx -o model.so --shape input=1x3x224x224");
@@ -175,7 +182,9 @@ private:
     sub->add_option("--seconds", arguments.seconds, "How long to measure")
         ->check(CLI::Range(0.0, 86400.0).description(""))
         ->capture_default_str();
-    sub->add_flag("--profile", arguments.profile, "Also time each kernel");
+    sub->add_flag("--profile", arguments.profile,
+                  "Also give each kernel's time, GFLOP/s and share of the peak");
+    addReport(sub);
   }
 
   void addTest() {

@@ -1,5 +1,8 @@
 #include "Output.h"
+#include "Reports.h"
 #include "Session.h"
+#include "profile/Profile.h"
+#include "profile/Timing.h"
 #include "targets/cpu/Machine.h"
 
 #include <nlohmann/json.hpp>
@@ -10,32 +13,22 @@ namespace tenon::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Clock = std::chrono::steady_clock;
+using profile::Profile;
+using profile::quantile;
+using profile::StepProfile;
 
-constexpr size_t minRuns = 3;
 /// The share of the measuring time that is first spent filling caches and mapping weights.
 constexpr double warmUpShare = 0.1;
 
-double milliseconds(std::chrono::duration<double> duration) { return duration.count() * 1e3; }
-
-/// Of sorted values.
-double quantile(const std::vector<double> &values, double fraction) {
-  return values[std::min(values.size() - 1,
-                         static_cast<size_t>(fraction * static_cast<double>(values.size())))];
-}
-
-/// The sorted times of as many runs as fit in `seconds`.
-Expected<std::vector<double>> timeRuns(llvm::function_ref<Error()> run, double seconds, size_t atLeast) {
-  std::vector<double> times;
-  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
-  while (times.size() < atLeast || Clock::now() < end) {
-    const auto start = Clock::now();
-    TENON_CHECK(run());
-    times.push_back(milliseconds(Clock::now() - start));
-  }
-  llvm::sort(times);
-  return times;
-}
+struct Measurement {
+  double medianMs, minMs, p99Ms;
+  size_t runs;
+  double loadMs, peakMemoryMb;
+  int threads;
+  std::string cpu;
+  std::vector<std::string> inputs;
+  std::optional<Profile> profile;
+};
 
 /// Of this process. `getrusage` would include the peak of the one that started it.
 double peakMemoryMegabytes() {
@@ -47,74 +40,99 @@ double peakMemoryMegabytes() {
   return kibibytes * 1024 / 1e6;
 }
 
-/// The artefact's record of its steps, each with its median time. These runs are apart from the others,
-/// since reading the clock between kernels takes time.
-Expected<Json> profile(LoadedArtefact &artefact, double seconds) {
-  const Json metadata = Json::parse(artefact.description().metadata, nullptr, false);
-  const Json::json_pointer where("/partitions/0/steps");
-  if (!metadata.is_object() || !metadata.contains(where))
-    return badInput("the artefact has no record of its kernels to profile");
-  Json steps = metadata[where];
-  std::vector<std::vector<double>> times(steps.size());
-  Clock::time_point last;
-  artefact.setObserver([&](int64_t step, void *const *) {
-    times[step].push_back(milliseconds(Clock::now() - last));
-    last = Clock::now();
-  });
-  auto run = [&] {
-    last = Clock::now();
-    return artefact.runBound();
-  };
-  Error error = timeRuns(run, seconds, minRuns).takeError();
-  artefact.setObserver({});
-  TENON_CHECK(std::move(error));
-  for (size_t step = 0; step < steps.size(); ++step) {
-    llvm::sort(times[step]);
-    steps[step]["median_ms"] = quantile(times[step], 0.5);
-  }
-  return steps;
-}
-
-void printProfile(const Json &steps) {
-  print(fmt::format("\n{:>9} {:>8}  {:<22} {:<28} {}\n", "ms", "GFLOP/s", "kernel", "result", "nodes"));
-  for (const Json &step : steps) {
-    const double time = step["median_ms"];
-    int64_t cost = 0;
-    const bool hasRate = !llvm::StringRef(step["cost"].get<std::string>()).getAsInteger(10, cost) && cost > 0;
-    const std::vector<std::string> nodes = step["nodes"];
-    print(fmt::format("{:9.4f} {:>8}  {:<22} {:<28} {}\n", time,
-                      hasRate ? fmt::format("{:.1f}", static_cast<double>(cost) / time / 1e6) : "",
-                      step["kernel"].get<std::string>(), step["buffers"].back()["type"].get<std::string>(),
-                      printable(fmt::format("{}", fmt::join(nodes, ", ")))));
-  }
-}
-
-Expected<Json> measure(const Arguments &arguments, const Session &session) {
+Expected<Measurement> measure(const Arguments &arguments, const Session &session) {
   const Progress progress("Measuring");
+  const bool wantsProfile = arguments.profile || arguments.report;
   LoadedArtefact *artefact = session.executable->artefact();
   if (artefact)
     TENON_CHECK(artefact->bind(session.inputs));
-  else if (arguments.profile)
-    return badInput("--profile times compiled kernels, and the reference target has none");
+  else if (wantsProfile)
+    return badInput("{} times compiled kernels, and the reference target has none",
+                    arguments.profile ? "--profile" : "--report");
   auto run = [&] {
     return artefact ? artefact->runBound() : session.executable->run(session.inputs).takeError();
   };
-  TENON_CHECK(timeRuns(run, arguments.seconds * warmUpShare, 1).takeError());
-  const std::vector<double> times = TENON_TRY(timeRuns(run, arguments.seconds, minRuns));
+  TENON_CHECK(profile::timeRuns(run, arguments.seconds * warmUpShare, 1).takeError());
+  const std::vector<double> times = TENON_TRY(profile::timeRuns(run, arguments.seconds, profile::minRuns));
 
-  Json report{{"median_ms", quantile(times, 0.5)},
-              {"min_ms", times.front()},
-              {"p99_ms", quantile(times, 0.99)},
-              {"runs", times.size()},
-              {"load_ms", milliseconds(session.executable->loadTime)},
-              {"peak_memory_mb", peakMemoryMegabytes()},
-              {"threads", artefact ? artefact->threadCount() : 1},
-              {"cpu", cpu::hostProcessorName()},
-              {"inputs", Json::array()}};
+  Measurement measured{.medianMs = quantile(times, 0.5),
+                       .minMs = times.front(),
+                       .p99Ms = quantile(times, 0.99),
+                       .runs = times.size(),
+                       .loadMs = profile::milliseconds(session.executable->loadTime),
+                       .peakMemoryMb = peakMemoryMegabytes(),
+                       .threads = artefact ? artefact->threadCount() : 1,
+                       .cpu = cpu::hostProcessorName()};
   for (const ModelValue &input : session.values)
-    report["inputs"].push_back(input.describe());
-  if (arguments.profile)
-    report["profile"] = TENON_TRY(profile(*artefact, arguments.seconds));
+    measured.inputs.push_back(input.describe());
+  if (wantsProfile)
+    measured.profile = TENON_TRY(profile::measureProfile(*artefact, session.inputs, arguments.seconds));
+  return measured;
+}
+
+Json toJson(const Measurement &measured, const Session &session) {
+  Json json{{"median_ms", measured.medianMs}, {"min_ms", measured.minMs},
+            {"p99_ms", measured.p99Ms},       {"runs", measured.runs},
+            {"load_ms", measured.loadMs},     {"peak_memory_mb", measured.peakMemoryMb},
+            {"threads", measured.threads},    {"cpu", measured.cpu},
+            {"inputs", measured.inputs}};
+  if (measured.profile) {
+    json["peak_gflops"] = measured.profile->peak.gigaflops;
+    json["peak_instructions"] = measured.profile->peak.instructions;
+    json["profile"] = profile::describeSteps(*measured.profile, *session.executable->artefact());
+  }
+  return json;
+}
+
+std::string describe(const profile::Peak &peak) {
+  return fmt::format("{:.1f} GFLOP/s in float32 with {}", peak.gigaflops, peak.instructions);
+}
+
+/// The kernel, and how often it runs if not once.
+std::string kernelOf(const StepProfile &step) {
+  return step.calls == 1 ? step.kernel : fmt::format("{} ({} calls)", step.kernel, step.calls);
+}
+
+void printProfile(const Profile &profile) {
+  print(fmt::format("measured peak {}\n\n{:>9} {:>8} {:>8}  {:<22} {:<28} {}\n", describe(profile.peak), "ms",
+                    "GFLOP/s", "of peak", "kernel", "result", "nodes"));
+  for (const StepProfile &step : profile.steps)
+    print(fmt::format("{:9.4f} {:>8} {:>8}  {:<22} {:<28} {}\n", step.totalMilliseconds(),
+                      step.gigaflops ? fmt::format("{:.1f}", *step.gigaflops) : "",
+                      step.shareOfPeak ? fmt::format("{:.1f}%", *step.shareOfPeak * 100) : "", kernelOf(step),
+                      step.resultType, printable(fmt::format("{}", fmt::join(step.nodes, ", ")))));
+}
+
+void printMeasurement(const Measurement &measured, bool includesCompiling) {
+  print(fmt::format("median {:.4g} ms, min {:.4g} ms, p99 {:.4g} ms over {} runs of {}\n", measured.medianMs,
+                    measured.minMs, measured.p99Ms, measured.runs, fmt::join(measured.inputs, ", ")));
+  print(fmt::format("load {:.2f} ms, peak memory {:.0f} MB{}, {} thread(s) on {}\n", measured.loadMs,
+                    measured.peakMemoryMb, includesCompiling ? " with compiling" : "", measured.threads,
+                    measured.cpu));
+  if (measured.profile)
+    printProfile(*measured.profile);
+}
+
+report::Report reportOf(const Measurement &measured, const Profile &profile, const std::string &model) {
+  report::Report report{.command = "bench",
+                        .subject = model,
+                        .facts = {{"Median", fmt::format("{:.4g} ms", measured.medianMs)},
+                                  {"Min", fmt::format("{:.4g} ms", measured.minMs)},
+                                  {"p99", fmt::format("{:.4g} ms", measured.p99Ms)},
+                                  {"Runs", std::to_string(measured.runs)},
+                                  {"Threads", std::to_string(measured.threads)},
+                                  {"CPU", measured.cpu},
+                                  {"Measured peak", describe(profile.peak)},
+                                  {"Inputs", listBriefly(measured.inputs)}}};
+  for (const StepProfile &step : profile.steps)
+    report.layers.push_back({.nodes = step.nodes,
+                             .operations = step.operations,
+                             .kernel = kernelOf(step),
+                             .resultType = step.resultType,
+                             .after = step.after,
+                             .milliseconds = step.totalMilliseconds(),
+                             .gigaflops = step.gigaflops,
+                             .shareOfPeak = step.shareOfPeak});
   return report;
 }
 
@@ -122,23 +140,15 @@ Expected<Json> measure(const Arguments &arguments, const Session &session) {
 
 Expected<ExitCode> benchCommand(const Arguments &arguments) {
   const Session session = TENON_TRY(openSession(arguments));
-  Expected<Json> measured = measure(arguments, session);
+  Expected<Measurement> measured = measure(arguments, session);
   if (!measured)
     return withContext(measured.takeError(), arguments.model);
-  const Json &report = *measured;
-  if (arguments.json) {
-    printJson(report);
-    return ExitCode::Success;
-  }
-  auto number = [&](const char *key) { return report[key].get<double>(); };
-  print(fmt::format("median {:.4g} ms, min {:.4g} ms, p99 {:.4g} ms over {} runs of {}\n",
-                    number("median_ms"), number("min_ms"), number("p99_ms"), number("runs"),
-                    fmt::join(report["inputs"].get<std::vector<std::string>>(), ", ")));
-  print(fmt::format("load {:.2f} ms, peak memory {:.0f} MB{}, {} thread(s) on {}\n", number("load_ms"),
-                    number("peak_memory_mb"), isArtefact(arguments.model) ? "" : " with compiling",
-                    number("threads"), report["cpu"].get<std::string>()));
-  if (arguments.profile)
-    printProfile(report["profile"]);
+  if (measured->profile)
+    TENON_CHECK(writeReport(arguments, reportOf(*measured, *measured->profile, arguments.model)));
+  if (arguments.json)
+    printJson(toJson(*measured, session));
+  else
+    printMeasurement(*measured, !isArtefact(arguments.model));
   return ExitCode::Success;
 }
 

@@ -33,6 +33,7 @@ struct Arguments {
   /// The first option given that only makes sense when compiling, if any.
   std::string compilingOption;
   bool json = false;
+  std::optional<std::string> report;
 
   std::vector<std::string> inputs;
   bool dynamic = false;

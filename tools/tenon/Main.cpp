@@ -1,5 +1,6 @@
 #include "Commands.h"
 #include "Output.h"
+#include "Reports.h"
 
 #include <llvm/Support/Signals.h>
 
@@ -37,6 +38,8 @@ ExitCode runProgram(int argc, char **argv) {
   const auto *arguments = std::get_if<Arguments>(&parsed);
   if (!arguments)
     return *std::get_if<ExitCode>(&parsed);
+  if (Error error = checkReportPath(*arguments))
+    return reportError(std::move(error), arguments->json);
   Expected<ExitCode> result = arguments->command(*arguments);
   if (!result)
     return reportError(result.takeError(), arguments->json);

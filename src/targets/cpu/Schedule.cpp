@@ -1,6 +1,7 @@
 #include "targets/cpu/Schedule.h"
 
 #include "ir/Constants.h"
+#include "ir/Dataflow.h"
 #include "ir/Symbols.h"
 #include "runtime/cpu_abi.h"
 #include "support/Planted.h"
@@ -176,7 +177,7 @@ private:
   std::vector<BufferLife> arenaLives, slotLives;
 };
 
-nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step) {
+nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step, const Schedule &schedule) {
   nlohmann::ordered_json operations = nlohmann::ordered_json::array();
   for (mlir::Operation &inner : op.getBody()->without_terminator())
     if (!mlir::isa<tn::ConstantOp>(inner))
@@ -188,9 +189,17 @@ nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step) {
         {{"type", tn::describe(number < op.getNumOperands() ? op.getOperand(number) : op.getResult())},
          {"space", spaceNames[static_cast<size_t>(place.space)]},
          {"index", place.index}});
-  return {{"nodes", tn::sourceNodes(op.getLoc())}, {"operations", operations},
-          {"function", step.kernel->function},     {"kernel", step.kernel->description},
-          {"cost", tn::operationCount(op).str()},  {"buffers", buffers}};
+  std::vector<int64_t> after;
+  for (mlir::Operation *producer : tn::kernelsFeeding(op))
+    after.push_back(schedule.steps.find(producer)->second.number);
+  llvm::sort(after);
+  return {{"nodes", tn::sourceNodes(op.getLoc())},
+          {"operations", operations},
+          {"function", step.kernel->function},
+          {"kernel", step.kernel->description},
+          {"cost", tn::operationCount(op).str()},
+          {"buffers", buffers},
+          {"after", after}};
 }
 
 } // namespace
@@ -221,7 +230,7 @@ nlohmann::ordered_json describeSchedule(const Schedule &schedule) {
   }
   record["steps"] = nlohmann::ordered_json::array();
   for (const auto &[op, step] : schedule.steps)
-    record["steps"].push_back(describeStep(mlir::cast<tn::FusedOp>(op), step));
+    record["steps"].push_back(describeStep(mlir::cast<tn::FusedOp>(op), step, schedule));
   return record;
 }
 

@@ -1,0 +1,12 @@
+// Which kernels feed which, in a function in the form that `tn-fuse` leaves.
+#pragma once
+
+#include "ir/Model.h"
+
+namespace tenon::tn {
+
+/// Those whose results reach the kernel's operands, directly or through reshapes and control flow. In a loop
+/// they may come after it.
+llvm::SmallVector<FusedOp> kernelsFeeding(FusedOp kernel);
+
+} // namespace tenon::tn

@@ -1,0 +1,117 @@
+#include "Reports.h"
+
+#include "support/Files.h"
+#include "verify/Diagnosis.h"
+
+#include <fmt/ranges.h>
+#include <llvm/Support/FileSystem.h>
+
+namespace tenon::cli {
+namespace {
+
+std::string titleOf(const Cause &cause) {
+  const std::string what = cause.kind == Cause::Kind::Race       ? "A race"
+                           : cause.kind == Cause::Kind::Rounding ? "Rounding that grew"
+                                                                 : "A fault";
+  switch (cause.part) {
+  case Cause::Part::Importer:
+    return fmt::format("{} in the importer of {}", what, cause.name);
+  case Cause::Part::Pass:
+    return fmt::format("{} in the pass {}", what, cause.name);
+  case Cause::Part::Kernel:
+    return fmt::format("{} in the {} kernel", what, cause.name);
+  case Cause::Part::Planner:
+    return fmt::format("{} in the plan of memory", what);
+  case Cause::Part::Outside:
+    break;
+  }
+  return "A difference that starts outside Tenon's compiler";
+}
+
+/// The step that the cause names, or else the last of those that hold most of its nodes.
+std::optional<int64_t> firstBadStep(const Cause &cause, const std::vector<StepCheck> &steps) {
+  if (cause.step && *cause.step < std::ssize(steps))
+    return cause.step;
+  std::optional<int64_t> best;
+  int64_t most = 1;
+  for (const auto [number, step] : llvm::enumerate(steps))
+    if (const int64_t held = llvm::count_if(
+            cause.nodes, [&](const std::string &node) { return llvm::is_contained(step.nodes, node); });
+        held >= most) {
+      most = held;
+      best = static_cast<int64_t>(number);
+    }
+  return best;
+}
+
+report::Finding findingOf(const Cause &cause, const std::vector<StepCheck> &steps) {
+  const bool hasEvidence = cause.comparison.compared > 0 || !cause.comparison.reason.empty();
+  return {.title = titleOf(cause),
+          .explanation = cause.explanation,
+          .evidence = hasEvidence ? fmt::format("{}: {}", cause.tensor, cause.comparison.describe()) : "",
+          .nodes = cause.nodes,
+          .layer = firstBadStep(cause, steps)};
+}
+
+report::Layer layerOf(const StepCheck &step) {
+  return {.nodes = step.nodes,
+          .operations = step.operations,
+          .kernel = step.generator,
+          .resultType = step.resultType,
+          .after = step.after,
+          .passed = step.passed,
+          .shareOfBound = step.shareOfBound,
+          .maxAbsoluteError = step.maxAbsoluteError,
+          .accumulatedError = step.accumulatedError,
+          .milliseconds = step.seconds * 1e3};
+}
+
+} // namespace
+
+Error checkReportPath(const Arguments &arguments) {
+  if (!arguments.report)
+    return Error::success();
+  const std::string &path = *arguments.report;
+  std::vector<std::string> read{arguments.model, arguments.source, arguments.test.knownFailures};
+  for (const std::string &given : llvm::concat<const std::string>(arguments.inputs, arguments.expected))
+    read.insert(read.end(), {given, llvm::StringRef(given).split('=').second.str()});
+  for (const std::string &file : read)
+    if (llvm::sys::fs::is_regular_file(file) && llvm::sys::fs::equivalent(file, path))
+      return badInput("--report {} would replace a file that this command reads; choose another name", path);
+  // Opening a pipe and closing it again would end its reader.
+  if (llvm::sys::fs::get_file_type(path) == llvm::sys::fs::file_type::fifo_file)
+    return Error::success();
+  return withContext(OutputFile::create(path).takeError(), "--report");
+}
+
+Error writeReport(const Arguments &arguments, const report::Report &report) {
+  return arguments.report ? writeFile(*arguments.report, report::renderPage(report)) : Error::success();
+}
+
+std::string listBriefly(const std::vector<std::string> &items) {
+  constexpr size_t most = 3;
+  const std::string first = fmt::format("{}", fmt::join(llvm::ArrayRef(items).take_front(most), ", "));
+  if (items.size() > most)
+    return fmt::format("{} and {} more", first, items.size() - most);
+  return items.empty() ? "none" : first;
+}
+
+report::Report reportOf(const Diagnosis &diagnosis, const std::string &model,
+                        std::vector<report::Fact> facts) {
+  report::Report report{.command = "verify",
+                        .subject = model,
+                        .passed = diagnosis.passed,
+                        .reason = diagnosis.reason,
+                        .facts = std::move(facts),
+                        .notes = diagnosis.notes};
+  if (diagnosis.cause)
+    report.finding = findingOf(*diagnosis.cause, diagnosis.steps);
+  llvm::transform(diagnosis.steps, std::back_inserter(report.layers), layerOf);
+  for (const auto [name, result] : llvm::zip(diagnosis.outputNames, diagnosis.outputs))
+    report.outputs.push_back({name, result.passed, result.rmsRelativeError, result.describe()});
+  for (const PassCheck &pass : diagnosis.passes)
+    report.passes.push_back({pass.name, pass.passed, pass.rmsRelativeError, ""});
+  return report;
+}
+
+} // namespace tenon::cli
