@@ -40,7 +40,7 @@ python_packages = $(if $(filter $(VENV_PYTHON),$(PYTHON)),.venv/$(1).installed)
 
 .NOTPARALLEL:
 .PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
-        operators-doc bench bench-dynamic bench-large lint format build-packages lint-packages
+        operators-doc bench bench-dynamic bench-large lint format build-packages lint-packages test-packages
 
 build: configure
 	cmake --build $(BUILD)
@@ -71,6 +71,7 @@ test-full: export TENON_TEST_FULL = 1
 test test-full: check
 
 $(PYTHON_CHECKS): $(call python_packages,requirements)
+check check-models: test-packages
 $(QUICK_CHECKS) $(PYTHON_CHECKS): configure
 	@cmake --build $(BUILD) --target $@
 
@@ -109,6 +110,9 @@ format: build-packages lint-packages $(call python_packages,requirements-lint)
 # CMake looks for the emulator and the cross compiler, so they are installed before it first runs.
 build-packages:
 	$(call install,scripts/packages-build.txt $(if $(filter x86_64,$(shell uname -m)),scripts/packages-cross.txt))
+
+test-packages:
+	$(call install,scripts/packages-test.txt)
 
 lint-packages:
 	$(call install,scripts/packages-lint.txt)

@@ -76,8 +76,7 @@ Json toJson(const Check &check) {
 
 Json toJson(const Case &result) {
   constexpr std::array statusNames{"failed", "skipped", "passed"};
-  return {{"suite", toJson(result.suite)},
-          {"name", toJson(result.name)},
+  return {{"name", toJson(result.name)},
           {"status", statusNames[static_cast<size_t>(result.status)]},
           {"reason", toJson(result.reason)},
           {"seconds", toJson(result.seconds)}};

@@ -46,7 +46,7 @@ struct Check {
 struct Case {
   enum class Status : std::uint8_t { Failed, Skipped, Passed };
 
-  std::string suite, name;
+  std::string name;
   Status status = Status::Passed;
   std::string reason;
   double seconds = 0;

@@ -174,6 +174,7 @@ private:
     addLimits(sub);
     sub->add_flag("--check-passes", arguments.checkPasses,
                   "Run the graph after each pass even if the outputs agree");
+    addReport(sub);
   }
 
   void addBench() {
@@ -211,7 +212,9 @@ private:
     sub->add_option("--save-cases", test.saveTo,
                     "Also write the numerical suite's models, in ONNX's test layout")
         ->type_name("DIR");
-    sub->add_flag("--list", test.list, "Name the selected cases, and run none")->excludes("--junit");
+    addReport(sub);
+    sub->add_flag("--list", test.list, "Name the selected cases, and run none")
+        ->excludes("--junit", "--report");
     sub->add_option("--filter", test.filters, "Only cases whose names match; repeat for more")
         ->type_name("REGEX")
         ->allow_extra_args(false);

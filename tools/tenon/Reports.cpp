@@ -1,7 +1,8 @@
 #include "Reports.h"
 
 #include "support/Files.h"
-#include "verify/Diagnosis.h"
+#include "verify/Verification.h"
+#include "verify/suites/Results.h"
 
 #include <fmt/ranges.h>
 #include <llvm/Support/FileSystem.h>
@@ -66,6 +67,32 @@ report::Layer layerOf(const StepCheck &step) {
           .milliseconds = step.seconds * 1e3};
 }
 
+report::Fact describeOptions(const CompileOptions &options) {
+  return {"Target", fmt::format("{}, -O{}, CPU {}", options.target, options.optimisationLevel, options.cpu)};
+}
+
+std::vector<report::Fact> factsOf(const Arguments &arguments, const Verification &verification) {
+  std::vector<std::string> inputs;
+  llvm::transform(verification.inputs, std::back_inserter(inputs), std::mem_fn(&ModelValue::describe));
+  std::vector<report::Fact> facts{
+      {"Against", arguments.expected.empty() ? arguments.against : listBriefly(arguments.expected)},
+      {"Inputs", listBriefly(inputs)},
+      {"From",
+       arguments.inputs.empty() ? fmt::format("seed {}", arguments.seed) : listBriefly(arguments.inputs)},
+      {"Threads", verification.threads > 0 ? std::to_string(verification.threads) : "one for each CPU"}};
+  if (verification.artefact.empty())
+    facts.push_back(describeOptions(verification.options));
+  else if (!verification.source.empty())
+    facts.push_back({"Source", verification.source});
+  return facts;
+}
+
+report::Case caseOf(const CaseResult &result) {
+  using enum report::Case::Status;
+  const auto status = result.countsAsFailed() ? Failed : result.countsAsSkipped() ? Skipped : Passed;
+  return {result.label, status, status == Passed ? "" : result.summary(), result.seconds};
+}
+
 } // namespace
 
 Error checkReportPath(const Arguments &arguments) {
@@ -96,13 +123,13 @@ std::string listBriefly(const std::vector<std::string> &items) {
   return items.empty() ? "none" : first;
 }
 
-report::Report reportOf(const Diagnosis &diagnosis, const std::string &model,
-                        std::vector<report::Fact> facts) {
+report::Report reportOf(const Arguments &arguments, const Verification &verification,
+                        const Diagnosis &diagnosis) {
   report::Report report{.command = "verify",
-                        .subject = model,
+                        .subject = arguments.model,
                         .passed = diagnosis.passed,
                         .reason = diagnosis.reason,
-                        .facts = std::move(facts),
+                        .facts = factsOf(arguments, verification),
                         .notes = diagnosis.notes};
   if (diagnosis.cause)
     report.finding = findingOf(*diagnosis.cause, diagnosis.steps);
@@ -111,6 +138,25 @@ report::Report reportOf(const Diagnosis &diagnosis, const std::string &model,
     report.outputs.push_back({name, result.passed, result.rmsRelativeError, result.describe()});
   for (const PassCheck &pass : diagnosis.passes)
     report.passes.push_back({pass.name, pass.passed, pass.rmsRelativeError, ""});
+  return report;
+}
+
+report::Report reportOf(const Arguments &arguments, const SuiteResult &result) {
+  const TestArguments &test = arguments.test;
+  const Totals totals = result.totals();
+  report::Report report{.command = "test",
+                        .subject = test.suite.empty() ? listBriefly(test.paths) : test.suite,
+                        .passed = totals.isSuccess(),
+                        .reason = totals.passed + totals.failed == 0 ? "No case was run." : "",
+                        .facts = {{"Cases", fmt::format("{} passed, {} failed, {} skipped", totals.passed,
+                                                        totals.failed, totals.skipped)},
+                                  describeOptions(arguments.options),
+                                  {"Seed", std::to_string(arguments.seed)}}};
+  if (!test.filters.empty())
+    report.facts.push_back({"Filter", listBriefly(test.filters)});
+  if (test.shard != TestArguments().shard)
+    report.facts.push_back({"Shard", test.shard});
+  llvm::transform(result.cases, std::back_inserter(report.cases), caseOf);
   return report;
 }
 

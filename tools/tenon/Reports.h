@@ -6,19 +6,22 @@
 
 namespace tenon {
 struct Diagnosis;
+struct SuiteResult;
+struct Verification;
 } // namespace tenon
 
 namespace tenon::cli {
 
 /// Fails if the page could not be written, or would replace a file that the command reads.
 Error checkReportPath(const Arguments &arguments);
+/// Does nothing without `--report`.
 Error writeReport(const Arguments &arguments, const report::Report &report);
 
 /// The first few, and how many more there are.
 std::string listBriefly(const std::vector<std::string> &items);
 
-/// `facts` say how the check was made.
-report::Report reportOf(const Diagnosis &diagnosis, const std::string &model,
-                        std::vector<report::Fact> facts);
+report::Report reportOf(const Arguments &arguments, const Verification &verification,
+                        const Diagnosis &diagnosis);
+report::Report reportOf(const Arguments &arguments, const SuiteResult &result);
 
 } // namespace tenon::cli

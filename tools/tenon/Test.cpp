@@ -1,4 +1,5 @@
 #include "Output.h"
+#include "Reports.h"
 #include "driver/Compilation.h"
 #include "support/Files.h"
 #include "verify/suites/Catalogue.h"
@@ -120,6 +121,7 @@ Expected<ExitCode> testCommand(const Arguments &arguments) {
   const SuiteResult result = TENON_TRY(run(cases, arguments));
   if (!arguments.test.junit.empty())
     TENON_CHECK(writeFile(arguments.test.junit, junitReport(result)));
+  TENON_CHECK(writeReport(arguments, reportOf(arguments, result)));
   if (arguments.json)
     printJson(describe(result));
   else

@@ -1,4 +1,5 @@
 #include "Output.h"
+#include "Reports.h"
 #include "Session.h"
 #include "verify/DiagnosisJson.h"
 #include "verify/Verification.h"
@@ -99,6 +100,7 @@ Expected<ExitCode> verifyCommand(const Arguments &arguments) {
   std::string text = describeChecks(diagnosis) + describeVerdict(arguments, verification, diagnosis);
 
   // Options that write files go here, and say so in `json` and `text`.
+  TENON_CHECK(writeReport(arguments, reportOf(arguments, verification, diagnosis)));
 
   if (arguments.json)
     printJson(json);

@@ -8,10 +8,8 @@ function showCases(cases) {
   byId("cases").hidden = false;
   const longest = largest(cases.map((item) => item.seconds)) || 1;
   const status = statusColumn((item) => item.status);
-  const hasSuites = cases.some((item) => item.suite !== cases[0].suite);
   const table = new Table(byId("case-table"), [...cases].sort((a, b) => status.key(a) - status.key(b)), [
     status,
-    ...(hasSuites ? [{ title: "Suite", kind: "quiet", width: 110, text: (item) => item.suite }] : []),
     { title: "Case", kind: "name text", text: (item) => item.name },
     { title: "Time", kind: "number", width: 100, text: (item) => (item.seconds ? duration(item.seconds * 1000) : ""),
       key: (item) => item.seconds, share: (item) => item.seconds / longest },
@@ -22,7 +20,7 @@ function showCases(cases) {
   function update() {
     const matches = matcher(byId("case-filter").value);
     table.filter((item) =>
-      (wanted === "all" || item.status === wanted) && matches(`${item.suite} ${item.name} ${item.reason}`.toLowerCase()));
+      (wanted === "all" || item.status === wanted) && matches(`${item.name} ${item.reason}`.toLowerCase()));
     for (const choice of byId("statuses").children) choice.setAttribute("aria-pressed", choice.value === wanted);
     byId("case-count").textContent = `${table.shown.length} of ${cases.length} cases`;
   }

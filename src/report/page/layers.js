@@ -1,3 +1,9 @@
+/** All the names if they are short, or else the first and a count of the others. */
+function briefNames(nodes) {
+  const all = nodes.join(", ");
+  return nodes.length < 2 || all.length <= 38 ? all : `${nodes[0]} +${nodes.length - 1}`;
+}
+
 /** The graph, the charts and the table of layers, with one selection and one filter between them. */
 class LayerView {
   constructor(layers, firstBad) {
@@ -22,10 +28,10 @@ class LayerView {
     const { layers } = this;
     const mark = (index) => (index === this.firstBad ? "▶ " : layers[index].passed === false ? "✕ " : "");
     return [
-      { title: "#", kind: "number", width: 68, key: (index) => index, text: (index) => mark(index) + index },
-      { title: "Source nodes", kind: "name", text: (index) => layers[index].nodes.join(", ") },
+      { title: "#", kind: "number", width: 72, key: (index) => index, text: (index) => mark(index) + index },
+      { title: "Source nodes", kind: "name tail", text: (index) => briefNames(layers[index].nodes) },
       { title: "Kernel", kind: "quiet", width: 140, text: (index) => layers[index].kernel },
-      ...this.measures.map(({ title, hint, text, rank, share }) => ({ title, hint, text, share, key: rank, kind: "number", width: 108 })),
+      ...this.measures.map(({ title, hint, text, rank, share }) => ({ title, hint, text, share, key: rank, kind: "number", width: 104 })),
     ];
   }
 
@@ -103,7 +109,7 @@ class LayerView {
     const bottomMargin = 14;
     const above = document.querySelector(".panes").getBoundingClientRect().top + scrollY + bottomMargin;
     byId("layers").style.setProperty("--above", `${above}px`);
-    const smallestReadable = 0.75;
+    const smallestReadable = 0.85;
     this.graph.zoom(Math.max(smallestReadable, this.graph.fittingScale()));
     this.graph.pane.scrollTop = 0;
     if (this.firstBad !== null) {

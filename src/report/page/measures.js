@@ -29,7 +29,7 @@ class Measure {
 function measuresOf(layers) {
   return [
     new Measure(layers, "share_of_bound", {
-      title: "Error / bound", format: brief, range: [1e-4, 10], limit: 1, steps: [0.001, 0.01, 0.1, 0.5],
+      title: "Error/bound", format: brief, range: [1e-4, 10], limit: 1, steps: [0.001, 0.01, 0.1, 0.5],
       hint: "The worst element's error on the layer's actual inputs, over what rounding allows. Above 1 fails.",
     }),
     new Measure(layers, "accumulated_error", {
@@ -41,7 +41,7 @@ function measuresOf(layers) {
       title: "GFLOP/s", format: brief, charted: false, hint: "The model's arithmetic in this layer, over its time.",
     }),
     new Measure(layers, "share_of_peak", {
-      title: "Share of peak", format: percent, full: 1, steps: [0.2, 0.4, 0.6, 0.8],
+      title: "% of peak", format: percent, full: 1, steps: [0.2, 0.4, 0.6, 0.8],
       hint: "GFLOP/s over the peak that was measured in the same run.",
     }),
   ].filter((measure) => measure.exists);

@@ -22,7 +22,7 @@ class Table {
   cellOf(item, column) {
     const text = column.text(item);
     const title = column.kind === "number" ? null : text;
-    const cell = html("td", { class: column.kindOf?.(item) ?? column.kind, title }, [text]);
+    const cell = html("td", { class: column.kindOf?.(item) ?? column.kind, title }, [html("span", {}, [text])]);
     if (column.share) {
       cell.classList.add("bar");
       cell.style.setProperty("--share", column.share(item));

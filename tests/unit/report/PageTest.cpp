@@ -32,7 +32,7 @@ TEST(Page, EveryStringStaysText) {
                       .layers = {{{name}, {name}, name, name}},
                       .outputs = {{name, true, 0, name}},
                       .passes = {{name, true, 0, name}},
-                      .cases = {{name, name, Case::Status::Failed, name}},
+                      .cases = {{name, Case::Status::Failed, name}},
                       .notes = {name}};
   const std::string page = renderPage(report);
   EXPECT_THAT(page, Not(HasSubstr("<hostile")));
