@@ -1,0 +1,135 @@
+#include "verify/reduce/CaseFolder.h"
+
+#include "support/Files.h"
+#include "verify/reduce/Edits.h"
+
+#include <fmt/ranges.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/xxhash.h>
+
+#include <cmath>
+#include <filesystem>
+
+namespace tenon::reducer {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Has a line for each file that Tenon wrote, with a hash of its contents.
+constexpr std::string_view recordName = ".tenon-reduced";
+
+/// The files, relative to the folder, that a new case would replace or be mixed up with.
+Names caseFilesIn(const fs::path &folder) {
+  Names names;
+  std::error_code error;
+  for (const char *name : {"model.onnx", "data.json", "replay.txt"})
+    if (fs::exists(fs::symlink_status(folder / name, error)))
+      names.insert(name);
+  for (fs::directory_iterator entry(folder / "test_data_set_0", error), end; !error && entry != end;
+       entry.increment(error))
+    if (const std::string name = entry->path().filename();
+        name.ends_with(".pb") && (name.starts_with("input_") || name.starts_with("output_")))
+      names.insert("test_data_set_0/" + name);
+  return names;
+}
+
+std::string contentsOf(const fs::path &path) {
+  const auto file = llvm::expectedToOptional(MappedFile::open(path));
+  return file ? std::string((*file)->contents()) : "";
+}
+
+std::string recordLine(const fs::path &folder, const std::string &name) {
+  return fmt::format("{:016x} {}\n", llvm::xxh3_64bits(contentsOf(folder / name)), name);
+}
+
+std::string quoteForShell(llvm::StringRef word) {
+  auto isPlain = [](char letter) { return llvm::isAlnum(letter) || llvm::StringRef("_-+./").contains(letter); };
+  if (llvm::all_of(word, isPlain))
+    return word.str();
+  return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
+}
+
+std::string replayCommand(const FailingCase &failing, const fs::path &folder) {
+  const Verification &verification = failing.verification;
+  std::vector<std::string> words{"tenon", "verify", folder / "model.onnx"};
+  auto addFiles = [&](const char *option, const char *role, size_t count) {
+    for (size_t index = 0; index < count; ++index)
+      words.insert(words.end(), {option, folder / fmt::format("test_data_set_0/{}_{}.pb", role, index)});
+  };
+  auto addUnless = [&](bool isDefault, const char *option, const auto &value) {
+    if (!isDefault)
+      words.insert(words.end(), {option, fmt::format("{}", value)});
+  };
+  addFiles("--input", "input", failing.subject.inputs.size());
+  addFiles("--expected", "output", verification.expected.size());
+  addUnless(verification.judge != Verification::Judge::OnnxRuntime, "--against", "onnxruntime");
+  const CompileOptions &options = verification.options, defaults;
+  addUnless(options.target == defaults.target, "--target", options.target);
+  addUnless(options.precision == defaults.precision, "--precision", options.precision);
+  addUnless(options.cpu == defaults.cpu, "--cpu", options.cpu);
+  addUnless(options.tileFor == defaults.tileFor, "--tile-for", options.tileFor);
+  addUnless(verification.threads == 0, "--threads", verification.threads);
+  addUnless(!verification.limits.absolute, "--atol", verification.limits.absolute.value_or(0));
+  addUnless(!verification.limits.relative, "--rtol", verification.limits.relative.value_or(0));
+  if (options.optimisationLevel != defaults.optimisationLevel)
+    words.push_back(fmt::format("-O{}", options.optimisationLevel));
+  if (hasSymbolicInputs(failing.subject.model.graph))
+    words.emplace_back("--dynamic");
+  if (verification.alwaysCheckPasses)
+    words.emplace_back("--check-passes");
+  return llvm::join(llvm::map_range(words, quoteForShell), " ");
+}
+
+/// ONNX's own limits suit its small cases, but fail a long sum that comes out near zero.
+std::string limitsAsJson(llvm::ArrayRef<ModelValue> expected, const GivenLimits &given) {
+  double absolute = 0, relative = 0;
+  for (const ModelValue &value : expected)
+    for (const Tensor &item : value.items) {
+      if (!isFloat(item.type()))
+        continue;
+      const auto limit = compare::Tolerance::endToEnd(static_cast<compare::Type>(item.type()));
+      double largest = 0;
+      for (int64_t index = 0; index < item.size(); ++index)
+        if (const double element = std::abs(item.getDouble(index)); std::isfinite(element))
+          largest = std::max(largest, element);
+      absolute = std::max(absolute, limit.absolute + limit.ofLargest * largest);
+      relative = std::max(relative, limit.relative);
+    }
+  return fmt::format("{{\"atol\": {}, \"rtol\": {}}}\n", given.absolute.value_or(absolute),
+                     given.relative.value_or(relative));
+}
+
+} // namespace
+
+Error checkFolderIsFree(const std::string &folder) {
+  std::error_code error;
+  if (folder.empty() || (fs::exists(folder, error) && !fs::is_directory(folder, error)))
+    return badInput("'{}' is not a folder", folder);
+  const std::string record = contentsOf(fs::path(folder) / recordName);
+  for (const std::string &name : caseFilesIn(folder))
+    if (record.find(recordLine(folder, name)) == std::string::npos)
+      return badInput("{}: the reduced case would replace {}; choose another folder", folder, name);
+  return Error::success();
+}
+
+Expected<std::string> saveCase(const FailingCase &failing, llvm::ArrayRef<ModelValue> expected,
+                               const std::string &folder) {
+  TENON_CHECK(checkFolderIsFree(folder));
+  std::error_code error;
+  const fs::path root = fs::absolute(folder, error);
+  for (const std::string &name : caseFilesIn(root))
+    fs::remove(root / name, error);
+
+  const std::string replay = replayCommand(failing, root);
+  TENON_CHECK(draft::writeCase(failing.subject, expected, root));
+  TENON_CHECK(writeFile(root / "data.json", limitsAsJson(expected, failing.verification.limits)));
+  TENON_CHECK(writeFile(root / "replay.txt", replay + "\n"));
+  std::string record;
+  for (const std::string &name : caseFilesIn(root))
+    record += recordLine(root, name);
+  TENON_CHECK(writeFile(root / recordName, record));
+  return replay;
+}
+
+} // namespace tenon::reducer
