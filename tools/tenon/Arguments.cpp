@@ -175,6 +175,8 @@ private:
     sub->add_flag("--check-passes", arguments.checkPasses,
                   "Run the graph after each pass even if the outputs agree");
     addReport(sub);
+    sub->add_option("--reduce", arguments.reduceInto, "On a failure, write the smallest case that fails here")
+        ->type_name("DIR");
   }
 
   void addBench() {

@@ -49,6 +49,7 @@ struct Arguments {
   std::vector<std::string> expected;
   std::optional<double> atol, rtol;
   bool checkPasses = false;
+  std::optional<std::string> reduceInto;
 
   double seconds = 2;
   bool profile = false;

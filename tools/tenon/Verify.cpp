@@ -3,6 +3,7 @@
 #include "Session.h"
 #include "verify/DiagnosisJson.h"
 #include "verify/Verification.h"
+#include "verify/reduce/Reduction.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <nlohmann/json.hpp>
@@ -90,10 +91,44 @@ Expected<Diagnosis> verifyWithProgress(const Verification &verification) {
   return verify(verification);
 }
 
+Expected<std::optional<Reduction>> reduceIfAsked(const Arguments &arguments,
+                                                 const Verification &verification) {
+  if (!arguments.reduceInto)
+    return std::nullopt;
+  const Progress progress("Reducing");
+  return reduceIfFailing(verification, *arguments.reduceInto);
+}
+
+void tellOf(const Reduction &reduction, const std::string &folder, Json &json, std::string &text) {
+  json["reduction"] = {{"folder", folder},
+                       {"nodes_before", reduction.nodesBefore},
+                       {"nodes_after", reduction.nodesAfter},
+                       {"replay", reduction.replay}};
+  text += fmt::format("Reduced from {} node{} to {}, in {}. To replay it:\n  {}\n", reduction.nodesBefore,
+                      reduction.nodesBefore == 1 ? "" : "s", reduction.nodesAfter, printable(folder),
+                      printable(reduction.replay));
+}
+
+ExitCode reportBreakdown(const Arguments &arguments, const Reduction &reduction) {
+  reportError(internalFault("{}: {}", arguments.model, reduction.breakdown), false);
+  Json json{{"error", reduction.breakdown}};
+  std::string text;
+  tellOf(reduction, *arguments.reduceInto, json, text);
+  if (arguments.json)
+    printJson(json);
+  else
+    print(text);
+  return ExitCode::Fault;
+}
+
 } // namespace
 
 Expected<ExitCode> verifyCommand(const Arguments &arguments) {
   const Verification verification = TENON_TRY(readVerification(arguments));
+  // Reducing comes first, since it survives a crash.
+  const std::optional<Reduction> reduction = TENON_TRY(reduceIfAsked(arguments, verification));
+  if (reduction && !reduction->breakdown.empty())
+    return reportBreakdown(arguments, *reduction);
   const Diagnosis diagnosis = TENON_TRY(verifyWithProgress(verification));
   Json json{{"passed", diagnosis.passed}, {"against", judgeOf(arguments)}};
   json.update(toJson(diagnosis));
@@ -101,6 +136,8 @@ Expected<ExitCode> verifyCommand(const Arguments &arguments) {
 
   // Options that write files go here, and say so in `json` and `text`.
   TENON_CHECK(writeReport(arguments, reportOf(arguments, verification, diagnosis)));
+  if (reduction)
+    tellOf(*reduction, *arguments.reduceInto, json, text);
 
   if (arguments.json)
     printJson(json);

@@ -1,0 +1,60 @@
+"""Each planted fault is caught, traced to its cause and reduced, and the shipped program has none of them."""
+
+import json
+import re
+
+import onnx
+import pytest
+from harness import ROOT, TENON, tenon
+from planted import BREAKDOWNS, CULPRIT, FAULTS, PLANTED, count_nodes, replay, run_planted
+
+NAMES = {fault.name for fault in FAULTS + BREAKDOWNS}
+
+
+def assert_reduced(report, folder, fault, status):
+    reduction = report["reduction"]
+    reduced = onnx.load(folder / "model.onnx")
+    onnx.checker.check_model(reduced, full_check=True)
+    assert reduction["nodes_before"] > 15
+    assert reduction["nodes_after"] == count_nodes(reduced.graph) <= 5
+    assert (folder / "replay.txt").read_text() == reduction["replay"] + "\n"
+    replay(reduction["replay"], fault=fault.setting, status=status)
+    replay(reduction["replay"], status=0)
+    tenon("test", folder)
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+def test_a_fault_is_caught_traced_and_reduced(fault, tmp_path):
+    command = ["verify", fault.save_model(tmp_path / "model.onnx"), *fault.options]
+    run_planted(*command, status=0)
+
+    finished = run_planted(*command, "--json", "--reduce", tmp_path / "case", fault=fault.setting, status=1)
+    report = json.loads(finished.stdout)
+    cause = report["cause"]
+    assert (cause["part"], cause["kind"]) == (fault.part, fault.kind), cause
+    assert cause["name"] == fault.blamed or not fault.blamed, cause
+    assert CULPRIT in cause["nodes"], cause
+    assert "decoy" not in cause["nodes"], cause
+    assert_reduced(report, tmp_path / "case", fault, status=1)
+
+
+@pytest.mark.parametrize("fault", BREAKDOWNS, ids=lambda fault: fault.name)
+def test_a_crash_or_an_internal_error_is_reduced(fault, tmp_path):
+    model = fault.save_model(tmp_path / "model.onnx")
+    finished = run_planted("verify", model, "--json", "--reduce", tmp_path / "case", fault=fault.setting, status=3)
+    assert fault.blamed in finished.stderr
+    assert_reduced(json.loads(finished.stdout), tmp_path / "case", fault, status=3)
+
+
+def test_every_site_has_a_test():
+    sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp"))
+    assert set(re.findall(r'\bplanted\(\s*"([^"]+)"', sources)) == NAMES
+
+
+def test_the_shipped_program_has_no_faults(tmp_path):
+    shipped, planted = TENON.read_bytes(), PLANTED.read_bytes()
+    for word in ["TENON_FAULT", *NAMES]:
+        assert word.encode() in planted
+        assert word.encode() not in shipped, word
+    fault = next(fault for fault in FAULTS if fault.name == "dropped-bias")
+    run_planted("verify", fault.save_model(tmp_path / "model.onnx"), fault=fault.name, program=TENON, status=0)
