@@ -59,7 +59,9 @@ class Net:
     def __call__(self, operator, *operands, name=None, results=1, **attributes):
         inputs = [each if isinstance(each, str) else self.constant(each) for each in operands]
         outputs = [self.fresh("value") for _ in range(results)]
-        self.nodes.append(helper.make_node(operator, inputs, outputs, name or self.fresh(operator), **attributes))
+        self.nodes.append(
+            helper.make_node(operator, inputs, outputs, name or self.fresh(operator), **attributes)
+        )
         return outputs[0] if results == 1 else outputs
 
     def constant(self, values):
@@ -292,7 +294,9 @@ FAULTS = [
     Fault("total-not-carried", "kernel", "cumulate", single("CumSum", 3)),
     Fault("unstable-sort", "kernel", "heapsort", sorted_with_ties, trunk=pointwise),
     Fault("freed-after-first-use", "planner", "", read_twice, aimed=False, trunk=pointwise),
-    Fault("result-overlaps-operand", "planner", "", transposed_between_products, aimed=False, trunk=pointwise),
+    Fault(
+        "result-overlaps-operand", "planner", "", transposed_between_products, aimed=False, trunk=pointwise
+    ),
     Fault("freed-inside-loop", "planner", "", read_in_each_iteration, aimed=False, trunk=pointwise),
     Fault("branches-swapped", "kernel", "if", branching),
     Fault("carried-values-clobbered", "kernel", "loop", exchanging),

@@ -41,7 +41,9 @@ def test_a_fault_is_caught_traced_and_reduced(fault, tmp_path):
 @pytest.mark.parametrize("fault", BREAKDOWNS, ids=lambda fault: fault.name)
 def test_a_crash_or_an_internal_error_is_reduced(fault, tmp_path):
     model = fault.save_model(tmp_path / "model.onnx")
-    finished = run_planted("verify", model, "--json", "--reduce", tmp_path / "case", fault=fault.setting, status=3)
+    finished = run_planted(
+        "verify", model, "--json", "--reduce", tmp_path / "case", fault=fault.setting, status=3
+    )
     assert fault.blamed in finished.stderr
     assert_reduced(json.loads(finished.stdout), tmp_path / "case", fault, status=3)
 
@@ -57,4 +59,6 @@ def test_the_shipped_program_has_no_faults(tmp_path):
         assert word.encode() in planted
         assert word.encode() not in shipped, word
     fault = next(fault for fault in FAULTS if fault.name == "dropped-bias")
-    run_planted("verify", fault.save_model(tmp_path / "model.onnx"), fault=fault.name, program=TENON, status=0)
+    run_planted(
+        "verify", fault.save_model(tmp_path / "model.onnx"), fault=fault.name, program=TENON, status=0
+    )
