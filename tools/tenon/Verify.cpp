@@ -2,6 +2,7 @@
 #include "Reports.h"
 #include "Session.h"
 #include "verify/DiagnosisJson.h"
+#include "verify/OnnxRuntimeOracle.h"
 #include "verify/Verification.h"
 #include "verify/reduce/Reduction.h"
 
@@ -22,17 +23,27 @@ Error checkThereIsAJudge(const Arguments &arguments) {
     return badInput(
         "{} is an artefact; name the model that it came from with --model, or its outputs with --expected",
         arguments.model);
-  if (arguments.options.target == "reference" && arguments.against == "reference")
+  if (arguments.options.target == "reference" && arguments.against == "reference" && arguments.source.empty())
     return badInput("the reference cannot judge itself; add --against onnxruntime or --expected");
   return Error::success();
+}
+
+/// For a MODEL that is a rewritten form of --model, such as the result of `tenon-opt`.
+Expected<std::vector<ModelValue>> outputsOfSource(const Arguments &arguments, const Session &session) {
+  if (arguments.against == "onnxruntime")
+    return runInOnnxRuntime(arguments.source, session.signature, session.values);
+  const auto reference = TENON_TRY(prepare(arguments.source, {.target = "reference"}, 1));
+  Expected<std::vector<Tensor>> parts =
+      reference->run(TENON_TRY(takeApart(session.inputPorts, session.values)));
+  if (!parts)
+    return withContext(parts.takeError(), arguments.source);
+  return putTogether(portsOf(reference->signature().outputs), *parts);
 }
 
 Expected<Verification> readVerification(const Arguments &arguments) {
   const Session session = TENON_TRY(describeSession(arguments));
   TENON_CHECK(checkThereIsAJudge(arguments));
   const bool compiled = isArtefact(arguments.model);
-  if (!compiled && !arguments.source.empty())
-    return badInput("--model names the source of an artefact, but {} is not an artefact", arguments.model);
   Verification verification{.source = compiled ? arguments.source : arguments.model,
                             .artefact = compiled ? arguments.model : "",
                             .options = session.options,
@@ -43,6 +54,9 @@ Expected<Verification> readVerification(const Arguments &arguments) {
   if (!arguments.expected.empty()) {
     verification.judge = Verification::Judge::Expected;
     verification.expected = TENON_TRY(readValues(arguments.expected, session.outputPorts, "output"));
+  } else if (!compiled && !arguments.source.empty()) {
+    verification.judge = Verification::Judge::Expected;
+    verification.expected = TENON_TRY(outputsOfSource(arguments, session));
   } else if (arguments.against == "onnxruntime") {
     verification.judge = Verification::Judge::OnnxRuntime;
   }
