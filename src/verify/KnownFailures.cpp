@@ -9,7 +9,14 @@ namespace {
 
 Error addLine(llvm::StringRef line, KnownFailures &known) {
   const auto [name, rest] = llvm::getToken(line);
-  const auto [modes, reason] = llvm::getToken(rest);
+  std::string modes;
+  llvm::StringRef reason = rest;
+  // A space may follow each comma.
+  do {
+    const auto [word, after] = llvm::getToken(reason);
+    modes += word;
+    reason = after;
+  } while (modes.ends_with(',') && !reason.empty());
   if (reason.trim().empty())
     return badInput("write a case, its modes and the reason why it fails");
   const std::vector<TestMode> parsed = TENON_TRY(parseTestModes(modes));

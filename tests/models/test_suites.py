@@ -126,7 +126,7 @@ def test_junit_keeps_names_as_text(cases, tmp_path):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_known_failures_take_any_line_end(cases, tmp_path, end):
     known = tmp_path / "known.txt"
-    known.write_bytes(end.join(["# A comment.", "", "wrong all The reason.", "other all Another."]).encode())
+    known.write_bytes(end.join(["# A comment.", "", "wrong dynamic, static The reason.", "other all Another."]).encode())
     assert tenon_json("test", cases, "--known-failures", known)["cases"][1]["known_failure"] == "The reason."
     known.write_bytes(end.join(["# A comment.", "", "wrong all"]).encode())
     assert "line 3" in refusal("test", cases, "--known-failures", known)
