@@ -10,6 +10,7 @@ import pytest
 from browser import Browser
 from harness import refusal, tenon, tenon_json
 from onnx import TensorProto, helper, numpy_helper
+from planted import run_planted
 from test_test_command import X, write_case
 
 QUICK = ("--seconds", 0.01, "--threads", 1)
@@ -58,29 +59,25 @@ def data_of(page):
     return json.loads(re.search(r'id="report-data"[^>]*>(.*?)</script>', page.read_text())[1])
 
 
-def write_chain(path, names, wrong=None):
-    """Blocks of Mul, Tanh, Neg and a residual Add. The Mul numbered `wrong` has another factor."""
-    nodes, factors = [], []
+def write_chain(path, names):
+    """Blocks of Neg, Tanh, Mul and a residual Add, on a length that fills no whole number of vectors."""
+    nodes = []
     for number, name in enumerate(names):
-        kind = ["Mul", "Tanh", "Neg", "Add"][number % 4]
-        others = {"Mul": [f"factor{number}"], "Add": [f"t{number - 3}"]}.get(kind, [])
+        kind = ["Neg", "Tanh", "Mul", "Add"][number % 4]
+        others = {"Mul": ["factor"], "Add": [f"t{number - 3}"]}.get(kind, [])
         nodes.append(helper.make_node(kind, [f"t{number}", *others], [f"t{number + 1}"], name=name))
-        if kind == "Mul":
-            factors.append(
-                numpy_helper.from_array(np.full(8, 2 if number == wrong else 1e-3, "f"), others[0])
-            )
-    ends = [[helper.make_tensor_value_info(f"t{n}", TensorProto.FLOAT, [2, 8])] for n in (0, len(names))]
-    graph = helper.make_graph(nodes, "chain", *ends, factors)
+    ends = [[helper.make_tensor_value_info(f"t{n}", TensorProto.FLOAT, [37])] for n in (0, len(names))]
+    graph = helper.make_graph(nodes, "chain", *ends, [numpy_helper.from_array(np.float32(1e-3), "factor")])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
     path.write_bytes(model.SerializeToString().replace(b"stray??", b"stray\xff\x1b"))
     return path
 
 
 def write_failure(folder, names, wrong):
-    """The page for an artefact that differs from its supposed source in one node."""
-    tenon("compile", write_chain(folder / "other.onnx", names, wrong), "-O0", "-o", folder / "other.so")
-    source = write_chain(folder / "source.onnx", names)
-    tenon("verify", folder / "other.so", "--model", source, "--report", folder / "page.html", status=1)
+    """The page for a chain with a kernel for each node, of which one leaves its last elements unwritten."""
+    options = "-O0", "--threads", 1, "--report", folder / "page.html", "--json"
+    model = write_chain(folder / "chain.onnx", names)
+    run_planted("verify", model, *options, fault=f"tail-unwritten@{names[wrong]}", status=1)
     return folder / "page.html"
 
 
@@ -160,7 +157,7 @@ def test_the_first_bad_layer_of_2000_is_marked_and_in_view(opened, tmp_path):
     assert len(page.each(".node")) == len(page.each(ROWS)) == 2000
     assert page.each("#cause code") == page.each("#detail code") == ["layer_1500"]
     assert page.each(".first-bad", f"it.textContent.includes('▶') && {IN_VIEW}") == [True, True]
-    page.type("#layer-filter", "layer_77 neg")
+    page.type("#layer-filter", "layer_77 mul")
     page.press("Enter")
     assert page.each(f"{ROWS} .name") == ["layer_770", "layer_774", "layer_778"]
     assert page.each(".node.chosen", f"[+it.dataset.layer, {IN_VIEW}]") == [[770, True]]

@@ -14,7 +14,7 @@ class Graph {
     byId("zoom-out").addEventListener("click", () => this.zoom(this.scale / 1.3));
     byId("zoom-fit").addEventListener("click", () => this.zoom(this.fittingScale()));
     const scrollBarWidth = 20;
-    byId("layers").style.setProperty("--graph-width", `min(38%, ${this.size.width + scrollBarWidth}px)`);
+    this.pane.parentNode.style.flexBasis = `${this.size.width + scrollBarWidth}px`;
   }
 
   fittingScale() {

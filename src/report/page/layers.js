@@ -107,8 +107,8 @@ class LayerView {
   /** Fills the window with the panes, and starts at the first bad layer or, in a profile, the slowest. */
   open() {
     const bottomMargin = 14;
-    const above = document.querySelector(".panes").getBoundingClientRect().top + scrollY + bottomMargin;
-    byId("layers").style.setProperty("--above", `${above}px`);
+    const panes = document.querySelector(".panes");
+    panes.style.height = `calc(100vh - ${panes.getBoundingClientRect().top + scrollY + bottomMargin}px)`;
     const smallestReadable = 0.85;
     this.graph.zoom(Math.max(smallestReadable, this.graph.fittingScale()));
     this.graph.pane.scrollTop = 0;

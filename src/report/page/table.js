@@ -12,7 +12,8 @@ class Table {
     this.heads = columns.map((column, number) =>
       html("th", { class: column.kind, title: column.hint }, [button(column.title, () => this.sortBy(number))]));
     const table = html("table", {}, [html("thead", {}, [html("tr", {}, this.heads)]), this.body]);
-    columns.forEach((column, number) => column.width && (this.heads[number].style.width = `${column.width}px`));
+    const widths = columns.map((column) => (column.width ? `${column.width}px` : "minmax(0, 1fr)"));
+    table.style.setProperty("--columns", widths.join(" "));
     table.style.minWidth = `${columns.reduce((sum, column) => sum + (column.width ?? 140), 0)}px`;
     this.more = button("Show more", () => this.show(this.limit + pageSize), { class: "more" });
     pane.append(table, this.more);
