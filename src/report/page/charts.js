@@ -13,7 +13,8 @@ class Chart {
       this.plot.append(svg("line", { class: "limit", x1: 0, x2: layers.length, y1: y, y2: y }));
     }
     this.readout = html("span", { class: "readout quiet" });
-    const ends = [measure.format(measure.high), measure.range ? "log" : "", measure.range ? measure.format(measure.low) : "0"];
+    const top = measure.format(measure.high);
+    const ends = measure.range ? [`≥ ${top}`, "log", measure.format(measure.low)] : [top, "0"];
     byId("charts").append(html("div", { class: "chart" }, [
       html("div", { class: "line" }, [html("h2", { title: measure.hint }, [measure.title]), this.readout]),
       html("div", { class: "plot" }, [html("div", { class: "axis quiet" }, ends.map((end) => html("span", {}, [end]))), this.plot]),

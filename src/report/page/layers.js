@@ -106,7 +106,8 @@ class LayerView {
 
   /** Fills the window with the panes, and starts at the first bad layer or, in a profile, the slowest. */
   open() {
-    const bottomMargin = 14;
+    // The titles of any tables below stay in sight.
+    const bottomMargin = byId("checks").firstChild ? 40 : 14;
     const panes = document.querySelector(".panes");
     panes.style.height = `calc(100vh - ${panes.getBoundingClientRect().top + scrollY + bottomMargin}px)`;
     const smallestReadable = 0.85;

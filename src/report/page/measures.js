@@ -1,4 +1,7 @@
-/** A number that layers may have. `steps` divide the five colours, and a `range` makes its bars logarithmic. */
+/**
+ * A number that layers may have. `steps` divide the five colours. A `range` makes its bars logarithmic, and is fixed
+ * so that one huge error does not flatten the rest.
+ */
 class Measure {
   constructor(layers, key, properties) {
     Object.assign(this, { key, charted: true }, properties);
@@ -6,7 +9,7 @@ class Measure {
     this.exists = this.values.some((value) => value !== null);
     const most = largest(this.values);
     this.low = this.range?.[0] ?? 0;
-    this.high = this.range ? Math.max(this.range[1], 10 ** Math.ceil(Math.log10(most))) : Math.max(most, this.full ?? 0);
+    this.high = this.range ? this.range[1] : Math.max(most, this.full ?? 0);
     this.steps ??= [1 / 16, 1 / 8, 1 / 4, 1 / 2].map((share) => Number((share * most).toPrecision(1)));
   }
 
@@ -29,11 +32,11 @@ class Measure {
 function measuresOf(layers) {
   return [
     new Measure(layers, "share_of_bound", {
-      title: "Error/bound", format: brief, range: [1e-4, 10], limit: 1, steps: [0.001, 0.01, 0.1, 0.5],
+      title: "Error/bound", format: brief, range: [1e-4, 100], limit: 1, steps: [0.001, 0.01, 0.1, 0.5],
       hint: "The worst element's error on the layer's actual inputs, over what rounding allows. Above 1 fails.",
     }),
     new Measure(layers, "accumulated_error", {
-      title: "Error so far", format: brief, range: [1e-8, 1e-5], steps: [1e-6, 1e-5, 1e-4, 1e-2],
+      title: "Error so far", format: brief, range: [1e-8, 1], steps: [1e-6, 1e-5, 1e-4, 1e-2],
       hint: "The relative RMS error against the interpreter's own run up to this layer.",
     }),
     new Measure(layers, "ms", { title: "Time", format: duration, hint: "The layer's time in one run." }),
