@@ -41,6 +41,7 @@ public:
     addModelCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost",
                     "model.onnx");
     addTest();
+    addFuzz();
   }
 
   std::variant<Arguments, ExitCode> parse(int argc, char **argv) {
@@ -55,8 +56,8 @@ public:
     }
     if (!arguments.command)
       return reportError(badInput("name a command\n\n{}", app.help()), json);
-    if (arguments.command != testCommand && arguments.model.empty() && !recoverModel(arguments.inputs) &&
-        !recoverModel(arguments.expected))
+    if (arguments.command != testCommand && arguments.command != fuzzCommand && arguments.model.empty() &&
+        !recoverModel(arguments.inputs) && !recoverModel(arguments.expected))
       return reportError(badInput("MODEL is required\nRun with --help for the options."), json);
     for (const std::string &shape : shapes)
       if (Error error = addShape(shape, arguments.options))
@@ -226,6 +227,41 @@ private:
     sub->add_option("-j,--jobs", test.jobs, "Cases to run at once; by default, one for each CPU")
         ->check(CLI::Range(1, maxThreads).description(""));
     sub->add_option("--timeout", test.timeout, "Seconds for each case")
+        ->check(CLI::Range(0.001, 86400.0).description(""))
+        ->capture_default_str();
+  }
+
+  void addFuzz() {
+    CLI::App *sub = addCommand("fuzz", fuzzCommand, "Check random graphs, and reduce those that fail",
+                               "--seed 7 --seconds 600");
+    FuzzArguments &fuzz = arguments.fuzz;
+    sub->get_option("--threads")->description("Threads for each graph; by default, drawn");
+    sub->get_option("--tile-for")
+        ->description("Use the tilings of avx512, avx2, sse or neon; by default, drawn");
+    sub->get_option("-O")
+        ->description("Optimisation level, 0 to 3; by default, drawn")
+        ->default_str("")
+        ->each([this](const std::string &) { arguments.fuzz.levelIsFixed = true; });
+    const auto isNumber = CLI::Range(int64_t{0}, INT64_MAX / 2).description("");
+    sub->add_option("--seed", arguments.seed, "Which series of graphs")
+        ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+    sub->add_option("--count", fuzz.count, "Stop after this many graphs; without --seconds, 100")
+        ->check(isNumber);
+    sub->add_option("--seconds", fuzz.seconds, "Stop after this long")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+    sub->add_option("--first", fuzz.first, "The number of the first graph; with --count 1 it replays one")
+        ->check(isNumber);
+    sub->add_option("--focus", fuzz.focus, "Build each graph around one of these operators or patterns")
+        ->delimiter(',')
+        ->type_name("NAME,...");
+    sub->add_option("--against", arguments.against, "The judge")
+        ->check(CLI::IsMember({"reference", "onnxruntime"}))
+        ->capture_default_str();
+    sub->add_option("-o,--output-dir", fuzz.folder, "Where to save findings")->capture_default_str();
+    sub->add_flag("--draw-only", fuzz.drawOnly, "Save every graph in ONNX's test layout, and compile none");
+    sub->add_option("-j,--jobs", fuzz.jobs, "Graphs to check at once; by default, one for each CPU")
+        ->check(CLI::Range(1, maxThreads).description(""));
+    sub->add_option("--timeout", fuzz.timeout, "Seconds after which a graph counts as a hang")
         ->check(CLI::Range(0.001, 86400.0).description(""))
         ->capture_default_str();
   }

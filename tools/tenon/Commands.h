@@ -26,6 +26,18 @@ struct TestArguments {
   double timeout = 120;
 };
 
+struct FuzzArguments {
+  std::optional<int64_t> count;
+  std::optional<double> seconds;
+  int64_t first = 0;
+  std::vector<std::string> focus;
+  std::string folder = "fuzz-findings";
+  bool drawOnly = false;
+  bool levelIsFixed = false;
+  int jobs = 0;
+  double timeout = 60;
+};
+
 struct Arguments {
   Expected<ExitCode> (*command)(const Arguments &) = nullptr;
   std::string model;
@@ -55,6 +67,7 @@ struct Arguments {
   bool profile = false;
 
   TestArguments test;
+  FuzzArguments fuzz;
 };
 
 /// Gives an exit code if the line has been dealt with: it asked for help, or was wrong.
@@ -65,6 +78,7 @@ Expected<ExitCode> runCommand(const Arguments &arguments);
 Expected<ExitCode> verifyCommand(const Arguments &arguments);
 Expected<ExitCode> benchCommand(const Arguments &arguments);
 Expected<ExitCode> testCommand(const Arguments &arguments);
+Expected<ExitCode> fuzzCommand(const Arguments &arguments);
 Expected<ExitCode> inspectCommand(const Arguments &arguments);
 
 } // namespace tenon::cli
