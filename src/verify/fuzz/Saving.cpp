@@ -42,7 +42,10 @@ Error saveAndReduce(const Settings &settings, const Result &result, const std::s
   Probe probe = TENON_TRY(Probe::create(result.nodes == 0 ? original : ""));
   const Drawn drawn = TENON_TRY(drawGraph(settings.seed, result.graph, settings.focus, probe));
   TENON_CHECK(draft::writeCase(drawn.testCase, asModelValues(drawn.outputs), original));
-  return writeFile(notePath, std::to_string(result.nodes));
+  const Reduction reduction =
+      TENON_TRY(reduce(verificationOf(drawn, original + "/model.onnx", settings), folder + "/reduced",
+                       {.secondsPerTrial = settings.timeout, .seconds = secondsToReduce}));
+  return writeFile(notePath, fmt::format("{} {}", reduction.nodesAfter, reduction.replay));
 }
 
 } // namespace
