@@ -38,7 +38,7 @@ Recipe drawCentre(Random &random, int64_t number, llvm::ArrayRef<std::string> fo
 
 Style drawStyle(Random &random, const Recipe &centre) {
   Style style;
-  Ints opsets{9, 13, 13, 17, 17, 18, 18, 21, 21, 24, 26, 26, 26};
+  Ints opsets{9, 13, 13, 17, 17, 18, 18, 21, 21, 24, 25, 25, 26};
   std::erase_if(opsets, [&](int64_t opset) { return !existsIn(centre, opset); });
   style.opset = random.oneOf(opsets);
   if (random.chance(0.35))
@@ -92,8 +92,8 @@ Expected<Drawn> drawGraph(uint64_t seed, int64_t number, llvm::ArrayRef<std::str
 
   Sketch s(random, style, probe);
   auto any = [&]() -> const Recipe & { return drawByWeight(s, recipes); };
-  const int64_t nodes = s.oneOf({2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8, 12});
-  if (s.chance(0.3))
+  const int64_t nodes = s.oneOf({1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 7, 12});
+  if (nodes > 2 && s.chance(0.4))
     TENON_CHECK(addStep(s, any));
   TENON_CHECK(addStep(s, [&]() -> const Recipe & { return centre; }));
   while (s.nodeCount() < nodes)

@@ -64,7 +64,7 @@ Expected<Finding> saveFinding(const Settings &settings, const Result &result) {
   if (outcome.passed) {
     const auto note = TENON_TRY(MappedFile::open(notePath));
     const auto [nodes, replay] = llvm::StringRef(note->contents()).split(' ');
-    llvm::to_integer(nodes, finding.nodes);
+    std::ignore = llvm::to_integer(nodes, finding.nodes);
     finding.replay = replay;
   } else if (result.nodes > 0) {
     finding.message += "\nNot reduced: " + outcome.reason;

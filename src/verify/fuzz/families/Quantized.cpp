@@ -21,6 +21,11 @@ ElementType weightType(Sketch &s, const Value &x) {
   return x.type() == UInt8 ? s.oneOf({Int8, UInt8}) : Int8;
 }
 
+/// Signed ones keep to 7 bits: on many processors, ONNX Runtime's sums of two wider products saturate.
+Value byteWeights(Sketch &s, ElementType type, const Ints &shape) {
+  return s.weights(type, shape, type == Int8 ? Range{-64, 63} : Range{0, 255});
+}
+
 void quantizeAndBack(Sketch &s, const std::string &op, const Value &given) {
   const std::string domain = op.substr(0, op.rfind('.') + 1);
   const bool isNew = domain.empty() && s.style.opset >= 21;
@@ -47,7 +52,7 @@ void dynamicQuantize(Sketch &s, const std::string &op, const Value &x) { s.addWi
 
 void quantizedConv(Sketch &s, const std::string &op, const Value &x) {
   const Convolution convolution = drawConvolution(s, x);
-  const Value weights = s.weights(weightType(s, x), convolution.weightShape);
+  const Value weights = byteWeights(s, weightType(s, x), convolution.weightShape);
   const Ints channels{convolution.outputs()};
   if (op == "ConvInteger")
     s.add(op, {x, weights, perhaps(s, zeroPoint(s, x.type())), perhaps(s, zeroPoint(s, weights.type()))},
@@ -62,7 +67,7 @@ void quantizedConv(Sketch &s, const std::string &op, const Value &x) {
 
 void quantizedProduct(Sketch &s, const std::string &op, const Value &x) {
   const int64_t depth = x.extent(-1), columns = edgeSize(s, 33);
-  const Value weights = s.weights(weightType(s, x), {depth, columns});
+  const Value weights = byteWeights(s, weightType(s, x), {depth, columns});
   const Ints shape = s.flag() ? Ints() : Ints{columns};
   const Value ofInput = zeroPoint(s, x.type()), ofWeights = zeroPoint(s, weights.type(), shape);
   if (op == "MatMulInteger")
@@ -82,7 +87,7 @@ void quantizedProduct(Sketch &s, const std::string &op, const Value &x) {
 void dynamicProduct(Sketch &s, const std::string &op, const Value &x) {
   const int64_t columns = edgeSize(s, 33);
   const ElementType type = drawType(s, bytes);
-  s.add(op, {x, s.weights(type, {x.extent(-1), columns}), scale(s), perhaps(s, zeroPoint(s, type)),
+  s.add(op, {x, byteWeights(s, type, {x.extent(-1), columns}), scale(s), perhaps(s, zeroPoint(s, type)),
              perhaps(s, s.weights(Float32, {columns}))});
 }
 
@@ -90,8 +95,8 @@ void dynamicLstm(Sketch &s, const std::string &op, const Value & /*x*/) {
   const int64_t depth = s.between(1, 9), hidden = s.between(1, 5);
   s.addWithOutputs(s.between(1, 3), op,
                    {s.input(Float32, {s.between(1, 3), 1, depth}),
-                    s.weights(Int8, {1, depth, 4 * hidden}),
-                    s.weights(Int8, {1, hidden, 4 * hidden}),
+                    byteWeights(s, Int8, {1, depth, 4 * hidden}),
+                    byteWeights(s, Int8, {1, hidden, 4 * hidden}),
                     perhaps(s, s.weights(Float32, {1, 8 * hidden})),
                     {},
                     {},

@@ -70,7 +70,7 @@ void lpNorm(Sketch &s, const std::string &op, const Value &x) {
 void meanVarianceNorm(Sketch &s, const std::string &op, const Value &x) {
   const Value varied =
       s.input(x.type(), {s.between(1, 2), edgeSize(s, 17), s.between(3, 6), s.between(5, 17)});
-  s.add(op, {varied}, someOf(s, {{"axes", s.flag() ? Ints{2, 3} : Ints{1, 2, 3}}}));
+  s.add(op, {varied}, {{"axes", s.oneOf<Ints>({{2, 3}, {0, 2, 3}, {1, 2, 3}})}});
 }
 
 void loss(Sketch &s, const std::string &op, const Value &x) {
@@ -99,7 +99,7 @@ Recipes reductionRecipes() {
       {"LogSoftmax", softmax, floats, 1, 5, 1, 2},
       {"LpNormalization", lpNorm, floats, 1},
       {"LRN", localResponseNorm, floats, 4, 4},
-      {"MeanVarianceNormalization", meanVarianceNorm, floats},
+      {"MeanVarianceNormalization", meanVarianceNorm, single},
       {"NegativeLogLikelihoodLoss", loss, floats, 2, 5, 12},
       {"ReduceL1", reduce, wideNumbers, 1},
       {"ReduceL2", reduce, floats, 1},

@@ -65,8 +65,8 @@ void projectedAttention(Sketch &s, const std::string &op, const Value &x) {
     s.add(op, {input, filters(s, Float32, {depth, packed}, depth), bias, mask}, attributes);
   else
     s.add(op,
-          {input, s.weights(Int8, {depth, packed}), bias, s.scalar(Float32, 0.01), s.scalar(Float32, 0.003),
-           mask, s.scalar(UInt8, 128), s.scalar(Int8, 0)},
+          {input, s.weights(Int8, {depth, packed}, Range{-64, 63}), bias, s.scalar(Float32, 0.01),
+           s.scalar(Float32, 0.003), mask, s.scalar(UInt8, 128), s.scalar(Int8, 0)},
           attributes);
 }
 
