@@ -71,13 +71,14 @@ def test_two_shards_list_the_cases_of_one_run():
 
 
 def test_two_shards_run_what_is_listed(tmp_path):
-    choice = ["passes", "conformance", "docs", "--filter", "cse", "--junit", tmp_path / "junit.xml"]
+    choice = ["passes", "conformance", "--filter", "round", "--junit", tmp_path / "junit.xml"]
     ran = []
     for shard in ("1/2", "2/2"):
         totals = run_suites(*choice, "--shard", shard)[-1]
         names = names_in(tmp_path / "junit.xml")
         assert totals == f"{len(names)} passed, 0 failed, 0 skipped"
         ran += names
+    assert {name.split()[0] for name in ran} == {"passes", "conformance"}
     assert sorted(ran) == sorted(run_suites(*choice, "--list"))
 
 
