@@ -1,5 +1,5 @@
 tenon_library(TenonDriver
-  SOURCES Compilation.cpp Executable.cpp Graph.cpp Inspection.cpp
+  SOURCES Compilation.cpp Executable.cpp Graph.cpp InnerRounding.cpp Inspection.cpp Replay.cpp
   LINK TenonCpu TenonOnnx TenonReference TenonTransforms
   PRECOMPILE <fmt/ranges.h> <mlir/Dialect/Func/IR/FuncOps.h> <mlir/Pass/PassManager.h> <nlohmann/json.hpp>)
 target_compile_definitions(TenonDriver PUBLIC TENON_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,12 @@
 #include "driver/Compilation.h"
 
+#include "driver/Replay.h"
 #include "ir/Symbols.h"
 #include "targets/cpu/CpuTarget.h"
 #include "transforms/Passes.h"
 
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassInstrumentation.h>
 #include <mlir/Transforms/Passes.h>
 
 namespace tenon {
@@ -21,18 +24,31 @@ void addCommonPasses(mlir::OpPassManager &passes, int level) {
   passes.addPass(transforms::createFoldBatchNorm());
 }
 
-Error runPasses(Graph &graph, const Target &target, int level) {
-  mlir::MLIRContext *context = graph.module().getContext();
-  mlir::PassManager manager(context, mlir::func::FuncOp::getOperationName());
-  addCommonPasses(manager, level);
-  target.addPasses(manager);
-  std::string diagnostics;
-  const mlir::ScopedDiagnosticHandler handler(
-      context, [&](mlir::Diagnostic &diagnostic) { diagnostics += diagnostic.str(); });
-  if (mlir::failed(manager.run(graph.function())))
-    return internalFault("a graph pass failed: {}", diagnostics);
-  return Error::success();
-}
+class PassWatcher : public mlir::PassInstrumentation {
+public:
+  /// `last` also collects the diagnostics.
+  PassWatcher(FinishedPass &last, llvm::function_ref<void(const FinishedPass &)> afterEach)
+      : last(last), afterEach(afterEach) {}
+
+  void runBeforePass(mlir::Pass *pass, mlir::Operation * /*function*/) override {
+    last = {pass->getArgument().str()};
+  }
+
+  void runAfterPass(mlir::Pass * /*pass*/, mlir::Operation * /*function*/) override {
+    if (afterEach)
+      afterEach({last.name});
+  }
+
+  void runAfterPassFailed(mlir::Pass * /*pass*/, mlir::Operation * /*function*/) override {
+    last.failure = last.failure.value_or("it gave no reason");
+    if (afterEach)
+      afterEach(last);
+  }
+
+private:
+  FinishedPass &last;
+  llvm::function_ref<void(const FinishedPass &)> afterEach;
+};
 
 Error writeIr(const Graph &graph, const std::string &path) {
   std::string text;
@@ -42,7 +58,8 @@ Error writeIr(const Graph &graph, const std::string &path) {
 }
 
 /// An artefact in which one partition computes everything.
-ArtefactImage assemble(const Graph &graph, CompiledPartition partition, const CompileOptions &options) {
+ArtefactImage assemble(const Graph &graph, CompiledPartition partition, const Replay &replay) {
+  const CompileOptions &options = replay.options;
   const Signature signature = graph.signature();
   ArtefactImage image{partition.architecture, partition.cpuFeatures, signature.symbolNames};
   for (auto require : graph.function().getOps<tn::RequireOp>())
@@ -67,6 +84,7 @@ ArtefactImage assemble(const Graph &graph, CompiledPartition partition, const Co
       {"target", options.target},
       {"precision", options.precision},
       {"optimisation_level", options.optimisationLevel},
+      {"replay", describeReplay(replay)},
       {"partitions", nlohmann::ordered_json::array({std::move(partition.record)})}};
   // Node names need not be valid UTF-8.
   image.metadata = metadata.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -107,6 +125,26 @@ std::vector<std::string> declinedOperations(const Graph &graph, const Target &ta
   return lines;
 }
 
+Error runPasses(Graph &graph, const CompileOptions &options,
+                llvm::function_ref<void(const FinishedPass &)> afterEach) {
+  const std::unique_ptr<Target> target = TENON_TRY(createTarget(options));
+  mlir::MLIRContext *context = graph.module().getContext();
+  mlir::PassManager manager(context, mlir::func::FuncOp::getOperationName());
+  addCommonPasses(manager, options.optimisationLevel);
+  target->addPasses(manager);
+  FinishedPass last;
+  manager.addInstrumentation(std::make_unique<PassWatcher>(last, afterEach));
+  const mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic &diagnostic) {
+    if (last.failure)
+      return;
+    last.failure = diagnostic.str();
+    last.nodes = tn::sourceNodes(diagnostic.getLocation());
+  });
+  if (mlir::failed(manager.run(graph.function())))
+    return internalFault("{}: the pass {} failed: {}", graph.name(), last.name, last.failure.value_or(""));
+  return Error::success();
+}
+
 Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, const std::string &outputPath) {
   TENON_CHECK(checkOptions(options));
   if (options.target == "reference") {
@@ -120,7 +158,8 @@ Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, con
   if (const std::vector<std::string> declined = declinedOperations(graph, *target); !declined.empty())
     return badInput("{}: the {} target cannot run\n  {}", graph.name(), options.target,
                     fmt::join(declined, "\n  "));
-  TENON_CHECK(withContext(runPasses(graph, *target, options.optimisationLevel), graph.name()));
+  const std::vector<InnerRounding> roundings = innerRoundings(graph, options.precision);
+  TENON_CHECK(runPasses(graph, options));
   if (stage == Stage::Ir)
     return writeIr(graph, outputPath);
 
@@ -129,7 +168,8 @@ Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, con
     return withContext(partition.takeError(), graph.name());
   if (stage != Stage::Artefact)
     return writeFile(outputPath, partition->image.code);
-  return writeArtefact(assemble(graph, std::move(*partition), options), outputPath);
+  return writeArtefact(assemble(graph, std::move(*partition), {options, fingerprintOf(graph), roundings}),
+                       outputPath);
 }
 
 std::optional<CompileError> compile(const std::string &modelPath, const std::string &outputPath,

@@ -13,6 +13,17 @@ Expected<std::unique_ptr<Target>> createTarget(const CompileOptions &options);
 /// A line for each operation that the target does not take.
 std::vector<std::string> declinedOperations(const Graph &graph, const Target &target);
 
+struct FinishedPass {
+  std::string name;
+  /// If it failed or left invalid IR: why, and at which source nodes.
+  std::optional<std::string> failure;
+  std::vector<std::string> nodes;
+};
+
+/// Runs the graph passes of a compilation on `graph`, and calls `afterEach` between them.
+Error runPasses(Graph &graph, const CompileOptions &options,
+                llvm::function_ref<void(const FinishedPass &)> afterEach = {});
+
 /// Transforms `graph` in place, and writes the result of `stage` to `outputPath`.
 Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, const std::string &outputPath);
 

@@ -1,7 +1,6 @@
 #include "reference/Execution.h"
 
 #include "ir/Symbols.h"
-#include "reference/Interpreter.h"
 
 #include <cstring>
 
@@ -44,14 +43,17 @@ Expected<Tensors> Execution::runOperation(mlir::Operation *op, const Tensors &op
     TENON_CHECK(bind(binding, operands[0]));
     return Tensors();
   }
-  if (auto choice = mlir::dyn_cast<tn::IfOp>(op))
-    return runIf(choice, operands[0]);
-  if (auto loop = mlir::dyn_cast<tn::LoopOp>(op))
-    return runLoop(loop, operands);
+  if (mlir::isa<tn::IfOp, tn::LoopOp>(op)) {
+    auto choice = mlir::dyn_cast<tn::IfOp>(op);
+    Tensors results =
+        TENON_TRY(choice ? runIf(choice, operands[0]) : runLoop(mlir::cast<tn::LoopOp>(op), operands));
+    evaluator.leaveControl(op, results);
+    return results;
+  }
   // The interpreter keeps nothing between runs, so each is the first.
   if (mlir::isa<tn::RunNumberOp>(op))
     return Tensors{Tensor(ElementType::Int64, {})};
-  return evaluate(op, operands, symbols);
+  return evaluator.evaluate(op, operands, symbols);
 }
 
 Error Execution::bind(tn::BindOp op, const Tensor &values) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/Types.h"
+#include "reference/Interpreter.h"
 
 namespace tenon::reference {
 
@@ -9,7 +10,8 @@ class Execution {
 public:
   using Tensors = std::vector<Tensor>;
 
-  explicit Execution(std::vector<int64_t> symbols) : symbols(std::move(symbols)) {}
+  Execution(std::vector<int64_t> symbols, Evaluator &evaluator)
+      : symbols(std::move(symbols)), evaluator(evaluator) {}
 
   /// The values of the block's terminator.
   Expected<Tensors> runBlock(mlir::Block &block, llvm::ArrayRef<Tensor> arguments);
@@ -24,6 +26,7 @@ private:
   void pass(mlir::ValueRange sources, mlir::ValueRange receivers, llvm::ArrayRef<Tensor> tensors);
 
   std::vector<int64_t> symbols;
+  Evaluator &evaluator;
   llvm::DenseMap<mlir::Value, Tensor> live;
 };
 

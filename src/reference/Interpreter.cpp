@@ -89,10 +89,10 @@ Error checkOperands(mlir::Operation *op, llvm::ArrayRef<Tensor> operands, llvm::
   return Error::success();
 }
 
-Expected<Tensor> computeResult(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
+Expected<Tensor> computeResult(ElementType type, mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
                                llvm::ArrayRef<int64_t> symbols) {
   const mlir::Value result = op->getResult(0);
-  const Call call{operands, symbols, tn::elementTypeOf(result), evaluateDims(tn::shapeOf(result), symbols)};
+  const Call call{operands, symbols, type, evaluateDims(tn::shapeOf(result), symbols)};
   const std::optional<int64_t> bytes = checkedByteSize(call.resultType, call.resultShape);
   if (!bytes || *bytes / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES))
     return badInput("the result's shape {} is negative or too large for this machine's memory",
@@ -127,12 +127,24 @@ Expected<Tensors> evaluate(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
     TENON_CHECK(checkRequirement(require, symbols));
     return Tensors();
   }
-  if (auto fused = mlir::dyn_cast<tn::FusedOp>(op))
-    return Execution(symbols.vec()).runBlock(*fused.getBody(), operands);
-  Expected<Tensor> result = computeResult(op, operands, symbols);
+  if (auto fused = mlir::dyn_cast<tn::FusedOp>(op)) {
+    Evaluator plain;
+    return runBlock(*fused.getBody(), operands, symbols, plain);
+  }
+  return Tensors{TENON_TRY(evaluateAs(tn::elementTypeOf(op->getResult(0)), op, operands, symbols))};
+}
+
+Expected<Tensor> evaluateAs(ElementType type, mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
+                            llvm::ArrayRef<int64_t> symbols) {
+  Expected<Tensor> result = computeResult(type, op, operands, symbols);
   if (!result)
     return withContext(result.takeError(), tn::describeSource(op));
-  return Tensors{*result};
+  return result;
+}
+
+Expected<Tensors> runBlock(mlir::Block &block, llvm::ArrayRef<Tensor> arguments,
+                           llvm::ArrayRef<int64_t> symbols, Evaluator &evaluator) {
+  return Execution(symbols.vec(), evaluator).runBlock(block, arguments);
 }
 
 Expected<std::vector<int64_t>> bindSymbols(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
@@ -164,9 +176,14 @@ Expected<std::vector<int64_t>> bindSymbols(mlir::func::FuncOp function, llvm::Ar
 }
 
 Expected<Tensors> run(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
+  Evaluator plain;
+  return run(function, inputs, plain);
+}
+
+Expected<Tensors> run(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs, Evaluator &evaluator) {
   std::vector<int64_t> symbols = TENON_TRY(bindSymbols(function, inputs));
   symbols.resize(tn::symbolCount(function));
-  Tensors outputs = TENON_TRY(Execution(std::move(symbols)).runBlock(function.front(), inputs));
+  Tensors outputs = TENON_TRY(runBlock(function.front(), inputs, symbols, evaluator));
   for (Tensor &output : outputs)
     output = output.aligned();
   return outputs;

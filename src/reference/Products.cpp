@@ -7,23 +7,24 @@
 namespace tenon::reference {
 namespace {
 
-constexpr int64_t panelWidth = 64;
+/// The sums for one row of a panel fit in registers.
+constexpr int64_t panelWidth = 16;
 
-/// The first `width` columns of a matrix with `depth` rows.
+/// The first `width` columns of a matrix with `depth` rows, and zeros up to `panelWidth`.
 template <typename Wide>
 struct Panel {
   int64_t depth, width;
-  std::vector<Wide> values = std::vector<Wide>(depth * width);
+  std::vector<Wide> values = std::vector<Wide>(depth * panelWidth);
 
-  std::span<Wide> row(int64_t k) { return std::span(values).subspan(k * width, width); }
+  std::span<Wide> row(int64_t k) { return std::span(values).subspan(k * panelWidth, width); }
 
   /// result[offset + n] = initial + the sum over k of lhs[k] * panel[k][n].
   void multiply(const Wide *lhs, Wide initial, Tensor &result, int64_t offset) const {
     std::array<Wide, panelWidth> sums;
     sums.fill(initial);
     for (int64_t k = 0; k < depth; ++k)
-      for (int64_t n = 0; n < width; ++n)
-        sums[n] += lhs[k] * values[k * width + n];
+      for (int64_t n = 0; n < panelWidth; ++n)
+        sums[n] += lhs[k] * values[k * panelWidth + n];
     store<Wide>(result, offset, 1, std::span(sums).first(width));
   }
 };

@@ -17,7 +17,7 @@ std::string placeOf(const Cause &cause) {
   case Cause::Part::Kernel:
     return fmt::format("in the kernel generator '{}'{}", cause.name, step);
   case Cause::Part::Planner:
-    return "in the memory plan" + step;
+    return "in the planner" + step;
   case Cause::Part::Outside:
     break;
   }
@@ -38,7 +38,11 @@ const char *nameOf(Cause::Kind kind) {
 
 std::string describe(const Cause &cause) {
   constexpr std::array kinds{"a fault", "a race between threads", "rounding that grew"};
-  std::string text = fmt::format("Cause: {} {}\n", kinds[static_cast<size_t>(cause.kind)], placeOf(cause));
+  // Tenon cannot tell whose fault it is when all of its own parts agree.
+  const bool isOwn = cause.part != Cause::Part::Outside || cause.kind == Cause::Kind::Rounding;
+  std::string text =
+      !isOwn ? "Cause: outside the compiler\n"
+             : fmt::format("Cause: {} {}\n", kinds[static_cast<size_t>(cause.kind)], placeOf(cause));
   if (!cause.nodes.empty())
     text += fmt::format("  Nodes: '{}'\n", fmt::join(cause.nodes, "', '"));
   if (!cause.tensor.empty())

@@ -60,6 +60,8 @@ struct StepCheck {
   /// The RMS error against the interpreter's own run up to here, over the RMS of the values.
   double accumulatedError = 0;
   double seconds = 0;
+  /// How often it ran: not at all in a branch that is not taken, and many times in a loop.
+  int64_t runs = 0;
 };
 
 struct PassCheck {

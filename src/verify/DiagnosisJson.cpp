@@ -34,7 +34,8 @@ Json toJson(const StepCheck &step) {
           {"share_of_bound", step.shareOfBound},
           {"max_absolute_error", step.maxAbsoluteError},
           {"accumulated_error", step.accumulatedError},
-          {"seconds", step.seconds}};
+          {"seconds", step.seconds},
+          {"runs", step.runs}};
 }
 
 } // namespace

@@ -5,6 +5,32 @@
 #include <algorithm>
 
 namespace tenon {
+namespace {
+
+std::vector<compare::TensorView> viewsOf(llvm::ArrayRef<Tensor> tensors) {
+  std::vector<compare::TensorView> views(tensors.size());
+  std::ranges::transform(tensors, views.begin(), viewOf);
+  return views;
+}
+
+compare::Tolerance limitOf(InnerRounding rounding) {
+  switch (rounding) {
+  case InnerRounding::Float32:
+    return compare::Tolerance::endToEnd(compare::Type::Float32);
+  case InnerRounding::Float16:
+    return compare::Tolerance::endToEnd(compare::Type::Float16);
+  case InnerRounding::BFloat16:
+    return compare::Tolerance::endToEnd(compare::Type::BFloat16);
+  case InnerRounding::Quantised:
+    // A sum that rounds to the next step changes everything after it by about a step.
+    return {.relative = 2e-2, .ofLargest = 1e-1, .rmsRelative = 5e-2};
+  case InnerRounding::None:
+    break;
+  }
+  return compare::Tolerance::exact();
+}
+
+} // namespace
 
 compare::TensorView viewOf(const Tensor &tensor) {
   return {static_cast<compare::Type>(tensor.type()), tensor.shape().vec(), tensor.bytes()};
@@ -32,17 +58,33 @@ Expected<PairedOutputs> pairOutputs(llvm::ArrayRef<Port> ports, llvm::ArrayRef<M
     for (size_t item = 0; item < std::min(got.items.size(), wanted.items.size()); ++item)
       add(isSequence(port.kind) ? fmt::format("{}[{}]", port.name, item) : port.name, got.items[item],
           wanted.items[item]);
+    pairs.parts.resize(pairs.names.size(), port.last());
   }
   return pairs;
 }
 
+compare::Tolerance limitFor(ElementType type, const GivenLimits &given, InnerRounding rounding) {
+  compare::Tolerance limit = compare::Tolerance::endToEnd(static_cast<compare::Type>(type));
+  if (const compare::Tolerance inner = limitOf(rounding); inner.rmsRelative > limit.rmsRelative)
+    limit = inner;
+  if (!given.absolute && !given.relative)
+    return limit;
+  return {.absolute = given.absolute.value_or(limit.absolute),
+          .relative = given.relative.value_or(limit.relative),
+          .ofLargest = given.absolute ? 0 : limit.ofLargest};
+}
+
+compare::SetComparison judgeOutputs(const PairedOutputs &pairs, const OutputLimits &limits) {
+  std::vector<compare::Tolerance> tolerances;
+  for (auto [expected, part] : llvm::zip(pairs.expected, pairs.parts))
+    tolerances.push_back(
+        limitFor(expected.type(), limits.given,
+                 part < limits.roundings.size() ? limits.roundings[part] : InnerRounding::None));
+  return compare::compareAll(viewsOf(pairs.actual), viewsOf(pairs.expected), tolerances);
+}
+
 compare::SetComparison judgeOutputs(llvm::ArrayRef<Tensor> actual, llvm::ArrayRef<Tensor> expected) {
-  auto views = [](llvm::ArrayRef<Tensor> tensors) {
-    std::vector<compare::TensorView> result(tensors.size());
-    std::ranges::transform(tensors, result.begin(), viewOf);
-    return result;
-  };
-  return compare::compareAll(views(actual), views(expected));
+  return compare::compareAll(viewsOf(actual), viewsOf(expected));
 }
 
 } // namespace tenon

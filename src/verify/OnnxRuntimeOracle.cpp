@@ -12,8 +12,9 @@ namespace tenon {
 namespace {
 
 /// Arguments: the model, a folder for the tensors, and the names of the inputs. A tensor is the file
-/// "input0.npy", a sequence the folder "input0" with "0.npy", ..., and an absent optional is neither.
-constexpr llvm::StringLiteral script = R"(
+/// "input0.npy", a sequence the folder "input0" with "0.npy", ..., and an absent optional is neither. The
+/// file "exposed" lists further values to give, each ended by a zero byte.
+constexpr llvm::StringLiteral script = R"python(
 import os, sys
 sys.path[:] = [entry for entry in sys.path if entry]
 import mmap, re, numpy, onnxruntime
@@ -28,6 +29,20 @@ with open(model, "rb") as file:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
         options.add_session_config_entry("session.x64quantprecision", "1")
         options.add_session_config_entry("session.disable_quant_qdq", "1")
+with open(f"{folder}/exposed", "rb") as file:
+    exposed = file.read().split(b"\0")[:-1]
+def field(number, payload):
+    head, size = bytearray([number << 3 | 2]), len(payload)
+    while size >= 128:
+        head.append(size & 127 | 128)
+        size >>= 7
+    return bytes(head) + bytes([size]) + payload
+if exposed:
+    # A second graph field is merged into the first, so this appends to graph.output.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path",
+                                     os.path.dirname(os.path.abspath(model)))
+    with open(model, "rb") as file:
+        model = file.read() + field(7, b"".join(field(12, field(1, name)) for name in exposed))
 session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 def load(stem):
     if os.path.isdir(stem):
@@ -41,9 +56,15 @@ def save(stem, value):
     elif value is not None:
         numpy.save(f"{stem}.npy", value)
 inputs = {name: load(f"{folder}/input{number}") for number, name in enumerate(names)}
-for number, output in enumerate(session.run(None, inputs)):
-    save(f"{folder}/output{number}", output)
-)";
+declared = session.get_outputs()
+stems = [f"output{number}" for number in range(len(declared) - len(exposed))]
+stems += [f"exposed{number}" for number in range(len(exposed))]
+plain = r"tensor\((float|float16|double|bool|u?int(8|16|32|64))\)"
+wanted = [(stem, output.name) for stem, output in zip(stems, declared)
+          if stem.startswith("output") or re.fullmatch(plain, output.type)]
+for (stem, _), output in zip(wanted, session.run([name for _, name in wanted], inputs)):
+    save(f"{folder}/{stem}", output)
+)python";
 
 std::string lastLine(llvm::StringRef text) {
   text = text.rtrim();
@@ -79,6 +100,11 @@ Expected<ModelValue> load(const std::string &stem, ValueKind kind) {
 
 Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
                                                    llvm::ArrayRef<ModelValue> inputs) {
+  return TENON_TRY(runInOnnxRuntime(modelPath, signature, inputs, {})).outputs;
+}
+
+Expected<OracleRun> runInOnnxRuntime(const std::string &modelPath, const Signature &signature,
+                                     llvm::ArrayRef<ModelValue> inputs, llvm::ArrayRef<std::string> exposed) {
   const std::string name = llvm::sys::Process::GetEnv("TENON_PYTHON").value_or("python3");
   const llvm::ErrorOr<std::string> python = llvm::sys::findProgramByName(name.empty() ? "python3" : name);
   const char *advice = "set TENON_PYTHON to a Python that has onnxruntime";
@@ -93,6 +119,10 @@ Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath,
     TENON_CHECK(save(folder->pathOf(fmt::format("input{}", number)), inputs[number]));
     command.emplace_back(ports[number].name);
   }
+  std::string list;
+  for (const std::string &value : exposed)
+    list += value + '\0';
+  TENON_CHECK(writeFile(folder->pathOf("exposed"), list));
   const std::string logPath = folder->pathOf("log");
   std::string problem;
   const int status =
@@ -107,10 +137,15 @@ Expected<std::vector<ModelValue>> runInOnnxRuntime(const std::string &modelPath,
     return badInput("{}: ONNX Runtime failed: {}", modelPath, cause);
   }
 
-  std::vector<ModelValue> outputs;
+  OracleRun run;
   for (const Port &port : portsOf(signature.outputs))
-    outputs.push_back(TENON_TRY(load(folder->pathOf(fmt::format("output{}", outputs.size())), port.kind)));
-  return outputs;
+    run.outputs.push_back(
+        TENON_TRY(load(folder->pathOf(fmt::format("output{}", run.outputs.size())), port.kind)));
+  for (size_t number = 0; number < exposed.size(); ++number)
+    if (const std::string path = folder->pathOf(fmt::format("exposed{}.npy", number));
+        llvm::sys::fs::exists(path))
+      run.exposed[exposed[number]] = TENON_TRY(readTensorFile(path)).tensor;
+  return run;
 }
 
 } // namespace tenon

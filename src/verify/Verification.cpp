@@ -1,59 +1,193 @@
 #include "verify/Verification.h"
 
-#include "driver/Executable.h"
-#include "driver/GivenShape.h"
-#include "driver/Graph.h"
-#include "verify/Judge.h"
+#include "driver/Compilation.h"
+#include "driver/Replay.h"
+#include "reference/Interpreter.h"
 #include "verify/OnnxRuntimeOracle.h"
+#include "verify/localise/Elements.h"
+#include "verify/localise/KernelChecks.h"
+#include "verify/localise/Localisation.h"
 
 namespace tenon {
 namespace {
 
-Expected<std::vector<ModelValue>> interpret(const Verification &verification, llvm::ArrayRef<Tensor> inputs) {
-  CompileOptions options{.target = "reference"};
-  if (!isMlirPath(verification.source)) {
-    const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(verification.source));
-    for (auto [input, value] : llvm::zip(facts.inputs, verification.inputs))
-      if (const std::optional<Extents> shape = shapeGivenBy(value, input))
-        options.shapes[input.name].assign(shape->begin(), shape->end());
-  }
-  const std::unique_ptr<Executable> reference = TENON_TRY(prepare(verification.source, options, 1));
-  Expected<std::vector<Tensor>> parts = reference->run(inputs);
+using Judge = Verification::Judge;
+
+Expected<std::vector<ModelValue>> interpret(const Graph &graph, llvm::ArrayRef<ModelValue> values) {
+  const Signature signature = graph.signature();
+  Expected<std::vector<Tensor>> parts =
+      reference::run(graph.function(), TENON_TRY(takeApart(portsOf(signature.inputs), values)));
   if (!parts)
-    return withContext(parts.takeError(), verification.source);
-  return putTogether(portsOf(reference->signature().outputs), *parts);
+    return withContext(parts.takeError(), graph.name());
+  std::ranges::transform(*parts, parts->begin(), localise::copyOf);
+  return putTogether(portsOf(signature.outputs), *parts);
 }
+
+bool drawsRandomNumbers(const Graph &graph) {
+  return graph.function()
+      .walk([](tn::RunNumberOp) { return mlir::WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
+class Verifier {
+public:
+  explicit Verifier(const Verification &verification)
+      : verification(verification), evidence{verification, verification.options, {}, {verification.limits}},
+        artefact(verification.artefact) {}
+
+  Expected<Diagnosis> run() {
+    if (verification.source.empty() && (artefact.empty() || verification.judge != Judge::Expected))
+      return badInput("an artefact needs its source or its expected outputs to judge it");
+    if (Error error = artefact.empty() ? compileSource() : replaySource())
+      return explain(takeFailure(std::move(error)));
+    evidence.inputs = TENON_TRY(takeApart(portsOf(signature.inputs), verification.inputs));
+    TENON_CHECK(artefact.empty() ? runInterpreter() : runArtefact());
+    if (compiled && !artefact.empty()) {
+      evidence.stepped = TENON_TRY(
+          localise::checkKernels({artefact, verification.threads, *compiled, !drawsRandomNumbers(*compiled),
+                                  evidence.inputs, verification.limits},
+                                 outputs));
+      diagnosis.steps = evidence.stepped->steps;
+    }
+    compiled.reset();
+    evidence.expected = TENON_TRY(askJudge());
+    const bool agreesClosely = !evidence.actual.empty() && TENON_TRY(judge());
+    const bool kernelsPass = !evidence.stepped || !evidence.stepped->fault;
+    if (!verification.source.empty() && (!agreesClosely || !kernelsPass || verification.alwaysCheckPasses))
+      TENON_CHECK(localise::findCause(evidence, diagnosis));
+    return std::move(diagnosis);
+  }
+
+private:
+  Error compileSource() {
+    TENON_CHECK(checkOptions(evidence.options));
+    Graph &graph = compiled.emplace(TENON_TRY(Graph::load(verification.source, evidence.options)));
+    signature = graph.signature();
+    evidence.limits.roundings = innerRoundings(graph, evidence.options.precision);
+    if (evidence.options.target == "reference")
+      return Error::success();
+    folder = TENON_TRY(TemporaryFolder::create());
+    artefact = folder->pathOf("model.so");
+    return compileGraph(graph, evidence.options, Stage::Artefact, artefact);
+  }
+
+  /// Brings the source to the graph that the artefact was compiled from, if it can.
+  Error replaySource() {
+    const ArtefactDescription description = TENON_TRY(describeArtefact(artefact));
+    signature = {description.inputs, description.outputs, description.symbolNames};
+    const std::optional<Replay> replay = recordedReplay(description.metadata);
+    if (replay)
+      evidence.limits.roundings = replay->roundings;
+    std::string obstacle;
+    if (verification.source.empty())
+      obstacle = "that needs the model, which --model names";
+    else if (!replay)
+      obstacle = "the artefact does not record how it was compiled";
+    else if (Error error = repeatPasses(*replay))
+      obstacle = takeFailure(std::move(error)).message;
+    if (!obstacle.empty()) {
+      diagnosis.notes.push_back("the kernels were not checked one by one: " + obstacle);
+      evidence.foreignArtefact = true;
+      evidence.options = {};
+      compiled.reset();
+    }
+    return Error::success();
+  }
+
+  Error repeatPasses(const Replay &replay) {
+    evidence.options = replay.options;
+    TENON_CHECK(checkOptions(replay.options));
+    Graph &graph = compiled.emplace(TENON_TRY(Graph::load(verification.source, replay.options)));
+    TENON_CHECK(runPasses(graph, replay.options));
+    if (fingerprintOf(graph) != replay.fingerprint)
+      return badInput("the artefact was compiled from another model than {}, or by another version of Tenon",
+                      verification.source);
+    return Error::success();
+  }
+
+  /// A pass that fails is a finding. Any other failure to compile is an error.
+  Expected<Diagnosis> explain(const Failure &failure) {
+    if (failure.blame == Blame::Tenon && compiled) {
+      evidence.inputs = TENON_TRY(takeApart(portsOf(signature.inputs), verification.inputs));
+      diagnosis.reason = failure.message;
+      TENON_CHECK(localise::findCause(evidence, diagnosis));
+      if (diagnosis.cause)
+        return std::move(diagnosis);
+    }
+    return makeError(failure.blame, failure.message);
+  }
+
+  Error runInterpreter() {
+    if (compiled)
+      evidence.actual = TENON_TRY(interpret(*compiled, verification.inputs));
+    return Error::success();
+  }
+
+  /// A run that fails is a finding, unless the model itself refuses the inputs.
+  Error runArtefact() {
+    const auto loaded = TENON_TRY(LoadedArtefact::load(artefact, verification.threads));
+    const std::string &name = verification.artefact.empty() ? verification.source : artefact;
+    TENON_CHECK(withContext(loaded->bind(evidence.inputs), name));
+    // A faulty kernel must not be able to change what the judge is given.
+    std::vector<Tensor> copies(evidence.inputs.size());
+    std::ranges::transform(evidence.inputs, copies.begin(), localise::copyOf);
+    Expected<std::vector<Tensor>> parts = loaded->run(copies);
+    if (parts) {
+      outputs = std::move(*parts);
+      evidence.actual = TENON_TRY(putTogether(portsOf(signature.outputs), outputs));
+      return Error::success();
+    }
+    const Failure failure = takeFailure(withContext(parts.takeError(), name));
+    if (!compiled || llvm::errorToBool(askReference().takeError()))
+      return makeError(failure.blame, failure.message);
+    diagnosis.reason = "the compiled model fails where the interpreter does not: " + failure.message;
+    return Error::success();
+  }
+
+  Expected<std::vector<ModelValue>> askReference() const {
+    return interpret(TENON_TRY(localise::importForInputs(verification)), verification.inputs);
+  }
+
+  Expected<std::vector<ModelValue>> askJudge() const {
+    if (verification.judge == Judge::Expected)
+      return verification.expected;
+    if (verification.judge == Judge::OnnxRuntime)
+      return runInOnnxRuntime(verification.source, signature, verification.inputs);
+    return askReference();
+  }
+
+  /// Gives whether the outputs pass without the wider limit of a model that rounds inside.
+  Expected<bool> judge() {
+    const PairedOutputs pairs =
+        TENON_TRY(pairOutputs(portsOf(signature.outputs), evidence.actual, evidence.expected));
+    const compare::SetComparison verdict = judgeOutputs(pairs, evidence.limits);
+    diagnosis.passed = verdict.passed;
+    diagnosis.reason = verdict.reason;
+    diagnosis.outputNames = pairs.names;
+    diagnosis.outputs = verdict.results;
+    if (!verdict.passed || judgeOutputs(pairs, {verification.limits}).passed)
+      return verdict.passed;
+    diagnosis.notes.push_back(
+        fmt::format("the model rounds to {} values inside, so it has the limit for those",
+                    nameOf(std::ranges::max(evidence.limits.roundings))));
+    return false;
+  }
+
+  const Verification &verification;
+  localise::Evidence evidence;
+  Diagnosis diagnosis;
+  /// Empty for the reference target.
+  std::string artefact;
+  std::unique_ptr<TemporaryFolder> folder;
+  Signature signature;
+  /// The graph that the artefact computes, if that is known.
+  std::optional<Graph> compiled;
+  /// The parts of an ordinary run's outputs.
+  std::vector<Tensor> outputs;
+};
 
 } // namespace
 
-Expected<Diagnosis> verify(const Verification &verification) {
-  const std::string &path = verification.artefact.empty() ? verification.source : verification.artefact;
-  const auto executable = TENON_TRY(prepare(path, verification.options, verification.threads));
-  const Signature signature = executable->signature();
-  const std::vector<Port> ports = portsOf(signature.outputs);
-  const std::vector<Tensor> inputs = TENON_TRY(takeApart(portsOf(signature.inputs), verification.inputs));
-  Expected<std::vector<Tensor>> parts = executable->run(inputs);
-  if (!parts)
-    return withContext(parts.takeError(), path);
-  std::vector<ModelValue> expected = verification.expected;
-  if (verification.judge == Verification::Judge::Reference)
-    expected = TENON_TRY(interpret(verification, inputs));
-  else if (verification.judge == Verification::Judge::OnnxRuntime)
-    expected = TENON_TRY(runInOnnxRuntime(verification.source, signature, verification.inputs));
-  const PairedOutputs pairs = TENON_TRY(pairOutputs(ports, TENON_TRY(putTogether(ports, *parts)), expected));
-  std::vector<compare::TensorView> got, wanted;
-  std::vector<compare::Tolerance> limits;
-  for (auto [actual, right] : llvm::zip(pairs.actual, pairs.expected)) {
-    got.push_back(viewOf(actual));
-    wanted.push_back(viewOf(right));
-    compare::Tolerance &limit = limits.emplace_back(compare::Tolerance::endToEnd(wanted.back().type));
-    const auto &[absolute, relative] = verification.limits;
-    if (absolute || relative)
-      limit = {absolute.value_or(limit.absolute), relative.value_or(limit.relative),
-               absolute ? 0 : limit.ofLargest};
-  }
-  const compare::SetComparison verdict = compare::compareAll(got, wanted, limits);
-  return Diagnosis{verdict.passed, verdict.reason, pairs.names, verdict.results};
-}
+Expected<Diagnosis> verify(const Verification &verification) { return Verifier(verification).run(); }
 
 } // namespace tenon

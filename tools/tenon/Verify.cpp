@@ -71,9 +71,13 @@ std::string describeChecks(const Diagnosis &diagnosis) {
   std::string text;
   for (auto [name, result] : llvm::zip(diagnosis.outputNames, diagnosis.outputs))
     text += fmt::format("{}: {}\n", printable(name), result.describe());
-  if (const auto &steps = diagnosis.steps; !steps.empty())
-    text += fmt::format("Kernels: {} of {} within their bounds\n",
-                        std::ranges::count(steps, true, &StepCheck::passed), steps.size());
+  if (const auto &steps = diagnosis.steps; !steps.empty()) {
+    const auto idle = std::ranges::count(steps, 0, &StepCheck::runs);
+    const auto right =
+        llvm::count_if(steps, [](const StepCheck &step) { return step.passed && step.runs > 0; });
+    text += fmt::format("Kernels: {} of {} within their bounds{}\n", right, std::ssize(steps) - idle,
+                        idle == 0 ? "" : fmt::format(", and {} not reached", idle));
+  }
   if (const auto &passes = diagnosis.passes; !passes.empty())
     text += fmt::format("Passes: {} of {} keep the values\n",
                         std::ranges::count(passes, true, &PassCheck::passed), passes.size());

@@ -188,7 +188,8 @@ nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step, const Sche
     buffers.push_back(
         {{"type", tn::describe(number < op.getNumOperands() ? op.getOperand(number) : op.getResult())},
          {"space", spaceNames[static_cast<size_t>(place.space)]},
-         {"index", place.index}});
+         {"index", place.index},
+         {"packed", step.kernel->packings.contains(number)}});
   std::vector<int64_t> after;
   for (mlir::Operation *producer : tn::kernelsFeeding(op))
     after.push_back(schedule.steps.find(producer)->second.number);

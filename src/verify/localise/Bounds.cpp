@@ -1,0 +1,358 @@
+#include "verify/localise/Bounds.h"
+
+#include "ir/Types.h"
+#include "reference/Interpreter.h"
+#include "reference/Numbers.h"
+#include "verify/Judge.h"
+#include "verify/localise/Elements.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+namespace tenon::localise {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+/// Floats of 16 bits are added up in float32.
+compare::Type accumulatorOf(const Tensor &result) {
+  return result.type() == ElementType::Float64 ? compare::Type::Float64 : compare::Type::Float32;
+}
+
+Bounded anything(const BoundCall &call) {
+  Ends ends(call.value);
+  for (int64_t index = 0; index < ends.size(); ++index)
+    ends.release(index);
+  return ends.finish();
+}
+
+/// For an operation that does not round, and that a small change to an operand can change at will.
+Bounded exactOrAnything(const BoundCall &call) {
+  return call.hasExactOperands() ? Bounded{call.value} : anything(call);
+}
+
+/// For an operation that does not round, and whose result never falls when an operand rises.
+Expected<Bounded> boundMonotonic(const BoundCall &call) {
+  if (call.hasExactOperands())
+    return Bounded{call.value};
+  Ends ends(call.value);
+  for (const auto end : {&Bounded::lowEnd, &Bounded::highEnd}) {
+    Tensors operands;
+    for (const Bounded &operand : call.operands)
+      operands.push_back((operand.*end)());
+    ends.include(TENON_TRY(call.applyTo(operands)));
+  }
+  return ends.finish();
+}
+
+Expected<Bounded> boundGather(const BoundCall &call, int64_t axis) {
+  const Bounded &input = call.operands[0], &indices = call.operands[1];
+  if (call.hasExactOperands())
+    return Bounded{call.value};
+  Ends ends(call.value);
+  if (!input.isExact())
+    for (const Tensor &end : {input.lowEnd(), input.highEnd()})
+      ends.include(TENON_TRY(call.applyTo({end, indices.value})));
+  const Tensor first = indices.lowEnd(), last = indices.highEnd();
+  const int64_t entrySize = elementCount(input.value.shape().drop_front(axis + 1));
+  for (int64_t index = 0; index < ends.size(); ++index)
+    if (const int64_t pick = index / entrySize % first.size(); first.getDouble(pick) != last.getDouble(pick))
+      ends.release(index);
+  return ends.finish();
+}
+
+Tensor magnitudesOf(const Tensor &tensor) {
+  // Weights can be large, so float32 stays as it is.
+  if (tensor.type() == ElementType::Float32) {
+    const Tensor source = tensor.aligned();
+    Tensor result(tensor.type(), tensor.shape());
+    std::ranges::transform(source.elements<float>(), result.mutableElements<float>().begin(),
+                           [](float x) { return std::abs(x); });
+    return result;
+  }
+  Tensor result = widened(tensor);
+  for (double &x : result.mutableElements<double>())
+    x = std::abs(x);
+  return result;
+}
+
+/// How far each element may lie from its value.
+Tensor radiiOf(const Bounded &tensor) {
+  Tensor radii = widened(tensor.value);
+  const Tensor lowEnd = tensor.lowEnd(), highEnd = tensor.highEnd();
+  for (auto [x, low, high] :
+       llvm::zip(radii.mutableElements<double>(), lowEnd.elements<double>(), highEnd.elements<double>()))
+    x = low < high ? std::max(x - low, high - x) : 0;
+  return radii;
+}
+
+Tensor largestMagnitudesOf(const Bounded &tensor) {
+  if (tensor.isExact())
+    return magnitudesOf(tensor.value);
+  Tensor largest = radiiOf(tensor);
+  const std::vector<double> values = reference::loadAll<double>(tensor.value);
+  for (auto [x, value] : llvm::zip(largest.mutableElements<double>(), values))
+    x += std::abs(value);
+  return largest;
+}
+
+/// What an operation that only adds and multiplies gives on the magnitudes of its operands.
+struct Magnitudes {
+  /// With each operand at the far end of its range, and at its value. The difference is as much as the
+  /// operands' errors can move the result.
+  Tensor largest, usual;
+  /// What the operation's own roundings are relative to.
+  Tensor rounded = largest;
+};
+
+Expected<Magnitudes> magnitudesOfTerms(const BoundCall &call) {
+  auto applyTo = [&](auto magnitudes) {
+    Tensors operands;
+    for (const Bounded &operand : call.operands)
+      operands.push_back(operand.value.type() == call.value.type() ? magnitudes(operand) : operand.value);
+    return call.applyTo(operands);
+  };
+  const Tensor largest = TENON_TRY(applyTo(largestMagnitudesOf));
+  if (call.hasExactOperands())
+    return Magnitudes{largest, largest};
+  return Magnitudes{largest, TENON_TRY(applyTo([](const Bounded &x) { return magnitudesOf(x.value); }))};
+}
+
+/// For results that are each a sum of `length` terms, added in any order.
+Bounded boundSumOf(const BoundCall &call, const Magnitudes &terms, int64_t length) {
+  const compare::Type accumulator = accumulatorOf(call.value);
+  const auto rule = compare::Tolerance::forArithmetic(viewOf(call.value).type, accumulator, {}, length);
+  const compare::FloatFormat format = compare::formatOf(accumulator);
+  // Equal terms, as in a flat part of an image, all round the same way.
+  const double drift = isFloat(call.value.type()) ? static_cast<double>(length) * format.unitRoundoff / 2 : 0;
+  const double overflow = 2 / format.smallestNormal;
+  const std::span<const double> largest = terms.largest.elements<double>();
+  const std::span<const double> usual = terms.usual.elements<double>();
+  const std::span<const double> rounded = terms.rounded.elements<double>();
+  Ends ends(call.value);
+  for (int64_t index = 0; index < ends.size(); ++index)
+    if (rounded[index] < overflow)
+      ends.widen(index, largest[index] - usual[index] + rule.ofMagnitude * rounded[index] + rule.absolute +
+                            (rule.relative + drift) * std::abs(ends.low[index]));
+    else
+      ends.release(index);
+  return ends.finish();
+}
+
+Expected<Bounded> boundSum(const BoundCall &call, int64_t length) {
+  if (!isFloat(call.value.type()))
+    return exactOrAnything(call);
+  return boundSumOf(call, TENON_TRY(magnitudesOfTerms(call)), length);
+}
+
+/// Winograd's algorithm mixes the pixels of a tile and lets them cancel, so each result rounds relative to
+/// the largest sum near it, and by more the larger the tile.
+Tensor winogradMagnitudes(const Tensor &sums, int64_t spatialAxes, int64_t tile) {
+  Tensor result = copyOf(sums);
+  const std::span<double> peaks = result.mutableElements<double>();
+  for (int64_t axis = 2; axis < 2 + spatialAxes; ++axis) {
+    const std::vector<double> before(peaks.begin(), peaks.end());
+    const int64_t stride = rowMajorStrides(sums.shape())[axis], extent = sums.shape()[axis];
+    for (int64_t index = 0; index < std::ssize(peaks); ++index) {
+      const int64_t place = index / stride % extent;
+      for (int64_t other = std::max<int64_t>(place - tile, 0); other <= std::min(place + tile, extent - 1);
+           ++other)
+        peaks[index] = reference::maximum(peaks[index], before[index + (other - place) * stride]);
+    }
+  }
+  for (double &peak : peaks)
+    peak *= static_cast<double>(tile * tile) / 2;
+  return result;
+}
+
+/// An operand that is rounded to bfloat16 first may round either way wherever it is uncertain.
+Expected<Magnitudes> magnitudesOfProduct(const BoundCall &call, bool inBFloat16) {
+  if (!inBFloat16)
+    return magnitudesOfTerms(call);
+  const double step = 4 * compare::formatOf(compare::Type::BFloat16).unitRoundoff;
+  std::vector<Bounded> operands = call.operands.vec();
+  for (Bounded &operand : operands) {
+    if (operand.isExact())
+      continue;
+    Ends ends(operand.value);
+    ends.include(operand.lowEnd());
+    ends.include(operand.highEnd());
+    for (int64_t index = 0; index < ends.size(); ++index)
+      ends.widen(index, step * std::max(std::abs(ends.low[index]), std::abs(ends.high[index])));
+    operand = ends.finish();
+  }
+  return magnitudesOfTerms({call.op, operands, call.symbols, call.value});
+}
+
+Expected<Bounded> boundMatMul(const BoundCall &call, tn::MatMulOp matmul) {
+  if (!isFloat(call.value.type()))
+    return exactOrAnything(call);
+  return boundSumOf(call, TENON_TRY(magnitudesOfProduct(call, matmul.getBf16())),
+                    call.operands[0].value.shape().back());
+}
+
+Expected<Bounded> boundConv(const BoundCall &call, tn::ConvOp conv) {
+  if (!isFloat(call.value.type()))
+    return exactOrAnything(call);
+  Magnitudes terms = TENON_TRY(magnitudesOfProduct(call, conv.getBf16()));
+  if (const auto tile = static_cast<int64_t>(conv.getWinograd()); tile != 0)
+    terms.rounded = winogradMagnitudes(terms.largest, std::ssize(conv.window()), tile);
+  // Spare lanes have weights of zero, which make a NaN of an input that is not finite.
+  const std::span<double> largest = terms.rounded.mutableElements<double>();
+  if (conv.getOutputBlock() != 0 && !llvm::all_of(largest, [](double x) { return std::isfinite(x); }))
+    std::ranges::replace(largest, 0.0, HUGE_VAL);
+  return boundSumOf(call, terms, elementCount(conv.weightShape().drop_front()) + 1);
+}
+
+/// For results that are each a product of `length` factors, multiplied in any order.
+Expected<Bounded> boundProduct(const BoundCall &call, int64_t length) {
+  if (!isFloat(call.value.type()))
+    return exactOrAnything(call);
+  const Magnitudes product = TENON_TRY(magnitudesOfTerms(call));
+  Tensors aboveOne;
+  for (const Bounded &operand : call.operands) {
+    if (operand.value.type() != call.value.type()) {
+      aboveOne.push_back(operand.value);
+      continue;
+    }
+    for (double &x : aboveOne.emplace_back(widened(largestMagnitudesOf(operand))).mutableElements<double>())
+      x = reference::maximum(x, 1.0);
+  }
+  // No partial product exceeds this, and it is the most that can magnify one that has underflowed.
+  const Tensor peaks = TENON_TRY(call.applyTo(aboveOne));
+  const compare::FloatFormat format = compare::formatOf(viewOf(call.value).type);
+  const double relative = 2 * static_cast<double>(length) * format.unitRoundoff;
+  Ends ends(call.value);
+  for (int64_t index = 0; index < ends.size(); ++index)
+    if (const double underflow = peaks.getDouble(index) * format.smallestNormal; underflow < 2)
+      ends.widen(index, product.largest.getDouble(index) * (1 + relative) - product.usual.getDouble(index) +
+                            underflow);
+    else
+      ends.release(index);
+  return ends.finish();
+}
+
+Expected<Bounded> boundReduction(const BoundCall &call, tn::ReduceKind kind, int64_t length) {
+  if (kind == tn::ReduceKind::Max || kind == tn::ReduceKind::Min)
+    return boundMonotonic(call);
+  return kind == tn::ReduceKind::Prod ? boundProduct(call, length) : boundSum(call, length);
+}
+
+Expected<Bounded> boundScatter(const BoundCall &call, tn::ScatterKind kind) {
+  if (!call.operands[1].isExact() || (kind != tn::ScatterKind::Add && kind != tn::ScatterKind::Mul))
+    return exactOrAnything(call);
+  llvm::DenseMap<int64_t, int64_t> updates;
+  int64_t length = 1;
+  for (const int64_t row : reference::loadAll<int64_t>(call.operands[1].value))
+    length = std::max(length, ++updates[row] + 1);
+  return kind == tn::ScatterKind::Add ? boundSum(call, length) : boundProduct(call, length);
+}
+
+/// An error in a logit, or in its distance from the largest, is a relative error in the result.
+Bounded boundSoftmax(const BoundCall &call, tn::SoftmaxOp softmax) {
+  const Tensor radii = radiiOf(call.operands[0]);
+  const int64_t length = call.value.shape()[softmax.getAxis()];
+  const int64_t stride = rowMajorStrides(call.value.shape())[softmax.getAxis()];
+  auto rowOf = [&](int64_t index) { return index / (length * stride) * stride + index % stride; };
+  std::vector<double> inherited(call.value.size() / length);
+  Ends ends(call.value);
+  for (int64_t index = 0; index < ends.size(); ++index)
+    if (const double x = ends.low[index]; (softmax.getLog() ? std::exp(x) : x) != 0)
+      inherited[rowOf(index)] = reference::maximum(inherited[rowOf(index)], radii.elements<double>()[index]);
+  const compare::FloatFormat format = compare::formatOf(viewOf(call.value).type);
+  const double roundings = 32 + 4 * std::sqrt(length) + static_cast<double>(length) / 2;
+  const double ofSum = roundings * compare::formatOf(accumulatorOf(call.value)).unitRoundoff;
+  for (int64_t index = 0; index < ends.size(); ++index) {
+    const double x = ends.low[index];
+    const double distance = std::abs(softmax.getLog() ? x : std::log(x + format.smallestNormal));
+    const double error = radii.elements<double>()[index] + inherited[rowOf(index)] + ofSum +
+                         4 * (distance + 1) * format.unitRoundoff;
+    if (softmax.getLog() ? std::isfinite(error) : x == 0 || error < 1)
+      ends.widen(index,
+                 softmax.getLog() ? error : x * std::expm1(std::min(error, 1.0)) + format.smallestNormal);
+    else
+      ends.release(index);
+  }
+  return ends.finish();
+}
+
+/// For an operation that has no rule of its own: the limit of a whole model.
+Bounded boundEmpirically(const BoundCall &call) {
+  if (!call.hasExactOperands())
+    return anything(call);
+  const auto limit = compare::Tolerance::endToEnd(viewOf(call.value).type);
+  Ends ends(call.value);
+  double largest = 0;
+  for (const double x : ends.low)
+    largest = std::isfinite(x) ? std::max(largest, std::abs(x)) : largest;
+  for (int64_t index = 0; index < ends.size(); ++index)
+    ends.widen(index, limit.absolute + limit.ofLargest * largest);
+  return ends.finish();
+}
+
+Expected<Bounded> boundBody(mlir::Block &body, llvm::ArrayRef<Bounded> arguments,
+                            llvm::ArrayRef<int64_t> symbols) {
+  llvm::DenseMap<mlir::Value, Bounded> known;
+  for (auto [argument, given] : llvm::zip(body.getArguments(), arguments))
+    known[argument] = given;
+  for (mlir::Operation &op : body.without_terminator()) {
+    if (op.getNumResults() != 1)
+      continue;
+    std::vector<Bounded> operands;
+    for (const mlir::Value operand : op.getOperands()) {
+      operands.push_back(known.lookup(operand));
+      if (operand.hasOneUse())
+        known.erase(operand);
+    }
+    Bounded result = TENON_TRY(bound(&op, operands, symbols));
+    known[op.getResult(0)] = std::move(result);
+  }
+  return known.lookup(body.getTerminator()->getOperand(0));
+}
+
+Expected<Bounded> applyRule(const BoundCall &call) {
+  using namespace tn;
+  auto inputShape = [&] { return call.operands[0].value.shape(); };
+  return llvm::TypeSwitch<mlir::Operation *, Expected<Bounded>>(call.op)
+      .Case([&](ConvOp conv) { return boundConv(call, conv); })
+      .Case([&](MatMulOp matmul) { return boundMatMul(call, matmul); })
+      .Case([&](PoolOp pool) {
+        return pool.getKind() == PoolKind::Max ? boundMonotonic(call)
+                                               : boundSum(call, elementCount(pool.getWindow()));
+      })
+      .Case([&](ReduceOp reduce) {
+        return boundReduction(call, reduce.getKind(), elementCount(inputShape()) / call.value.size());
+      })
+      .Case([&](CumulateOp op) { return boundReduction(call, op.getKind(), inputShape()[op.getAxis()]); })
+      .Case([&](ScatterOp scatter) { return boundScatter(call, scatter.getKind()); })
+      .Case([&](SoftmaxOp softmax) { return boundSoftmax(call, softmax); })
+      .Case([&](GatherOp gather) { return boundGather(call, static_cast<int64_t>(gather.getAxis())); })
+      .Case([&](ArgSortOp) { return exactOrAnything(call); })
+      .Default([&](mlir::Operation *op) -> Expected<Bounded> {
+        if (op->hasTrait<Elementwise>())
+          return boundElementwise(call);
+        if (op->hasTrait<Movement>() || mlir::isa<BlockOp>(op) || call.operands.empty())
+          return boundMonotonic(call);
+        return boundEmpirically(call);
+      });
+}
+
+} // namespace
+
+Expected<Tensor> BoundCall::applyTo(llvm::ArrayRef<Tensor> tensors) const {
+  return reference::evaluateAs(ElementType::Float64, op, tensors, symbols);
+}
+
+Expected<Bounded> bound(mlir::Operation *op, llvm::ArrayRef<Bounded> operands,
+                        llvm::ArrayRef<int64_t> symbols) {
+  if (auto fused = mlir::dyn_cast<tn::FusedOp>(op))
+    return boundBody(*fused.getBody(), operands, symbols);
+  Tensors values;
+  for (const Bounded &operand : operands)
+    values.push_back(operand.value);
+  const Tensor value = TENON_TRY(reference::evaluate(op, values, symbols)).front();
+  if (value.size() == 0)
+    return Bounded{value};
+  return applyRule({op, operands, symbols, value});
+}
+
+} // namespace tenon::localise

@@ -1,0 +1,323 @@
+#include "verify/localise/Trace.h"
+
+#include "driver/Graph.h"
+#include "ir/Types.h"
+#include "reference/Interpreter.h"
+#include "reference/Operations.h"
+#include "verify/Judge.h"
+#include "verify/localise/Bounds.h"
+#include "verify/localise/Elements.h"
+
+#include <llvm/ADT/StringMap.h>
+
+#include <set>
+
+namespace tenon::localise {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+/// Later turns of a loop are judged only by what comes of them.
+constexpr size_t mostTensors = 64;
+
+/// The value that `value` is, once the boundaries of kernels are ignored.
+mlir::Value originOf(mlir::Value value) {
+  if (auto fused = value.getDefiningOp<tn::FusedOp>())
+    return originOf(fused.getBody()->getTerminator()->getOperand(0));
+  if (auto argument = mlir::dyn_cast<mlir::BlockArgument>(value))
+    if (auto fused = mlir::dyn_cast<tn::FusedOp>(argument.getOwner()->getParentOp()))
+      return originOf(fused.getOperand(argument.getArgNumber()));
+  return value;
+}
+
+std::vector<uintptr_t> keyOf(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
+                             llvm::ArrayRef<int64_t> symbols) {
+  std::vector<uintptr_t> key(symbols.begin(), symbols.end());
+  for (const void *handle :
+       {static_cast<const void *>(op->getName().getAsOpaquePointer()),
+        op->getAttrDictionary().getAsOpaquePointer(), op->getResult(0).getType().getAsOpaquePointer()})
+    key.push_back(reinterpret_cast<uintptr_t>(handle));
+  for (const Tensor &operand : operands) {
+    key.push_back(reinterpret_cast<uintptr_t>(operand.bytes()));
+    llvm::append_range(key, operand.shape());
+  }
+  return key;
+}
+
+bool isBlockedFormOf(const Tensor &blocked, const Tensor &plain) {
+  if (plain.rank() < 2 || blocked.rank() != plain.rank() + 1 || blocked.size() == 0)
+    return false;
+  const int64_t block = blocked.shape().back();
+  Extents shape(plain.shape());
+  shape[1] = (shape[1] + block - 1) / block;
+  return llvm::equal(shape, blocked.shape().drop_back());
+}
+
+/// `tensor` in the layout of `like`, if it can be the same value.
+std::optional<Tensor> inLayoutOf(const Tensor &like, const Tensor &tensor) {
+  if (tensor.type() != like.type())
+    return std::nullopt;
+  if (tensor.shape() == like.shape())
+    return tensor;
+  if (isBlockedFormOf(tensor, like))
+    return reference::fromBlocked(tensor, like.shape()[1]);
+  return std::nullopt;
+}
+
+/// Whether a few quantised values have gone to the next step, and no others differ.
+bool differsByFewSteps(const Tensor &tensor, const compare::Comparison &comparison) {
+  constexpr int64_t elementsForEach = 100;
+  return !isFloat(tensor.type()) && tensor.type() != ElementType::Bool && comparison.maxAbsoluteError <= 1 &&
+         comparison.mismatches <= 1 + comparison.compared / elementsForEach;
+}
+
+double badnessOf(const compare::Comparison &comparison) {
+  return std::min(comparison.rmsRelativeError, 1e9) + (comparison.passed ? 0 : 1e9);
+}
+
+class Follower : public reference::Evaluator {
+public:
+  explicit Follower(const Trace &earlier) : earlier(earlier) {
+    result.found.resize(earlier.values.size());
+    for (auto [number, value] : llvm::enumerate(earlier.values))
+      for (const std::string &node : value.nodes)
+        earlierByNode[node].push_back(number);
+  }
+
+  Followed run(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
+    describe(function);
+    Expected<Tensors> outputs = reference::run(function, inputs, *this);
+    if (outputs)
+      judgeOutputs(function, std::move(*outputs));
+    else
+      result.failure = takeFailure(outputs.takeError());
+    for (const Difference &difference : result.differences)
+      result.found[difference.earlier] = false;
+    return std::move(result);
+  }
+
+  Expected<Tensors> evaluate(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
+                             llvm::ArrayRef<int64_t> symbols) override {
+    if (auto fused = mlir::dyn_cast<tn::FusedOp>(op))
+      return reference::runBlock(*fused.getBody(), operands, symbols, *this);
+    if (op->getNumResults() != 1)
+      return reference::evaluate(op, operands, symbols);
+    const size_t number = numbers.lookup(op->getResult(0));
+    result.lastNodes = values()[number].nodes;
+    for (auto [operand, tensor] : llvm::zip(op->getOperands(), operands))
+      latest[originOf(operand)] = tensor;
+    std::vector<uintptr_t> key = keyOf(op, operands, symbols);
+    Tensor tensor;
+    if (const auto same = earlier.computed.find(key); same != earlier.computed.end()) {
+      tensor = same->second.result;
+      accept(number, same->second.value);
+    } else {
+      tensor =
+          match(op->getResult(0), TENON_TRY(reference::evaluate(op, operands, symbols)).front(), symbols);
+    }
+    if (record(number, tensor))
+      result.trace.computed.try_emplace(std::move(key), Trace::Computed{operands.vec(), tensor, number});
+    return Tensors{tensor};
+  }
+
+  void leaveControl(mlir::Operation *op, Tensors &results) override {
+    for (auto [value, tensor] : llvm::zip(op->getResults(), results)) {
+      tensor = match(value, tensor, {});
+      record(numbers.lookup(value), tensor);
+    }
+  }
+
+private:
+  std::vector<TracedValue> &values() { return result.trace.values; }
+
+  void describe(mlir::func::FuncOp function) {
+    auto add = [&](mlir::Value value, std::vector<std::string> nodes) {
+      numbers[value] = values().size();
+      values().push_back({std::move(nodes)});
+    };
+    auto link = [&](mlir::Value user, mlir::ValueRange operands) {
+      for (const mlir::Value operand : operands)
+        values()[numbers.lookup(user)].operands.push_back(numbers.lookup(originOf(operand)));
+    };
+    for (const mlir::Value input : function.getArguments())
+      add(input, {});
+    function.walk([&](mlir::Operation *op, const mlir::WalkStage &stage) {
+      if (auto loop = mlir::dyn_cast<tn::LoopOp>(op); loop && stage.isBeforeAllRegions())
+        for (const mlir::Value argument : loop.getBody()->getArguments()) {
+          add(argument, {});
+          link(argument, loop.getInitial());
+        }
+      if (!stage.isAfterAllRegions() || mlir::isa<tn::FusedOp>(op))
+        return;
+      for (const mlir::Value value : op->getResults()) {
+        add(value, tn::sourceNodes(op->getLoc()));
+        link(value, op->getOperands());
+        for (mlir::Region &region : op->getRegions())
+          link(value, region.front().getTerminator()->getOperands());
+      }
+      if (auto unary = mlir::dyn_cast<tn::UnaryOp>(op); unary && unary.getKind() == tn::UnaryKind::Round)
+        quantising.insert(op->getLoc());
+    });
+    for (const TracedValue &user : values())
+      for (const size_t operand : user.operands)
+        values()[operand].leavesNodes |= values()[operand].nodes != user.nodes;
+    for (const mlir::Value output : function.front().getTerminator()->getOperands())
+      values()[result.trace.outputValues.emplace_back(numbers.lookup(originOf(output)))].leavesNodes = true;
+    tainted.resize(values().size());
+  }
+
+  bool record(size_t number, const Tensor &tensor) {
+    if (values()[number].tensors.size() == mostTensors)
+      return false;
+    values()[number].tensors.push_back(tensor);
+    return true;
+  }
+
+  void accept(size_t number, size_t earlierNumber) {
+    result.found[earlierNumber] = true;
+    tainted[number] = false;
+  }
+
+  struct Candidate {
+    size_t number;
+    /// The earlier tensor, and the graph's in its layout.
+    Tensor right, given;
+    compare::Comparison comparison;
+  };
+
+  std::vector<Candidate> candidatesFor(const TracedValue &value, const Tensor &tensor) const {
+    std::set<size_t> related;
+    for (const std::string &node : value.nodes)
+      if (const auto found = earlierByNode.find(node); found != earlierByNode.end())
+        related.insert(found->second.begin(), found->second.end());
+    std::vector<Candidate> candidates;
+    const size_t turn = value.tensors.size();
+    for (const size_t number : related)
+      if (const Tensors &tensors = earlier.values[number].tensors; turn < tensors.size())
+        if (const std::optional<Tensor> given = inLayoutOf(tensors[turn], tensor))
+          candidates.push_back({number, tensors[turn], *given});
+    return candidates;
+  }
+
+  /// The tensor to go on with.
+  Tensor match(mlir::Value value, const Tensor &tensor, llvm::ArrayRef<int64_t> symbols) {
+    const size_t number = numbers.lookup(value);
+    const TracedValue &traced = values()[number];
+    const bool inheritsFault =
+        llvm::any_of(traced.operands, [&](size_t operand) { return tainted[operand]; });
+    tainted[number] = inheritsFault;
+    std::vector<Candidate> candidates = candidatesFor(traced, tensor);
+    std::optional<Tensor> same;
+    for (const Candidate &candidate : candidates)
+      if (areIdentical(candidate.given, candidate.right)) {
+        accept(number, candidate.number);
+        same = tensor.rank() == candidate.right.rank() ? candidate.right : tensor;
+      }
+    if (same)
+      return *same;
+    // Inside a node, the values of two forms need not correspond.
+    std::erase_if(candidates,
+                  [&](const Candidate &other) { return !earlier.values[other.number].leavesNodes; });
+    if (!traced.leavesNodes || candidates.empty())
+      return tensor;
+    const compare::Tolerance limit = limitFor(tensor.type(), {});
+    for (Candidate &candidate : candidates)
+      candidate.comparison = compare::compare(viewOf(candidate.given), viewOf(candidate.right), limit);
+    const Candidate best =
+        std::ranges::min(candidates, {}, [](const Candidate &other) { return badnessOf(other.comparison); });
+    const Tensor right = tensor.rank() == best.right.rank()
+                             ? best.right
+                             : reference::toBlocked(best.right, tensor.shape().back());
+    Difference difference{best.number, traced.nodes, best.right.describe(), best.comparison};
+    // A fault can be small beside the largest element, so what follows one is never put right.
+    if (!inheritsFault && (best.comparison.passed || isRounding(value, right, best.comparison, symbols))) {
+      accept(number, best.number);
+      if (!result.drift || badnessOf(result.drift->comparison) < badnessOf(best.comparison))
+        result.drift = difference;
+      return right;
+    }
+    if (!best.comparison.passed && !earlier.values[best.number].hidesNodes) {
+      tainted[number] = true;
+      difference.where = locateWrongElements(best.given, best.right, limit);
+      result.differences.push_back(std::move(difference));
+    }
+    return tensor;
+  }
+
+  /// Whether the arithmetic of the value's own nodes can give `right`.
+  bool isRounding(mlir::Value value, const Tensor &right, const compare::Comparison &comparison,
+                  llvm::ArrayRef<int64_t> symbols) {
+    if (quantising.contains(value.getLoc()) && differsByFewSteps(right, comparison))
+      return true;
+    if (value.getDefiningOp()->getNumRegions() != 0)
+      return false;
+    llvm::DenseMap<mlir::Value, Bounded> known;
+    const std::optional<Bounded> range = llvm::expectedToOptional(boundInNodes(value, symbols, known));
+    return range && liesWithin(right, *range);
+  }
+
+  Expected<Bounded> boundInNodes(mlir::Value value, llvm::ArrayRef<int64_t> symbols,
+                                 llvm::DenseMap<mlir::Value, Bounded> &known) {
+    if (known.contains(value))
+      return known.lookup(value);
+    std::vector<Bounded> operands;
+    for (const mlir::Value operand : value.getDefiningOp()->getOperands()) {
+      const mlir::Value origin = originOf(operand);
+      mlir::Operation *producer = origin.getDefiningOp();
+      const bool inside = producer && producer->getNumOperands() != 0 && producer->getNumRegions() == 0 &&
+                          origin.getLoc() == value.getLoc();
+      operands.push_back(inside ? TENON_TRY(boundInNodes(origin, symbols, known))
+                                : Bounded{latest.lookup(origin)});
+    }
+    const Bounded range = TENON_TRY(bound(value.getDefiningOp(), operands, symbols));
+    return known[value] = range;
+  }
+
+  void judgeOutputs(mlir::func::FuncOp function, Tensors outputs) {
+    for (auto [index, right] : llvm::enumerate(earlier.outputs)) {
+      if (index >= outputs.size())
+        break;
+      const compare::Tolerance limit = limitFor(right.type(), {});
+      if (const auto comparison = compare::compare(viewOf(outputs[index]), viewOf(right), limit);
+          !comparison.passed)
+        result.wrongOutputs.push_back(
+            {earlier.outputValues[index],
+             {},
+             fmt::format("output '{}', {}", tn::outputName(function, index), right.describe()),
+             comparison,
+             locateWrongElements(outputs[index], right, limit)});
+    }
+    result.trace.outputs = std::move(outputs);
+  }
+
+  const Trace &earlier;
+  llvm::StringMap<std::vector<size_t>> earlierByNode;
+  llvm::DenseMap<mlir::Value, size_t> numbers;
+  llvm::DenseMap<mlir::Value, Tensor> latest;
+  llvm::DenseSet<mlir::Location> quantising;
+  /// For each value, whether it differs or comes from one that does.
+  std::vector<bool> tainted;
+  Followed result;
+};
+
+} // namespace
+
+Followed follow(const Graph &graph, llvm::ArrayRef<Tensor> inputs, const Trace &earlier) {
+  return Follower(earlier).run(graph.function(), inputs);
+}
+
+std::vector<size_t> lostBefore(const Trace &earlier, const Followed &followed,
+                               llvm::ArrayRef<size_t> starts) {
+  std::set<size_t> lost(starts.begin(), starts.end());
+  std::vector<size_t> pending = starts.vec();
+  while (!pending.empty()) {
+    const size_t number = pending.back();
+    pending.pop_back();
+    for (const size_t operand : earlier.values[number].operands)
+      if (!followed.found[operand] && lost.insert(operand).second)
+        pending.push_back(operand);
+  }
+  return {lost.begin(), lost.end()};
+}
+
+} // namespace tenon::localise
