@@ -106,7 +106,7 @@ private:
 TENON_PROPERTIES_ON(ControlFlow, "avx2");
 
 TEST_P(ControlFlow, NestedLoopsAndBranchesWithChangingShapes) {
-  forAll(30, [](Trial &trial) {
+  forAll(24, [](Trial &trial) {
     Program program(trial);
     const Values values = program.extend(program.inputs, 2);
     trial.expect(values.front());

@@ -7,6 +7,7 @@ namespace {
 using enum ElementType;
 
 TENON_PROPERTIES(Convolution);
+TENON_PROPERTIES_ON_OTHER_UNITS(ConvolutionElsewhere);
 
 struct Channels {
   int64_t input, output, groups = 1;
@@ -23,7 +24,7 @@ void drawConv(Trial &trial, const Channels &channels, const Window &window, int6
              window);
 }
 
-TEST_P(Convolution, WithAnyWindow) {
+TEST_P(ConvolutionElsewhere, WithAnyWindow) {
   forAll(6, [](Trial &trial) {
     Random &random = trial.random;
     const Channels channels{random.between(1, 40), random.between(1, 70)};
@@ -31,7 +32,7 @@ TEST_P(Convolution, WithAnyWindow) {
   });
 }
 
-TEST_P(Convolution, OverOneOrThreeAxes) {
+TEST_P(ConvolutionElsewhere, OverOneOrThreeAxes) {
   forAll(4, [](Trial &trial) {
     Random &random = trial.random;
     const Channels channels{random.between(1, 24), random.between(1, 40)};
@@ -42,7 +43,7 @@ TEST_P(Convolution, OverOneOrThreeAxes) {
   });
 }
 
-TEST_P(Convolution, ThreeByThree) {
+TEST_P(ConvolutionElsewhere, ThreeByThree) {
   forAll(3, [](Trial &trial) {
     Random &random = trial.random;
     const Channels channels{random.among({16, 32, 50, 64}), random.among({16, 32, 50, 64})};
@@ -50,7 +51,7 @@ TEST_P(Convolution, ThreeByThree) {
   });
 }
 
-TEST_P(Convolution, Pointwise) {
+TEST_P(ConvolutionElsewhere, Pointwise) {
   forAll(4, [](Trial &trial) {
     Random &random = trial.random;
     const Channels channels{random.between(1, 100), random.between(1, 100)};
@@ -58,7 +59,7 @@ TEST_P(Convolution, Pointwise) {
   });
 }
 
-TEST_P(Convolution, OnTheFewChannelsOfAnImage) {
+TEST_P(ConvolutionElsewhere, OnTheFewChannelsOfAnImage) {
   forAll(3, [](Trial &trial) {
     Random &random = trial.random;
     const Channels channels{random.between(1, 4), random.between(8, 64)};
@@ -67,7 +68,7 @@ TEST_P(Convolution, OnTheFewChannelsOfAnImage) {
   });
 }
 
-TEST_P(Convolution, InGroups) {
+TEST_P(ConvolutionElsewhere, InGroups) {
   forAll(5, [](Trial &trial) {
     Random &random = trial.random;
     const int64_t groups = random.between(2, 4);
@@ -77,7 +78,7 @@ TEST_P(Convolution, InGroups) {
   });
 }
 
-TEST_P(Convolution, Depthwise) {
+TEST_P(ConvolutionElsewhere, Depthwise) {
   forAll(6, [](Trial &trial) {
     Random &random = trial.random;
     const int64_t groups = random.between(2, 50);

@@ -7,6 +7,7 @@ namespace {
 using enum ElementType;
 
 TENON_PROPERTIES(MatMul);
+TENON_PROPERTIES_ON_OTHER_UNITS(MatMulElsewhere);
 
 struct Sizes {
   Dim rows, depth, columns;
@@ -32,7 +33,7 @@ Sizes drawSizes(Trial &trial, int64_t limit) {
   return {trial.extentOrEmpty(1, limit), trial.extentOrEmpty(1, limit), trial.extentOrEmpty(1, limit)};
 }
 
-TEST_P(MatMul, OfAnySize) {
+TEST_P(MatMulElsewhere, OfAnySize) {
   forAll(5, [](Trial &trial) { drawMatMul(trial, drawSizes(trial, 90)); });
 }
 
@@ -40,7 +41,7 @@ TEST_P(MatMul, OfOneRow) {
   forAll(3, [](Trial &trial) { drawMatMul(trial, {1, trial.extent(1, 700), trial.extent(1, 300)}); });
 }
 
-TEST_P(MatMul, WithBatchesThatBroadcast) {
+TEST_P(MatMulElsewhere, WithBatchesThatBroadcast) {
   forAll(4, [](Trial &trial) {
     const Sizes sizes = drawSizes(trial, 35);
     drawMatMul(trial, sizes, trial.random.between(1, 3));

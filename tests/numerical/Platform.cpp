@@ -81,6 +81,12 @@ bool hostRuns(const std::string &cpuName) {
 
 } // namespace
 
+std::vector<std::string> otherTunedUnits() {
+  std::vector<std::string> units{"avx512", "avx2", "neon"};
+  std::erase(units, llvm::cantFail(cpu::Machine::named("native")).vectors.name);
+  return units;
+}
+
 Platform Platform::choose(const std::string &unit, bool symbolicShapes) {
   if (hostRuns(cpuWith(unit)))
     return {.cpu = cpuWith(unit)};

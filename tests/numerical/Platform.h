@@ -23,4 +23,7 @@ struct Platform {
   std::string describe() const;
 };
 
+/// The tuned vector units, less this processor's own.
+std::vector<std::string> otherTunedUnits();
+
 } // namespace tenon::numerical

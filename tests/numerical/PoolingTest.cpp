@@ -8,6 +8,7 @@ using enum ElementType;
 using tn::PoolKind;
 
 TENON_PROPERTIES(Pooling);
+TENON_PROPERTIES_ON_OTHER_UNITS(PoolingElsewhere);
 
 Window drawWindow(Random &random) {
   if (random.oneIn(3))
@@ -28,7 +29,7 @@ TEST_P(Pooling, MaximaAreExact) {
   });
 }
 
-TEST_P(Pooling, Averages) {
+TEST_P(PoolingElsewhere, Averages) {
   forAll(4, [](Trial &trial) {
     const Window window = drawWindow(trial.random);
     const ElementType type = trial.random.among({Float32, Float32, Float32, Float64, BFloat16});
@@ -37,7 +38,7 @@ TEST_P(Pooling, Averages) {
   });
 }
 
-TEST_P(Pooling, InTheLayoutThatAConvolutionLeaves) {
+TEST_P(PoolingElsewhere, InTheLayoutThatAConvolutionLeaves) {
   forAll(5, [](Trial &trial) {
     const Window window = drawWindow(trial.random);
     const Value image = drawImage(trial, Float32, window);

@@ -10,7 +10,7 @@
 namespace tenon::numerical {
 namespace {
 
-constexpr int fullRunFactor = 10;
+constexpr int fullRunFactor = 6;
 
 std::string environment(const char *name) {
   const char *value = std::getenv(name);

@@ -1,7 +1,7 @@
 // The property that these tests share: a compiled model agrees with the interpreter's run of the graph as it
 // was written. A test says only how to draw the model.
 //
-// Each trial's seed follows from the test's name. TENON_TEST_FULL=1 draws ten times as many trials, and
+// Each trial's seed follows from the test's name. TENON_TEST_FULL=1 draws six times as many trials, and
 // TENON_TEST_SEED=N draws others.
 #pragma once
 
@@ -41,7 +41,10 @@ bool isFullRun();
 
 #define TENON_PROPERTIES_ON(Suite, ...)                                                                      \
   class Suite : public Property {};                                                                          \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__), [](const auto &test) { return test.param; })
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(std::vector<std::string>{__VA_ARGS__}), [](const auto &test) { return test.param; })
 
 /// Declares a suite whose tests run for each tuned vector unit.
 #define TENON_PROPERTIES(Suite) TENON_PROPERTIES_ON(Suite, "avx512", "avx2", "neon")
+
+/// For models that `tenon test --suite numerical` draws too, and so checks on this processor's own unit.
+#define TENON_PROPERTIES_ON_OTHER_UNITS(Suite) TENON_PROPERTIES_ON(Suite, otherTunedUnits())

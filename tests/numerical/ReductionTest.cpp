@@ -10,6 +10,7 @@ using enum ElementType;
 using tn::ReduceKind;
 
 TENON_PROPERTIES(Reduction);
+TENON_PROPERTIES_ON_OTHER_UNITS(ReductionElsewhere);
 
 /// One axis is long, and the others are short.
 Shape drawShape(Trial &trial) {
@@ -49,7 +50,7 @@ void fillWithSomeNans(Tensor &tensor, Random &random) {
     tensor.setDouble(random.between(0, tensor.size() - 1), NAN);
 }
 
-TEST_P(Reduction, SumsAndMeans) {
+TEST_P(ReductionElsewhere, SumsAndMeans) {
   forAll(6, [](Trial &trial) {
     const ReduceKind kind = trial.random.among({ReduceKind::Sum, ReduceKind::Mean});
     const Value reduced = drawReduce(trial, kind, trial.random.among({Float32, Float32, Float64, Float16}));
@@ -57,7 +58,7 @@ TEST_P(Reduction, SumsAndMeans) {
   });
 }
 
-TEST_P(Reduction, Products) {
+TEST_P(ReductionElsewhere, Products) {
   forAll(3, [](Trial &trial) {
     const ElementType type = trial.random.among({Float32, Float64});
     const Value reduced = drawReduce(trial, ReduceKind::Prod, type, fillBetween(-1.05, -0.95));
