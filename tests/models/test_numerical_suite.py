@@ -1,5 +1,6 @@
 """`tenon test --suite numerical`: its models are valid, other judges agree, failures shrink and replay."""
 
+import re
 from collections import Counter
 
 import formulas
@@ -114,7 +115,8 @@ def test_each_family_has_four_variants():
 @pytest.mark.parametrize(
     ("fault", "case", "parameters", "symptom"),
     [
-        ("dropped-bias", "conv-narrow/static/constant", "w_bias=1", "elements differ"),
+        # A shift after the layer is folded into its bias.
+        ("dropped-bias", "conv-narrow/static/constant", "(w_bias|shift)=1", "elements differ"),
         ("generator-crashes", "norm-lp/dynamic/run-time", "", "crashed"),
     ],
 )
@@ -122,7 +124,7 @@ def test_a_failure_shrinks_and_replays(fault, case, parameters, symptom):
     output = run_planted(*SUITE, "--full", "--filter", case, "-O1", fault=fault, status=1).stdout
     reason, command = output.splitlines()[0].split(" Replay with: ")
     assert symptom in reason
-    assert command.endswith(f" --replay {case}:{parameters} -O1 --threads 1")
+    assert re.search(f" --replay {case}:{parameters} -O1 --threads 1$", command)
     assert replay(command, fault=fault, status=1).stdout == output
     assert replay(command, status=0).stdout == "1 passed, 0 failed, 0 skipped\n"
 
