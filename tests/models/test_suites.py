@@ -9,6 +9,7 @@ import onnx
 import pytest
 from harness import refusal, tenon, tenon_json
 from one_node import OneNode, floats
+from planted import run_planted
 
 ONNX_DATA = Path(onnx.__file__).parent / "backend/test/data"
 WITH_ONNX = {"TENON_PYTHON": sys.executable}
@@ -101,6 +102,11 @@ def test_models_can_fail():
     tenon("test", *exactly, "--target=reference")
 
 
+def test_every_network_notices_a_faulty_kernel():
+    printed = run_planted("test", "--suite=models", "--mode=static", fault="tile-edge", status=1).stdout
+    assert printed.endswith("0 passed, 5 failed, 0 skipped\n")
+
+
 def test_given_limits_replace_the_cases(cases):
     tenon("test", cases, "--rtol", 0.02)
     tenon("test", cases, "--atol", 0.04)
@@ -126,7 +132,9 @@ def test_junit_keeps_names_as_text(cases, tmp_path):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_known_failures_take_any_line_end(cases, tmp_path, end):
     known = tmp_path / "known.txt"
-    known.write_bytes(end.join(["# A comment.", "", "wrong dynamic, static The reason.", "other all Another."]).encode())
+    known.write_bytes(
+        end.join(["# A comment.", "", "wrong dynamic, static The reason.", "other all Another."]).encode()
+    )
     assert tenon_json("test", cases, "--known-failures", known)["cases"][1]["known_failure"] == "The reason."
     known.write_bytes(end.join(["# A comment.", "", "wrong all"]).encode())
     assert "line 3" in refusal("test", cases, "--known-failures", known)
