@@ -55,6 +55,8 @@ report::Finding findingOf(const Cause &cause, const std::vector<StepCheck> &step
 }
 
 report::Layer layerOf(const StepCheck &step) {
+  if (step.runs == 0 && step.passed)
+    return {step.nodes, step.operations, step.generator + " (not run)", step.resultType, step.after};
   return {.nodes = step.nodes,
           .operations = step.operations,
           .kernel = step.generator,

@@ -3,6 +3,7 @@
 #include "driver/Graph.h"
 #include "driver/Replay.h"
 #include "ir/Constants.h"
+#include "ir/Dataflow.h"
 #include "ir/Types.h"
 #include "reference/Interpreter.h"
 #include "verify/Judge.h"
@@ -79,8 +80,8 @@ public:
     if (numbers.size() != recorded.size())
       return badInput("the artefact records {} steps, but its graph has {}", recorded.size(), numbers.size());
     for (auto [op, step] : llvm::zip(numbers, recorded))
-      result.steps.push_back(
-          {step.nodes, step.operations, step.generator, tn::describe(op.first->getResult(0))});
+      result.steps.push_back({step.nodes, step.operations, step.generator,
+                              tn::describe(op.first->getResult(0)), stepsFeeding(op.first)});
     Expected<Tensors> outputs = reference::run(function, inputs, *this);
     if (!outputs) {
       Error error = outputs.takeError();
@@ -110,7 +111,7 @@ public:
     const Tensor actual = takeResult(*stop, stop->buffers[operands.size()], right.value);
     const Allowance allowance = allowanceFor(actual, right);
     const auto verdict = compare::compare(viewOf(actual), viewOf(allowance.expected), allowance.tolerance);
-    note(*stop, operands, verdict);
+    note(*stop, verdict);
     if (blameChangedOperand(op, operands, *stop, verdict.passed))
       return stopped();
     if (!verdict.passed && !result.fault)
@@ -120,6 +121,14 @@ public:
   }
 
 private:
+  std::vector<int64_t> stepsFeeding(mlir::Operation *kernel) const {
+    std::vector<int64_t> steps;
+    for (mlir::Operation *producer : tn::kernelsFeeding(mlir::cast<tn::FusedOp>(kernel)))
+      steps.push_back(numbers.lookup(producer));
+    llvm::sort(steps);
+    return steps;
+  }
+
   /// After such a fault the interpreter no longer knows the sizes of the artefact's buffers.
   static Error stopped() { return internalFault("stepping has stopped"); }
 
@@ -135,18 +144,13 @@ private:
     return tensor.size() == 0 ? nullptr : written.lookup(tensor.bytes()).lock();
   }
 
-  void note(const Lockstep::Stop &stop, llvm::ArrayRef<Tensor> operands, const compare::Comparison &verdict) {
+  void note(const Lockstep::Stop &stop, const compare::Comparison &verdict) {
     StepCheck &check = result.steps[stop.step];
     ++check.runs;
     check.seconds += stop.seconds;
     check.passed &= verdict.passed;
     check.shareOfBound = std::max(check.shareOfBound, shareOfBound(verdict));
     check.maxAbsoluteError = std::max(check.maxAbsoluteError, verdict.maxAbsoluteError);
-    for (const Tensor &operand : operands)
-      if (const auto writer = writerOf(operand))
-        if (const int64_t step = result.events[writer->event].step;
-            step < stop.step && !llvm::is_contained(check.after, step))
-          check.after.push_back(step);
   }
 
   Tensor ownResult(mlir::Operation *op, llvm::ArrayRef<Tensor> operands, llvm::ArrayRef<int64_t> symbols,
