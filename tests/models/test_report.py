@@ -165,7 +165,8 @@ def test_the_first_bad_layer_of_2000_is_marked_and_in_view(opened, tmp_path):
 
 def test_hostile_names_stay_text(opened, tmp_path):
     page = opened(write_failure(tmp_path, HOSTILE, wrong=0))
-    shown = [name.replace("??", r"\xff\x1b") for name in HOSTILE]
+    # The artefact's record is JSON, in which a stray byte has already become U+FFFD.
+    shown = [name.replace("??", "\ufffd\\x1b") for name in HOSTILE]
     assert page.each(".node title") == page.each(f"{ROWS} .name") == shown
     assert page.each("#cause code") == page.each("#detail code") == shown[:1]
     assert page("[document.scripts.length, 'hacked' in window]") == [2, False]
