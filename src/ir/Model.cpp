@@ -11,6 +11,15 @@ std::string nameOr(mlir::StringAttr name, std::string_view prefix, unsigned inde
   return name ? name.str() : fmt::format("{}{}", prefix, index);
 }
 
+Dim operationsIn(mlir::Block &block) {
+  Dim total;
+  for (mlir::Operation &op : block) {
+    auto loop = mlir::dyn_cast<LoopOp>(op);
+    total = total + (loop ? loop.tripCount() * operationsIn(*loop.getBody()) : operationCount(&op));
+  }
+  return total;
+}
+
 } // namespace
 
 void loadDialects(mlir::MLIRContext &context) { context.loadDialect<TnDialect, mlir::func::FuncDialect>(); }
@@ -79,12 +88,7 @@ Dim operationCount(mlir::Operation *op) {
       .Case([&](ReduceOp reduce) { return product(shapeOf(reduce.getInput())); })
       .Case([&](SoftmaxOp) { return results * 5; })
       .Case([&](BatchNormOp) { return results * 2; })
-      .Case([&](FusedOp fused) {
-        Dim total;
-        for (mlir::Operation &inner : *fused.getBody())
-          total = total + operationCount(&inner);
-        return total;
-      })
+      .Case([&](FusedOp fused) { return operationsIn(*fused.getBody()); })
       .Default([&](mlir::Operation *) { return op->hasTrait<Elementwise>() ? results : Dim(0); });
 }
 

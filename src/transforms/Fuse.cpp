@@ -2,12 +2,11 @@
 // the element-wise operations that follow it. What remains forms trees of cheap operations, each of
 // which is computed element by element from its root.
 
-#include "support/Planted.h"
+#include "transforms/Outline.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
 #include <llvm/ADT/SetVector.h>
-#include <mlir/IR/IRMapping.h>
 
 namespace tenon::transforms {
 
@@ -19,9 +18,6 @@ namespace {
 using namespace tn;
 using mlir::Operation;
 using mlir::Value;
-
-/// Operations of one kernel. Only the last one's result is used outside it.
-using Group = llvm::SmallVector<Operation *>;
 
 /// Bounds the size of a kernel's code.
 constexpr size_t maxGroupSize = 32;
@@ -37,12 +33,6 @@ bool isCheap(Operation *op) {
   return needsKernel(op) &&
          (op->hasTrait<Elementwise>() || op->hasTrait<Movement>() || mlir::isa<BlockOp, DimsOp, IotaOp>(op));
 }
-
-bool isUsedOnlyIn(Operation *op, const Group &group) {
-  return llvm::all_of(op->getUsers(), [&](Operation *user) { return llvm::is_contained(group, user); });
-}
-
-bool comesFirst(Operation *a, Operation *b) { return a->isBeforeInBlock(b); }
 
 class Grouper {
 public:
@@ -126,58 +116,11 @@ private:
   llvm::DenseSet<Operation *> claimed;
 };
 
-/// Gives the kernel's body a value for `operand`, which is defined outside it.
-Value import(Value operand, bool forProduct, FusedOp fused, mlir::OpBuilder &body, mlir::IRMapping &mapping) {
-  // A product's operands get arguments of their own, since a target may store them packed.
-  if (!forProduct && mapping.contains(operand))
-    return mapping.lookup(operand);
-  Value inside;
-  if (!forProduct && scalarValue(operand)) {
-    inside = body.clone(*operand.getDefiningOp())->getResult(0);
-  } else {
-    fused.getInputsMutable().append(operand);
-    inside = fused.getBody()->addArgument(operand.getType(), fused.getLoc());
-  }
-  if (!forProduct)
-    mapping.map(operand, inside);
-  return inside;
-}
-
-void outline(const Group &group) {
-  Operation *last = group.back();
-  mlir::OpBuilder builder(last);
-  const mlir::Location location =
-      builder.getFusedLoc(llvm::map_to_vector(group, [](Operation *op) { return op->getLoc(); }));
-  auto fused = FusedOp::create(builder, location, last->getResult(0).getType(), mlir::ValueRange());
-  builder.createBlock(&fused.getRegion());
-  mlir::IRMapping mapping;
-  for (Operation *op : group) {
-    llvm::SmallVector<Value> operands;
-    for (Value operand : op->getOperands())
-      operands.push_back(import(operand, mlir::isa<ConvOp, MatMulOp>(op), fused, builder, mapping));
-    if (planted("fusion-swaps-operands", op) && op != group.front())
-      std::swap(operands.front(), operands.back());
-    if (planted("fusion-drops-operand", op) && op != group.front())
-      operands.pop_back();
-    builder.clone(*op, mapping)->setOperands(operands);
-  }
-  YieldOp::create(builder, last->getLoc(), mapping.lookup(last->getResult(0)));
-  last->replaceAllUsesWith(fused);
-  eraseIfDead(last);
-}
-
 struct Fuse : impl::FuseBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
-    // A dead user would keep its operand out of a group.
-    rewriteEach(getOperation(), [](Builder &, Operation *) { return Value(); });
-    std::vector<mlir::Block *> blocks;
-    getOperation()->walk([&](mlir::Block *block) {
-      if (!mlir::isa<FusedOp>(block->getParentOp()))
-        blocks.push_back(block);
-    });
-    for (mlir::Block *block : blocks)
+    for (mlir::Block *block : blocksToFuse(getOperation()))
       for (const Group &group : Grouper().run(*block, merge))
         outline(group);
   }

@@ -33,6 +33,18 @@ def SeparatePadding : Tn_Pass<"tn-separate-padding"> {
   let summary = "Pads the inputs of all but blocked depthwise convolutions with `tn.pad`";
 }
 
+def FuseAttention : Tn_Pass<"tn-fuse-attention"> {
+  let summary = "Makes one kernel of a product, a softmax and a product, with the transposes around them";
+}
+
+def FuseRecurrence : Tn_Pass<"tn-fuse-recurrence"> {
+  let summary = "Makes one kernel of a loop that multiplies its state by constant weights";
+}
+
+def FuseRows : Tn_Pass<"tn-fuse-rows"> {
+  let summary = "Makes one kernel of reductions of the last axis and the operations that apply them to it";
+}
+
 def Fuse : Tn_Pass<"tn-fuse"> {
   let summary = "Groups operations into `tn.fused` kernels";
   let description = [{

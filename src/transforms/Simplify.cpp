@@ -70,6 +70,52 @@ Value sinkTranspose(Builder &builder, mlir::Operation *op) {
   return builder.make<TransposeOp>(builder.remake(op, operands), first.getPermutation());
 }
 
+/// Whether `value` is a matrix product, or a few element-wise operations after one.
+bool followsProduct(Value value, int steps = 12) {
+  for (; steps > 0 && value.getDefiningOp() && value.getDefiningOp()->hasTrait<Elementwise>(); --steps) {
+    const mlir::OperandRange operands = value.getDefiningOp()->getOperands();
+    const auto whole =
+        llvm::find_if(operands, [&](Value operand) { return shapeOf(operand) == shapeOf(value); });
+    value = *(whole == operands.end() ? operands.begin() : whole);
+  }
+  return static_cast<bool>(value.getDefiningOp<MatMulOp>());
+}
+
+/// Whether `op` is element-wise, and each operand is whole or is the same for all the rows of `reshape`.
+bool ignoresRows(mlir::Operation *op, ReshapeOp reshape) {
+  const Shape shape = shapeOf(reshape.getResult());
+  return op->hasTrait<Elementwise>() && op->getBlock() == reshape->getBlock() &&
+         shapeOf(op->getResult(0)) == shape && llvm::all_of(op->getOperands(), [&](Value operand) {
+           const Shape own = shapeOf(operand);
+           return own.empty() || own == shape || product(llvm::ArrayRef(own).drop_back()) == 1;
+         });
+}
+
+/// Moves a reshape of a product's rows below an element-wise operation, which can then share its kernel.
+Value sinkReshape(Builder &builder, mlir::Operation *op) {
+  for (Value candidate : op->getOperands()) {
+    auto reshape = candidate.getDefiningOp<ReshapeOp>();
+    if (!reshape || rankOf(candidate) == 0 || !followsProduct(reshape.getInput()))
+      continue;
+    const Shape shape = shapeOf(reshape.getInput());
+    if (shape.back() != shapeOf(candidate).back() || product(shape) != product(shapeOf(candidate)) ||
+        !llvm::all_of(candidate.getUsers(),
+                      [&](mlir::Operation *user) { return ignoresRows(user, reshape); }))
+      continue;
+    llvm::SmallVector<Value> operands;
+    for (Value operand : op->getOperands()) {
+      Shape own = shapeOf(operand) == shapeOf(candidate) ? shape : Shape(shape.size(), 1);
+      if (rankOf(operand) != 0)
+        own.back() = shapeOf(operand).back();
+      auto inner = operand.getDefiningOp<ReshapeOp>();
+      operands.push_back(rankOf(operand) == 0 ? operand
+                                              : builder.reshape(inner ? inner.getInput() : operand, own));
+    }
+    return builder.reshape(builder.remake(op, operands), shapeOf(candidate));
+  }
+  return {};
+}
+
 Value simplifyPad(Builder &builder, PadOp pad) {
   if (const Value input = inputIfUnchanged(pad))
     return input;
@@ -129,7 +175,8 @@ Value absorbTranspose(Builder &builder, MatMulOp matmul) {
   if (!llvm::is_sorted(permutation))
     return {};
   alsoCredit(builder, transpose);
-  return builder.make<MatMulOp>(matmul.getLhs(), transpose.getInput(), !matmul.getTransposeRhs());
+  return builder.make<MatMulOp>(matmul.getLhs(), transpose.getInput(), !matmul.getTransposeRhs(),
+                                matmul.getBf16());
 }
 
 Value simplify(Builder &builder, mlir::Operation *op) {
@@ -149,7 +196,10 @@ Value simplify(Builder &builder, mlir::Operation *op) {
       .Default([&](mlir::Operation *) -> Value {
         if (mlir::isa<CastOp>(op) && inputIfUnchanged(op))
           return op->getOperand(0);
-        return op->hasTrait<Elementwise>() ? sinkTranspose(builder, op) : Value();
+        if (!op->hasTrait<Elementwise>())
+          return {};
+        const Value sunk = sinkTranspose(builder, op);
+        return sunk ? sunk : sinkReshape(builder, op);
       });
 }
 

@@ -1,7 +1,7 @@
 add_executable(numerical-tests
   Layers.cpp Platform.cpp Property.cpp Trial.cpp
   AssemblyTest.cpp CastTest.cpp ChainTest.cpp ControlFlowTest.cpp ConvolutionTest.cpp MatMulTest.cpp MathTest.cpp NetworkTest.cpp
-  PoolingTest.cpp ReductionTest.cpp SensitivityTest.cpp)
+  PoolingTest.cpp ReductionTest.cpp SensitivityTest.cpp SequenceTest.cpp)
 target_link_libraries(numerical-tests PRIVATE TenonDriver TenonVerify GTest::gmock GTest::gtest_main)
 target_precompile_headers(numerical-tests PRIVATE <ir/Builder.h> <ir/Model.h> <gtest/gtest.h>)
 target_compile_options(numerical-tests PRIVATE -O0 "SHELL:-Xclang -fno-pch-timestamp")

@@ -23,6 +23,8 @@ public:
 
   void addPasses(mlir::OpPassManager &passes) const override {
     passes.addPass(transforms::createWidenNarrowFloats());
+    if (level >= 1)
+      passes.addPass(transforms::createFuseAttention());
     passes.addPass(transforms::createDecompose());
     if (level >= 1)
       passes.addPass(transforms::createFoldConstants());
@@ -31,8 +33,11 @@ public:
       passes.addPass(transforms::createFoldConstants());
     }
     passes.addPass(transforms::createSeparatePadding());
-    if (level >= 1)
+    if (level >= 1) {
       passes.addPass(mlir::createCSEPass());
+      passes.addPass(transforms::createFuseRecurrence());
+      passes.addPass(transforms::createFuseRows());
+    }
     passes.addPass(transforms::createFuse({.merge = level >= 1}));
   }
 

@@ -124,9 +124,9 @@ void RunState::launch(const Step &step, const Int &work, int64_t firstError) {
   for (auto [slot, place] : llvm::enumerate(step.buffers))
     code.storeScalar(arguments + (FirstBufferSlot + static_cast<int64_t>(slot)),
                      code.address(addressOf(place)));
-  code.call(runStepName,
-            {frame, code.addressOf(step.kernel->function), arguments.base,
-             code.dim(step.kernel->tasks).emit(code), work.emit(code), Int(step.number).emit(code)});
+  code.call(runStepName, {frame, code.addressOf(step.kernel->function), arguments.base,
+                          code.dim(step.kernel->tasks).emit(code), work.emit(code),
+                          Int(step.number).emit(code), code.dim(step.kernel->phases).emit(code)});
 }
 
 void RunState::publish(int64_t output, Value value) {
@@ -200,25 +200,29 @@ void RunState::emitLayOut() {
   code.endFunction(last[1]);
 }
 
-/// run_step(frame, kernel, arguments, tasks, work, step)
+/// run_step(frame, kernel, arguments, tasks, work, step, phases)
 void RunState::emitRunStep() {
   const mlir::Type pointer = code.pointerType();
   const mlir::Type word = code.getI64Type();
-  const Values in = beginRoutine(runStepName, {pointer, pointer, word, word, word});
+  const Values in = beginRoutine(runStepName, {pointer, pointer, word, word, word, word});
   const Value kernel = in[0];
   const Pointer slots{in[1], pointer};
   const Value tasks = in[2];
   code.when(isHealthy(), [&] {
     code.storeScalar(slots + SymbolsSlot, code.address(table(symbolsStart, word)));
     code.storeScalar(slots + StatusSlot, arena);
-    const Bool parallel = less(1, code.integer(tasks)) & less(minParallelWork, code.integer(in[3]));
-    code.when(parallel, [&] {
-      code.callIndirect(frameField(offsetof(tenon_cpu_frame, parallel_for)),
-                        {frame, kernel, slots.base, tasks});
-    });
-    code.when(!parallel, [&] {
-      code.callIndirect(
-          kernel, {slots.base, Int(0).emit(code), tasks, frameField(offsetof(tenon_cpu_frame, scratch))});
+    const Value scratch = frameField(offsetof(tenon_cpu_frame, scratch));
+    code.storeScalar(slots + SharedSlot, scratch);
+    const Int phases = code.integer(in[5]);
+    const Bool parallel = less(1, code.integer(tasks)) & less(phases * minParallelWork, code.integer(in[3]));
+    code.loop(0, phases, [&](const Int &phase) {
+      code.storeScalar({slots.base, word, PhaseSlot}, phase.emit(code));
+      code.when(parallel, [&] {
+        code.callIndirect(frameField(offsetof(tenon_cpu_frame, parallel_for)),
+                          {frame, kernel, slots.base, tasks});
+      });
+      code.when(!parallel,
+                [&] { code.callIndirect(kernel, {slots.base, Int(0).emit(code), tasks, scratch}); });
     });
     const Value observer = frameField(offsetof(tenon_cpu_frame, after_step));
     code.when(!isNull(observer),

@@ -288,3 +288,33 @@ func.func @inside_a_loop(%x: !cube) -> !cube {
   }
   return %0 : !cube
 }
+
+// CHECK-LABEL: @reshape_between_a_product_and_its_activation
+// CHECK: tn.matmul
+// CHECK: tn.unary sigmoid {{.*}} -> tensor<6x4xf32>
+// CHECK: tn.binary mul {{.*}} -> tensor<6x4xf32>
+// CHECK: tn.binary add {{.*}} -> tensor<6x4xf32>
+// CHECK-NEXT: tn.reshape
+// CHECK-NEXT: return
+func.func @reshape_between_a_product_and_its_activation(%x: tensor<6x4xf32>, %w: tensor<4x4xf32>,
+    %bias: tensor<1x1x4xf32>) -> tensor<2x3x4xf32> {
+  %0 = tn.matmul %x, %w : (tensor<6x4xf32>, tensor<4x4xf32>) -> tensor<6x4xf32>
+  %1 = tn.reshape %0 {shape = #tn.dims<2, 3, 4>} : (tensor<6x4xf32>) -> tensor<2x3x4xf32>
+  %2 = tn.unary sigmoid %1 : (tensor<2x3x4xf32>) -> tensor<2x3x4xf32>
+  %3 = tn.binary mul %1, %2 : (tensor<2x3x4xf32>, tensor<2x3x4xf32>) -> tensor<2x3x4xf32>
+  %4 = tn.binary add %3, %bias : (tensor<2x3x4xf32>, tensor<1x1x4xf32>) -> tensor<2x3x4xf32>
+  return %4 : tensor<2x3x4xf32>
+}
+
+// CHECK-LABEL: @reshape_whose_axes_an_operand_needs
+// CHECK-NEXT: tn.matmul
+// CHECK-NEXT: tn.reshape
+// CHECK-NEXT: tn.binary add
+// CHECK-NEXT: return
+func.func @reshape_whose_axes_an_operand_needs(%x: tensor<6x4xf32>, %w: tensor<4x4xf32>,
+    %positions: tensor<1x3x4xf32>) -> tensor<2x3x4xf32> {
+  %0 = tn.matmul %x, %w : (tensor<6x4xf32>, tensor<4x4xf32>) -> tensor<6x4xf32>
+  %1 = tn.reshape %0 {shape = #tn.dims<2, 3, 4>} : (tensor<6x4xf32>) -> tensor<2x3x4xf32>
+  %2 = tn.binary add %1, %positions : (tensor<2x3x4xf32>, tensor<1x3x4xf32>) -> tensor<2x3x4xf32>
+  return %2 : tensor<2x3x4xf32>
+}

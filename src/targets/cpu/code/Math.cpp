@@ -31,6 +31,18 @@ Vec bitsOf(const Vec &x) { return x.bitcast(x.code().getI32Type()); }
 Vec fromBits(const Vec &bits) { return bits.bitcast(bits.code().getF32Type()); }
 Vec powerOfTwo(const Vec &exponent) { return fromBits((exponent + exponentBias) << fractionBits); }
 
+/// Adding 1.5 * 2^23 rounds to an integer, which lands in the low bits.
+constexpr double integerRounder = 0x1.8p23;
+
+/// exp(x) / 2^n, where `n` is the integer nearest to x / ln 2.
+Vec expOfRest(const Vec &x, const Vec &n) {
+  const Vec r = multiplyAdd(n, x.like(-ln2Low), multiplyAdd(n, x.like(-ln2High), x));
+  if (planted("imprecise-exp"))
+    return polynomial(r, {1.0 / 24, 1.0 / 6, 0.5, 1, 1});
+  // |r| <= ln 2 / 2.
+  return polynomial(r, {0.00138144667, 0.00836878043, 0.0416683942, 0.166665201, 0.499999934, 1, 1});
+}
+
 Vec withSignOf(const Vec &magnitude, const Vec &sign) {
   return magnitude.with(mlir::LLVM::CopySignOp::create(magnitude.code(), magnitude, sign));
 }
@@ -111,20 +123,21 @@ Vec exp(const Vec &x) {
   // Results that vanish are not computed, since underflow is slow on many processors.
   const Bool vanishes = x < -103.97;
   const Vec bounded = select(vanishes, x.like(0), minimum(x, x.like(89)));
-  // Adding 1.5 * 2^23 rounds to an integer, which lands in the low bits.
-  const Vec rounder = x.like(12582912.0);
+  const Vec rounder = x.like(integerRounder);
   const Vec shifted = multiplyAdd(bounded, x.like(std::numbers::log2e), rounder);
-  const Vec n = shifted - rounder;
-  const Vec r = multiplyAdd(n, x.like(-ln2Low), multiplyAdd(n, x.like(-ln2High), bounded));
-  // |r| <= ln 2 / 2.
-  const Vec power =
-      planted("imprecise-exp")
-          ? polynomial(r, {1.0 / 24, 1.0 / 6, 0.5, 1, 1})
-          : polynomial(r, {0.00138144667, 0.00836878043, 0.0416683942, 0.166665201, 0.499999934, 1, 1});
+  const Vec power = expOfRest(bounded, shifted - rounder);
   // Two factors reach both the subnormals and infinity.
   const Vec exponent = bitsOf(shifted) - bitsOf(rounder);
   const Vec half = exponent >> 1;
   return select(vanishes, x.like(0), power * powerOfTwo(half) * powerOfTwo(exponent - half));
+}
+
+Vec boundedExp(const Vec &x) {
+  // At this bound the biased exponent is 0, and so is the result.
+  const Vec bounded = maximum(x, x.like(-88));
+  const Vec rounder = x.like(integerRounder + exponentBias);
+  const Vec shifted = multiplyAdd(bounded, x.like(std::numbers::log2e), rounder);
+  return expOfRest(bounded, shifted - rounder) * fromBits(bitsOf(shifted) << fractionBits);
 }
 
 Vec log(const Vec &x) {
@@ -147,12 +160,12 @@ Vec log(const Vec &x) {
 Vec tanh(const Vec &x) {
   if (!x.element().isF32())
     return fromLibrary("tanh", x);
-  const Vec size = abs(x);
+  const Vec size = minimum(abs(x), x.like(10));
   const Vec square = x * x;
   const Vec curve =
       polynomial(square, {-0.00571704451, 0.0206505868, -0.0537434979, 0.133314913, -0.333332839});
   const Vec nearZero = multiplyAdd(curve * square, size, size);
-  return withSignOf(select(size < 0.625, nearZero, x.like(1) - x.like(2) / (exp(size + size) + 1)), x);
+  return withSignOf(select(size < 0.625, nearZero, x.like(1) - x.like(2) / (boundedExp(size + size) + 1)), x);
 }
 
 Vec sigmoid(const Vec &x) {
@@ -166,10 +179,12 @@ Vec erf(const Vec &x) {
   const Vec size = minimum(abs(x), x.like(4));
   const Vec belowOne = size * polynomial(size * size, {7.88912283e-05, -0.000802084227, 0.00518953545,
                                                        -0.0268544446, 0.112836002, -0.376126271, 1.12837917});
-  // log(erfc) on [1, 4].
-  const Vec logComplement = polynomial(size, {-2.03268813e-05, 0.000425364398, -0.00412583447, 0.0249970365,
-                                              -0.108085263, -0.633529463, -1.12942163, 0.000154603308});
-  return withSignOf(select(size < 1, belowOne, x.like(1) - exp(logComplement)), x);
+  // The eighth root of erfc on [1, 4].
+  Vec root = polynomial(size - 1, {0.000149113772, -0.00156748291, 0.00282015158, 0.0186327316, -0.0404422982,
+                                   -0.261779986, 0.793580196});
+  root = root * root;
+  root = root * root;
+  return withSignOf(select(size < 1, belowOne, multiplyAdd(-root, root, x.like(1))), x);
 }
 
 Vec softplus(const Vec &x) { return maximum(x, x.like(0)) + logOnePlus(exp(-abs(x))); }

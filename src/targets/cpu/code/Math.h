@@ -7,6 +7,8 @@
 namespace tenon::cpu::math {
 
 Vec exp(const Vec &x);
+/// A quicker `exp` for float32 that is at most 88, or NaN. Results below 2^-126 may be zero.
+Vec boundedExp(const Vec &x);
 Vec log(const Vec &x);
 Vec tanh(const Vec &x);
 Vec sigmoid(const Vec &x);

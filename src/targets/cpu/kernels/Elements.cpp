@@ -30,6 +30,15 @@ bool keepsCoordinates(mlir::Operation *op, size_t first, size_t end) {
          mlir::isa<tn::BroadcastOp, tn::PadOp, tn::ConcatOp, tn::ConstantOp>(op);
 }
 
+/// The fewest leading axes of each shape, and at least one of `to`, that provably hold as many elements.
+std::pair<size_t, size_t> matchingAxes(llvm::ArrayRef<Dim> from, llvm::ArrayRef<Dim> to) {
+  for (size_t given = 1; given <= to.size(); ++given)
+    for (size_t taken = 0; taken <= from.size(); ++taken)
+      if (product(from.take_front(taken)) == product(to.take_front(given)))
+        return {taken, given};
+  return {from.size(), to.size()};
+}
+
 } // namespace
 
 Position::Position(Coordinates at, const Lanes &lanes) : coordinates(std::move(at)), lanes(lanes) {
@@ -52,14 +61,14 @@ Vec Elements::at(Value value, const Coordinates &coordinates, const Lanes &lanes
 }
 
 Vec Elements::compute(Value value, Position &position) {
+  if (const auto source = sources.find(value); source != sources.end())
+    return source->second(broadcastTo(value, position.coordinates), position.lanes);
   mlir::Operation *op = value.getDefiningOp();
   if (op && op->hasTrait<tn::Elementwise>())
     return elementwiseElement(*this, op, position);
   const Coordinates coordinates = broadcastTo(value, position.coordinates);
-  if (!op) {
-    const auto [pointer, stride] = locate(kernel.buffer(value), value, coordinates);
-    return {code, code.load(pointer, position.lanes, stride)};
-  }
+  if (!op)
+    return load(kernel.buffer(value), value, coordinates, position.lanes);
   if (mlir::isa<tn::ConstantOp>(op))
     return scalarConstant(code, value, position.lanes.count);
   if (auto reduce = mlir::dyn_cast<tn::ReduceOp>(op))
@@ -76,6 +85,32 @@ std::pair<Pointer, Int> Elements::locate(Pointer buffer, Value value, const Coor
     laneStride = laneStride + stride * coordinate.step;
   }
   return {buffer, laneStride};
+}
+
+Vec Elements::load(const Pointer &buffer, Value value, const Coordinates &coordinates, const Lanes &lanes) {
+  const auto [pointer, stride] = locate(buffer, value, coordinates);
+  return {code, code.load(pointer, lanes, stride)};
+}
+
+Coordinates Elements::reshaped(const Coordinates &coordinates, const Shape &from, const Shape &to,
+                               const Lanes &lanes) {
+  Coordinates result(to.size());
+  for (size_t source = 0, target = 0; target < to.size();) {
+    const auto [taken, given] =
+        matchingAxes(llvm::ArrayRef(from).drop_front(source), llvm::ArrayRef(to).drop_front(target));
+    Coordinate flat;
+    for (const size_t end = source + taken; source < end; ++source) {
+      const Int extent = code.dim(from[source]);
+      if (extent.is(1))
+        continue;
+      flat = extent.isStatic() ? flat * extent.value() : Coordinate{inLanes(flat, lanes) * extent};
+      flat = {flat.start + coordinates[source].start, flat.step + coordinates[source].step};
+    }
+    setFlatIndex(result, code.dims(to), target, target + given,
+                 given == 1 ? flat : Coordinate{inLanes(flat, lanes)}, given == 1);
+    target += given;
+  }
+  return result;
 }
 
 void Elements::storeResult(Position &position) {
@@ -107,6 +142,14 @@ Vec Elements::guarded(const Bool &valid, const Lanes &lanes, llvm::function_ref<
 Vec Elements::zeros(Value like, const Lanes &lanes) {
   const ElementType type = tn::elementTypeOf(like);
   return typed(code, Vec::filledWithBits(code, code.storageType(type), lanes.count, 0), type);
+}
+
+bool computesInNarrowFloats(mlir::Operation &op) {
+  return !op.hasTrait<tn::Movement>() &&
+         !mlir::isa<tn::CastOp, tn::BitcastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
+         llvm::any_of(op.getOperands(), [](Value operand) {
+           return isFloat(tn::elementTypeOf(operand)) && byteSizeOf(tn::elementTypeOf(operand)) == 2;
+         });
 }
 
 bool axesMerge(Value value, size_t first, size_t end) {

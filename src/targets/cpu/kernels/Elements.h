@@ -40,6 +40,15 @@ public:
   /// Computes the kernel's result at `position` and stores it.
   void storeResult(Position &position);
 
+  /// Gives the elements of a value that a generator holds itself.
+  using Source = std::function<Vec(const Coordinates &, const Lanes &)>;
+  void provide(Value value, Source source) { sources[value] = std::move(source); }
+  /// Reads from a row-major buffer with the shape of `value`.
+  Vec load(const Pointer &buffer, Value value, const Coordinates &coordinates, const Lanes &lanes);
+  /// The same elements' coordinates under another shape.
+  Coordinates reshaped(const Coordinates &coordinates, const Shape &from, const Shape &to,
+                       const Lanes &lanes);
+
   /// The coordinate in each lane.
   Int inLanes(const Coordinate &coordinate, const Lanes &lanes);
   /// `inside` where `valid` holds and `outside` elsewhere. `inside` touches no memory in other lanes.
@@ -53,6 +62,8 @@ public:
 private:
   Vec compute(Value value, Position &position);
   std::pair<Pointer, Int> locate(Pointer buffer, Value value, const Coordinates &coordinates);
+
+  llvm::DenseMap<Value, Source> sources;
 };
 
 // One function for each family of operations.
@@ -60,6 +71,9 @@ Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &positi
 Vec movedElement(Elements &elements, mlir::Operation *op, const Coordinates &at, const Lanes &lanes);
 Vec reducedElement(Elements &elements, tn::ReduceOp reduce, const Coordinates &at, const Lanes &lanes);
 Vec pooledElement(Elements &elements, tn::PoolOp pool, const Coordinates &at, const Lanes &lanes);
+
+/// Whether the operation does arithmetic on 16-bit floats, which kernels can only move and convert.
+bool computesInNarrowFloats(mlir::Operation &op);
 
 /// Whether the reduction runs along its input's innermost axis, and so wants the lanes for itself.
 bool reducesInnermostAxis(tn::ReduceOp reduce);

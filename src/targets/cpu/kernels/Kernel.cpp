@@ -35,6 +35,11 @@ Pointer Kernel::scratch(mlir::Type element, int64_t count) {
   return start;
 }
 
+// The calling thread's scratch memory has the same layout as any other's.
+Pointer Kernel::shared(mlir::Type element, int64_t count) {
+  return {slots[SharedSlot], element, scratch(element, count).offset};
+}
+
 int64_t Kernel::lanes(mlir::Type element) const {
   return code.machine().vectors.lanes(element.getIntOrFloatBitWidth() / 8);
 }
@@ -43,6 +48,16 @@ void Kernel::forEachTask(const Shape &grid, llvm::function_ref<void(const Ints &
   info.tasks = product(grid);
   const Ints extents = code.dims(grid);
   code.loop(firstTask, endTask, [&](const Int &task) { body(unflatten(task, extents)); });
+}
+
+std::pair<Int, Int> Kernel::taskRange(const Dim &tasks) {
+  info.tasks = tasks;
+  return {firstTask, endTask};
+}
+
+Int Kernel::phase(const Dim &phases) {
+  info.phases = phases;
+  return code.integer(mlir::LLVM::PtrToIntOp::create(code, code.getI64Type(), slots[PhaseSlot]));
 }
 
 void Kernel::failIf(const Bool &condition, const std::string &message) {

@@ -3,6 +3,7 @@
 #include "ir/Constants.h"
 #include "ir/Model.h"
 #include "support/Planted.h"
+#include "targets/cpu/kernels/LayerKernels.h"
 #include "targets/cpu/kernels/SequentialKernels.h"
 
 namespace tenon::cpu {
@@ -18,15 +19,18 @@ std::vector<uintptr_t> structureOf(tn::FusedOp op) {
     add(argument.getType());
     key.push_back(tn::isConstant(argument) ? 1 : 0);
   }
-  for (mlir::Operation &inner : *op.getBody()) {
-    add(inner.getName());
+  op.getBody()->walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation *inner) {
+    add(inner->getName());
     if (!planted("kernel-shared-wrongly"))
-      add(inner.getAttrDictionary());
-    for (Value operand : inner.getOperands())
+      add(inner->getAttrDictionary());
+    for (Value operand : inner->getOperands())
       key.push_back(numbers.lookup(operand));
-    for (Value result : inner.getResults())
+    for (Value result : inner->getResults())
       numbers.try_emplace(result, numbers.size());
-  }
+    for (mlir::Region &region : inner->getRegions())
+      for (Value argument : region.getArguments())
+        numbers.try_emplace(argument, numbers.size());
+  });
   return key;
 }
 
@@ -39,14 +43,6 @@ bool standsAlone(mlir::Operation &op) {
   return op.getBlock()->getTerminator()->getOperand(0) == op.getResult(0) &&
          llvm::all_of(op.getOperands(), [](Value operand) {
            return !operand.getDefiningOp() || operand.getDefiningOp<tn::ConstantOp>();
-         });
-}
-
-bool computesInNarrowFloats(mlir::Operation &op) {
-  return !op.hasTrait<tn::Movement>() &&
-         !mlir::isa<tn::CastOp, tn::BitcastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
-         llvm::any_of(op.getOperands(), [](Value operand) {
-           return isFloat(tn::elementTypeOf(operand)) && byteSizeOf(tn::elementTypeOf(operand)) == 2;
          });
 }
 
@@ -116,10 +112,14 @@ Expected<const KernelInfo *> KernelCache::kernelFor(tn::FusedOp op) {
 
   const auto found = llvm::find_if(*op.getBody(), isProduct);
   mlir::Operation *product = found == op.getBody()->end() ? nullptr : &*found;
-  if (!hasGenerator(op, product))
+  const Generator layer = layerGenerator(op);
+  if (!layer && !hasGenerator(op, product))
     return badInput("{}: the CPU target has no kernel for these operations together", tn::describeSource(op));
   Kernel kernel(code, op, fmt::format("kernel{}", kernels.size()));
-  generate(kernel, product);
+  if (layer)
+    layer(kernel);
+  else
+    generate(kernel, product);
   code.endFunction();
   return &kernels.emplace(std::move(key), std::move(kernel.info)).first->second;
 }

@@ -40,6 +40,12 @@ public:
     return elements.at(op.getInput(), source, lanes);
   }
 
+  Vec operator()(tn::ReshapeOp op) {
+    return elements.at(op.getInput(),
+                       elements.reshaped(at, tn::shapeOf(op.getResult()), tn::shapeOf(op.getInput()), lanes),
+                       lanes);
+  }
+
   Vec operator()(tn::SliceOp op) {
     for (auto [coordinate, start, step] : llvm::zip(at, op.getStarts().getValues(), op.getSteps()))
       coordinate = coordinate * step + code.dim(start);
@@ -167,7 +173,7 @@ private:
 Vec movedElement(Elements &elements, mlir::Operation *op, const Coordinates &at, const Lanes &lanes) {
   return llvm::TypeSwitch<mlir::Operation *, Vec>(op)
       .Case<tn::BroadcastOp, tn::TransposeOp, tn::SliceOp, tn::ConcatOp, tn::PadOp, tn::GatherOp, tn::BlockOp,
-            tn::UnblockOp, tn::IotaOp, tn::DimsOp>(
+            tn::UnblockOp, tn::ReshapeOp, tn::IotaOp, tn::DimsOp>(
           [&](auto typed) { return Mover(elements, at, lanes)(typed); });
 }
 
