@@ -42,7 +42,9 @@ mlir::Value outline(const Group &group) {
   for (Operation *op : group) {
     llvm::SmallVector<Value> operands;
     for (Value operand : op->getOperands())
-      operands.push_back(import(operand, mlir::isa<ConvOp, MatMulOp>(op), fused, builder, mapping));
+      operands.push_back(llvm::is_contained(group, operand.getDefiningOp())
+                             ? mapping.lookup(operand)
+                             : import(operand, mlir::isa<ConvOp, MatMulOp>(op), fused, builder, mapping));
     if (planted("fusion-swaps-operands", op) && op != group.front())
       std::swap(operands.front(), operands.back());
     if (planted("fusion-drops-operand", op) && op != group.front())

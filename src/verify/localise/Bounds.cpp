@@ -344,7 +344,8 @@ Expected<Tensor> BoundCall::applyTo(llvm::ArrayRef<Tensor> tensors) const {
 
 Expected<Bounded> bound(mlir::Operation *op, llvm::ArrayRef<Bounded> operands,
                         llvm::ArrayRef<int64_t> symbols) {
-  if (auto fused = mlir::dyn_cast<tn::FusedOp>(op))
+  // Ranges would grow with each turn of a loop until they held anything, so such a kernel is judged whole.
+  if (auto fused = mlir::dyn_cast<tn::FusedOp>(op); fused && fused.getBody()->getOps<tn::LoopOp>().empty())
     return boundBody(*fused.getBody(), operands, symbols);
   Tensors values;
   for (const Bounded &operand : operands)
