@@ -15,6 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 PLANTED = TENON.with_name("tenon-planted")
 CHANNELS, SIDE = 24, 7
 SHAPE = (1, CHANNELS, SIDE, SIDE)
+OPEN_SHAPE = ("batch", *SHAPE[1:])
 CULPRIT = "culprit"
 
 
@@ -147,8 +148,16 @@ def padded_with_ones(net, x, name):
     return net.conv(net("Pad", x, [0, 0, 1, 1] * 2, 1.0), 3, pads=[0] * 4, name=name)
 
 
-def computed_weights(net, x, name):
-    return net("Mul", x, net("Sqrt", net.random.uniform(0.5, 2, SIDE), name=name))
+def lone_batch_norm(net, x, name):
+    return net.batch_norm(net("Tanh", x), name=name)
+
+
+def negative_maximum(net, x, name):
+    return pool("MaxPool")(net, net("Sub", x, 2.0), name)
+
+
+def batch_mean(net, x, name):
+    return net("Add", net("ReduceMean", x, [0], name=name), x)
 
 
 def normalised(net, x, name):
@@ -239,12 +248,13 @@ class Fault:
     name: str
     part: str
     blamed: str
-    """The operator, pass or generator. Empty if the part has no parts."""
+    """The operator, the pass, the generator or the planner's job; for a breakdown, words of its message."""
     layer: Callable
     aimed: bool = True
     """Whether the site knows its node. If so the model has the layer twice, and the fault is in the second."""
     trunk: Callable = residual
     kind: str = "fault"
+    shape: tuple = SHAPE
 
     @property
     def setting(self):
@@ -254,13 +264,13 @@ class Fault:
     def options(self):
         return ["--threads", 2, *(["--against", "onnxruntime"] if self.part == "importer" else [])]
 
-    def save_model(self, path, shape=SHAPE):
+    def save_model(self, path):
         net = Net()
         x = self.trunk(net, "x")
         if self.aimed:
             x = self.layer(net, x, "decoy")
         x = self.layer(net, self.trunk(net, x), CULPRIT)
-        onnx.save(net.model(self.trunk(net, self.trunk(net, x)), shape=shape), path)
+        onnx.save(net.model(self.trunk(net, self.trunk(net, x)), shape=self.shape), path)
         return path
 
 
@@ -270,13 +280,14 @@ FAULTS = [
     Fault("pads-read-backwards", "importer", "Conv", convolution(3, pads=[2, 2, 0, 0]), aimed=False),
     Fault("transposes-composed-backwards", "pass", "tn-simplify", two_transposes),
     Fault("nonzero-padding-absorbed", "pass", "tn-simplify", padded_with_ones),
-    Fault("fold-skips-operation", "pass", "tn-fold-constants", computed_weights),
+    Fault("fold-skips-operation", "pass", "tn-fold-constants", lone_batch_norm),
     Fault("epsilon-forgotten", "pass", "tn-fold-batch-norm", normalised),
     Fault("widening-loses-bits", "pass", "tn-widen-narrow-floats", half_product, trunk=pointwise),
     Fault("softmax-overflows", "pass", "tn-decompose", sharp_softmax),
     Fault("slice-inside-block", "pass", "tn-block-layout", channel_slice),
     Fault("edge-padding", "pass", "tn-separate-padding", convolution(3)),
     Fault("fusion-swaps-operands", "pass", "tn-fuse", fused_difference),
+    Fault("fusion-drops-operand", "pass", "tn-fuse", fused_difference),
     Fault("dropped-bias", "kernel", "product", convolution(1)),
     Fault("tile-edge", "kernel", "product", convolution(1)),
     Fault("depth-tail-lost", "kernel", "product", long_product),
@@ -284,8 +295,9 @@ FAULTS = [
     Fault("shared-scratch", "kernel", "product", product_of_activations, kind="race"),
     Fault("last-column-as-padding", "kernel", "depthwise", convolution(3, group=CHANNELS)),
     Fault("tail-unwritten", "kernel", "map", transposed_between_products),
-    Fault("maximum-starts-at-zero", "kernel", "map", pool("MaxPool"), aimed=False),
+    Fault("maximum-starts-at-zero", "kernel", "map", negative_maximum, aimed=False),
     Fault("average-counts-padding", "kernel", "map", pool("AveragePool")),
+    Fault("symbolic-count-off-by-one", "kernel", "map", batch_mean, shape=OPEN_SHAPE),
     Fault("reflection-repeats-edge", "kernel", "map", reflected, aimed=False),
     Fault("imprecise-exp", "kernel", "map", single("Exp"), aimed=False, trunk=pointwise),
     Fault("cast-truncates", "kernel", "map", through_bfloat16, aimed=False, trunk=pointwise),
@@ -293,16 +305,21 @@ FAULTS = [
     Fault("scatter-overwrites", "kernel", "scatter", scatter_added),
     Fault("total-not-carried", "kernel", "cumulate", single("CumSum", 3)),
     Fault("unstable-sort", "kernel", "heapsort", sorted_with_ties, trunk=pointwise),
-    Fault("freed-after-first-use", "planner", "", read_twice, aimed=False, trunk=pointwise),
+    Fault("freed-after-first-use", "planner", "arena", read_twice, aimed=False, trunk=pointwise),
     Fault(
-        "result-overlaps-operand", "planner", "", transposed_between_products, aimed=False, trunk=pointwise
+        "result-overlaps-operand",
+        "planner",
+        "arena",
+        transposed_between_products,
+        aimed=False,
+        trunk=pointwise,
     ),
-    Fault("freed-inside-loop", "planner", "", read_in_each_iteration, aimed=False, trunk=pointwise),
-    Fault("branches-swapped", "kernel", "if", branching),
-    Fault("carried-values-clobbered", "kernel", "loop", exchanging),
+    Fault("freed-inside-loop", "planner", "arena", read_in_each_iteration, aimed=False, trunk=pointwise),
+    Fault("branches-swapped", "planner", "control flow", branching),
+    Fault("carried-values-clobbered", "planner", "control flow", exchanging),
 ]
 
 BREAKDOWNS = [
-    Fault("fusion-drops-operand", "", "a graph pass failed", fused_difference),
+    Fault("generator-gives-up", "", "no tile of", convolution(3)),
     Fault("generator-crashes", "", "crashed", convolution(3)),
 ]

@@ -32,7 +32,7 @@ def test_a_fault_is_caught_traced_and_reduced(fault, tmp_path):
     report = json.loads(finished.stdout)
     cause = report["cause"]
     assert (cause["part"], cause["kind"]) == (fault.part, fault.kind), cause
-    assert cause["name"] == fault.blamed or not fault.blamed, cause
+    assert cause["name"] == fault.blamed, cause
     assert CULPRIT in cause["nodes"], cause
     assert "decoy" not in cause["nodes"], cause
     assert_reduced(report, tmp_path / "case", fault, status=1)

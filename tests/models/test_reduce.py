@@ -1,12 +1,13 @@
 """`tenon verify --reduce`: each judge, shapes, subgraphs, and the folder that it writes to."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 from harness import refusal, saved, tenon, tenon_json
-from planted import CULPRIT, FAULTS, SHAPE, Net, declare, replay, residual, run_planted
+from planted import CULPRIT, FAULTS, OPEN_SHAPE, SHAPE, Net, declare, replay, residual, run_planted
 
 BY_NAME = {fault.name: fault for fault in FAULTS}
 DROPPED_BIAS = BY_NAME["dropped-bias"]
@@ -82,12 +83,12 @@ def test_wrong_expected_files_keep_the_nodes_of_their_output(tmp_path):
 
 
 def test_shapes_stay_symbolic_only_if_the_fault_needs_it(tmp_path):
-    model = DROPPED_BIAS.save_model(tmp_path / "model.onnx", shape=("batch", *SHAPE[1:]))
+    model = replace(DROPPED_BIAS, shape=OPEN_SHAPE).save_model(tmp_path / "model.onnx")
     command, _ = reduce(model, tmp_path / "fixed", "--dynamic")
     assert "--dynamic" not in command
 
-    model = BY_NAME["symbolic-rows-miscounted"].save_model(model)
-    command, graph = reduce(model, tmp_path / "symbolic", fault=BY_NAME["symbolic-rows-miscounted"].setting)
+    model = BY_NAME["symbolic-count-off-by-one"].save_model(model)
+    command, graph = reduce(model, tmp_path / "symbolic", fault=BY_NAME["symbolic-count-off-by-one"].setting)
     assert "--dynamic" in command
     assert graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
 

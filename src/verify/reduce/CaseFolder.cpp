@@ -1,11 +1,9 @@
 #include "verify/reduce/CaseFolder.h"
 
 #include "support/Files.h"
+#include "verify/CommandText.h"
 #include "verify/reduce/Edits.h"
 
-#include <fmt/ranges.h>
-#include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
 #include <cmath>
@@ -43,42 +41,22 @@ std::string recordLine(const fs::path &folder, const std::string &name) {
   return fmt::format("{:016x} {}\n", llvm::xxh3_64bits(contentsOf(folder / name)), name);
 }
 
-std::string quoteForShell(llvm::StringRef word) {
-  auto isPlain = [](char letter) { return llvm::isAlnum(letter) || llvm::StringRef("_-+./").contains(letter); };
-  if (llvm::all_of(word, isPlain))
-    return word.str();
-  return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
-}
-
 std::string replayCommand(const FailingCase &failing, const fs::path &folder) {
   const Verification &verification = failing.verification;
-  std::vector<std::string> words{"tenon", "verify", folder / "model.onnx"};
+  std::vector<std::string> words{"verify", folder / "model.onnx"};
   auto addFiles = [&](const char *option, const char *role, size_t count) {
     for (size_t index = 0; index < count; ++index)
       words.insert(words.end(), {option, folder / fmt::format("test_data_set_0/{}_{}.pb", role, index)});
   };
-  auto addUnless = [&](bool isDefault, const char *option, const auto &value) {
-    if (!isDefault)
-      words.insert(words.end(), {option, fmt::format("{}", value)});
-  };
   addFiles("--input", "input", failing.subject.inputs.size());
   addFiles("--expected", "output", verification.expected.size());
-  addUnless(verification.judge != Verification::Judge::OnnxRuntime, "--against", "onnxruntime");
-  const CompileOptions &options = verification.options, defaults;
-  addUnless(options.target == defaults.target, "--target", options.target);
-  addUnless(options.precision == defaults.precision, "--precision", options.precision);
-  addUnless(options.cpu == defaults.cpu, "--cpu", options.cpu);
-  addUnless(options.tileFor == defaults.tileFor, "--tile-for", options.tileFor);
-  addUnless(verification.threads == 0, "--threads", verification.threads);
-  addUnless(!verification.limits.absolute, "--atol", verification.limits.absolute.value_or(0));
-  addUnless(!verification.limits.relative, "--rtol", verification.limits.relative.value_or(0));
-  if (options.optimisationLevel != defaults.optimisationLevel)
-    words.push_back(fmt::format("-O{}", options.optimisationLevel));
+  if (verification.judge == Verification::Judge::OnnxRuntime)
+    words.insert(words.end(), {"--against", "onnxruntime"});
   if (hasSymbolicInputs(failing.subject.model.graph))
     words.emplace_back("--dynamic");
   if (verification.alwaysCheckPasses)
     words.emplace_back("--check-passes");
-  return llvm::join(llvm::map_range(words, quoteForShell), " ");
+  return commandText(words, verification.options, verification.threads, verification.limits);
 }
 
 /// ONNX's own limits suit its small cases, but fail a long sum that comes out near zero.

@@ -1,6 +1,7 @@
 #include "verify/reduce/Reduction.h"
 
 #include "driver/Executable.h"
+#include "driver/Replay.h"
 #include "support/Files.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/reduce/CaseFolder.h"
@@ -17,6 +18,9 @@ using Judge = Verification::Judge;
 /// The shapes that the options fix go into the model, so that every cut of it inherits them.
 Expected<FailingCase> readCase(Verification verification, Symptom symptom) {
   draft::Case subject{TENON_TRY(draft::readModel(verification.source)), verification.inputs};
+  if (!verification.artefact.empty())
+    if (const auto replay = recordedReplay(TENON_TRY(describeArtefact(verification.artefact)).metadata))
+      verification.options = replay->options;
   std::optional<Names> fixed = Names();
   for (const auto &[name, shape] : verification.options.shapes)
     fixed->insert(name);
@@ -35,7 +39,8 @@ Error chooseJudge(FailingCase &failing, double seconds) {
   const bool beyondInterpreter =
       cause && (cause->part == Cause::Part::Importer || cause->part == Cause::Part::Outside);
   const Judge better = beyondInterpreter ? Judge::OnnxRuntime : Judge::Reference;
-  if (verification.judge == better || (better == Judge::Reference && verification.options.target == "reference"))
+  if (verification.judge == better ||
+      (better == Judge::Reference && verification.options.target == "reference"))
     return Error::success();
   Verification other = verification;
   other.judge = better;
@@ -52,7 +57,8 @@ Expected<std::vector<ModelValue>> askOnnxRuntime(const draft::Case &subject) {
   const auto folder = TENON_TRY(TemporaryFolder::create());
   const std::string path = folder->pathOf("model.onnx");
   TENON_CHECK(draft::writeModel(subject.model, path));
-  return runInOnnxRuntime(path, TENON_TRY(prepare(path, {.target = "reference"}, 1))->signature(), subject.inputs);
+  return runInOnnxRuntime(path, TENON_TRY(prepare(path, {.target = "reference"}, 1))->signature(),
+                          subject.inputs);
 }
 
 /// The judge's outputs. There are none if the case breaks the importer or the interpreter.
@@ -77,8 +83,8 @@ Expected<std::vector<ModelValue>> expectedOutputs(const FailingCase &failing, do
 
 } // namespace
 
-Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verification, const std::string &folder,
-                                                   const ReductionLimits &limits) {
+Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verification,
+                                                   const std::string &folder, const ReductionLimits &limits) {
   if (verification.source.empty() || llvm::StringRef(verification.source).ends_with_insensitive(".mlir"))
     return badInput("only an ONNX model can be reduced; give one, or name an artefact's with --model");
   TENON_CHECK(checkFolderIsFree(folder));
@@ -93,9 +99,10 @@ Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verificat
   TENON_CHECK(chooseJudge(failing, limits.secondsPerTrial));
   const std::optional<FailingCase> smallest = TENON_TRY(searchForSmallest(std::move(failing), limits));
   if (!smallest)
-    return badInput("{}: the failure does not come back when this Tenon compiles the model again, so it cannot "
-                    "be reduced",
-                    verification.source);
+    return badInput(
+        "{}: the failure does not come back when this Tenon compiles the model again, so it cannot "
+        "be reduced",
+        verification.source);
   const std::vector<ModelValue> expected = TENON_TRY(expectedOutputs(*smallest, limits.secondsPerTrial));
   reduction.replay = TENON_TRY(saveCase(*smallest, expected, folder));
   reduction.nodesAfter = countNodes(smallest->subject.model.graph);
@@ -105,7 +112,8 @@ Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verificat
   return reduction;
 }
 
-Expected<Reduction> reduce(const Verification &failing, const std::string &folder, const ReductionLimits &limits) {
+Expected<Reduction> reduce(const Verification &failing, const std::string &folder,
+                           const ReductionLimits &limits) {
   std::optional<Reduction> reduction = TENON_TRY(reduceIfFailing(failing, folder, limits));
   if (!reduction)
     return badInput("{}: the model passes, so there is nothing to reduce", failing.source);

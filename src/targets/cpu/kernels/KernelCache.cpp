@@ -107,6 +107,8 @@ Expected<const KernelInfo *> KernelCache::kernelFor(tn::FusedOp op) {
     key.push_back(0);
   if (planted("generator-crashes", op))
     std::abort();
+  if (planted("generator-gives-up", op))
+    return internalFault("{}: no tile of {} fits", tn::describeSource(op), tn::describe(op.getResult()));
   if (auto found = kernels.find(key); found != kernels.end())
     return &found->second;
 

@@ -83,7 +83,8 @@ public:
     const Vec total = nest(op.getAxes(), accumulator.identity(lanes.count), [&](const Vec &partial) {
       return accumulator.combine(partial, accumulator.admit(elements.at(op.getInput(), at, lanes)));
     });
-    return accumulator.finish(total, code.dim(count()));
+    const Dim terms = planted("symbolic-count-off-by-one", op) && !count().isStatic() ? count() + 1 : count();
+    return accumulator.finish(total, code.dim(terms));
   }
 
   /// The lanes share one result's elements.
