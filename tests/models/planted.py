@@ -164,10 +164,9 @@ def normalised(net, x, name):
     return net.batch_norm(net.conv(x), epsilon=0.1, name=name)
 
 
-def half_product(net, x, name):
-    factors = net.normal(SIDE).astype(np.float16)
-    product = net("Mul", net("Cast", x, to=TensorProto.FLOAT16), factors, name=name)
-    return net("Cast", product, to=TensorProto.FLOAT)
+def half_difference(net, x, name):
+    raised = net("Cast", net("Add", x, 32.0), to=TensorProto.FLOAT16)
+    return net("Cast", net("Sub", raised, np.float16(32), name=name), to=TensorProto.FLOAT)
 
 
 def sharp_softmax(net, x, name):
@@ -282,7 +281,7 @@ FAULTS = [
     Fault("nonzero-padding-absorbed", "pass", "tn-simplify", padded_with_ones),
     Fault("fold-skips-operation", "pass", "tn-fold-constants", lone_batch_norm),
     Fault("epsilon-forgotten", "pass", "tn-fold-batch-norm", normalised),
-    Fault("widening-loses-bits", "pass", "tn-widen-narrow-floats", half_product, trunk=pointwise),
+    Fault("widening-loses-bits", "pass", "tn-widen-narrow-floats", half_difference, trunk=pointwise),
     Fault("softmax-overflows", "pass", "tn-decompose", sharp_softmax),
     Fault("slice-inside-block", "pass", "tn-block-layout", channel_slice),
     Fault("edge-padding", "pass", "tn-separate-padding", convolution(3)),
@@ -292,7 +291,7 @@ FAULTS = [
     Fault("tile-edge", "kernel", "product", convolution(1)),
     Fault("depth-tail-lost", "kernel", "product", long_product),
     Fault("taps-packed-backwards", "kernel", "product", convolution(3), aimed=False),
-    Fault("shared-scratch", "kernel", "product", product_of_activations, kind="race"),
+    Fault("shared-scratch", "kernel", "product", product_of_activations, aimed=False, kind="race"),
     Fault("last-column-as-padding", "kernel", "depthwise", convolution(3, group=CHANNELS)),
     Fault("tail-unwritten", "kernel", "map", transposed_between_products),
     Fault("maximum-starts-at-zero", "kernel", "map", negative_maximum, aimed=False),
