@@ -250,7 +250,7 @@ class Fault:
     """The operator, the pass, the generator or the planner's job; for a breakdown, words of its message."""
     layer: Callable
     aimed: bool = True
-    """Whether the site knows its node. If so the model has the layer twice, and the fault is in the second."""
+    """Whether the site knows its node. If so the layer comes twice, and the fault is in the second."""
     trunk: Callable = residual
     kind: str = "fault"
     shape: tuple = SHAPE

@@ -27,7 +27,8 @@ const Declaration *findNamed(llvm::ArrayRef<Declaration> declarations, const std
 /// An output's sizes follow from its node, and later edits change them.
 Declaration declareOutput(const Graph &graph, const std::string &name, const Values &values) {
   const auto known = values.find(name);
-  const Declaration *old = known != values.end() ? &known->second.declaration : findNamed(graph.outputs, name);
+  const Declaration *old =
+      known != values.end() ? &known->second.declaration : findNamed(graph.outputs, name);
   Declaration output = old ? *old : Declaration{name};
   if (output.shape)
     output.shape->assign(output.shape->size(), std::string());
@@ -40,7 +41,8 @@ bool differInType(const Graph &graph, const Values &values, const std::string &a
   };
   const Declaration *first = declarationOf(a), *second = declarationOf(b);
   return first && second &&
-         std::tie(first->type, first->shape, first->kind) != std::tie(second->type, second->shape, second->kind);
+         std::tie(first->type, first->shape, first->kind) !=
+             std::tie(second->type, second->shape, second->kind);
 }
 
 /// Whether the outputs can stay distinct values that the graph's own nodes give.

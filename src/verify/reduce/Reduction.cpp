@@ -45,6 +45,11 @@ Error chooseJudge(FailingCase &failing, double seconds) {
   Verification other = verification;
   other.judge = better;
   other.expected.clear();
+  // A fault after the import was found by the interpreter in the first place.
+  if (cause && !beyondInterpreter && cause->kind != Cause::Kind::Rounding) {
+    verification = std::move(other);
+    return Error::success();
+  }
   Symptom symptom = TENON_TRY(runTrial(failing.subject, other, seconds));
   if (beyondInterpreter ? symptom.kind == Symptom::Kind::WrongAnswer : failing.symptom.recursAs(symptom)) {
     verification = std::move(other);
@@ -81,6 +86,12 @@ Expected<std::vector<ModelValue>> expectedOutputs(const FailingCase &failing, do
   return outputs;
 }
 
+Error doesNotRecur(const Verification &verification) {
+  return badInput("{}: the failure does not come back when this Tenon compiles the model again, so it cannot "
+                  "be reduced",
+                  verification.source);
+}
+
 } // namespace
 
 Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verification,
@@ -96,13 +107,15 @@ Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verificat
 
   FailingCase failing = TENON_TRY(readCase(verification, std::move(symptom)));
   Reduction reduction{.nodesBefore = countNodes(failing.subject.model.graph)};
+  if (!verification.artefact.empty()) {
+    const Symptom again = TENON_TRY(runTrial(failing.subject, failing.verification, limits.secondsPerTrial));
+    if (!failing.symptom.recursAs(again))
+      return doesNotRecur(verification);
+  }
   TENON_CHECK(chooseJudge(failing, limits.secondsPerTrial));
   const std::optional<FailingCase> smallest = TENON_TRY(searchForSmallest(std::move(failing), limits));
   if (!smallest)
-    return badInput(
-        "{}: the failure does not come back when this Tenon compiles the model again, so it cannot "
-        "be reduced",
-        verification.source);
+    return doesNotRecur(verification);
   const std::vector<ModelValue> expected = TENON_TRY(expectedOutputs(*smallest, limits.secondsPerTrial));
   reduction.replay = TENON_TRY(saveCase(*smallest, expected, folder));
   reduction.nodesAfter = countNodes(smallest->subject.model.graph);

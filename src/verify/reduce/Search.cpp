@@ -44,6 +44,8 @@ private:
       before = accepted;
       TENON_CHECK(cutChunks());
       TENON_CHECK(dropOutputs());
+      if (isOutOfTime())
+        break;
       TENON_CHECK(takeFirstOf(inlinings(best.subject)));
       TENON_CHECK(recordAll());
       TENON_CHECK(takeFirstOf(bypasses(best.subject, values)));

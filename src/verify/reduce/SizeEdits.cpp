@@ -94,7 +94,8 @@ Case withFixedShapes(Case subject, const std::optional<Names> &names) {
 bool hasSymbolicInputs(const Graph &graph) {
   return llvm::any_of(graph.inputs, [](const Declaration &input) {
     return input.kind == ValueKind::Tensor && input.shape &&
-           llvm::any_of(*input.shape, [](const auto &extent) { return std::holds_alternative<std::string>(extent); });
+           llvm::any_of(*input.shape,
+                        [](const auto &extent) { return std::holds_alternative<std::string>(extent); });
   });
 }
 

@@ -110,7 +110,8 @@ bool Symptom::recursAs(const Symptom &other) const {
   if (cause->part != other.cause->part || cause->kind != other.cause->kind)
     return false;
   auto isBlamed = [&](const std::string &node) { return llvm::is_contained(cause->nodes, node); };
-  return blamedNodes().empty() || (cause->name == other.cause->name && llvm::any_of(other.cause->nodes, isBlamed));
+  return blamedNodes().empty() ||
+         (cause->name == other.cause->name && llvm::any_of(other.cause->nodes, isBlamed));
 }
 
 Expected<Symptom> runTrial(const Verification &verification, double seconds) {
