@@ -33,6 +33,14 @@ Extents chooseSymbols(size_t count, llvm::ArrayRef<Port> ports, const CompileOpt
   return symbols;
 }
 
+Tensor seededIndices(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t seed, uint64_t entries) {
+  std::mt19937_64 engine(seed);
+  Tensor tensor(type, shape);
+  for (int64_t index = 0, size = tensor.size(); index < size; ++index)
+    tensor.setInteger(index, static_cast<int64_t>((engine() >> 33) % entries));
+  return tensor;
+}
+
 } // namespace
 
 Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t seed) {
@@ -49,7 +57,7 @@ Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t se
 }
 
 Expected<std::vector<ModelValue>> seededInputs(const Signature &signature, const CompileOptions &options,
-                                               uint64_t seed) {
+                                               uint64_t seed, llvm::ArrayRef<int64_t> tableSizes) {
   const std::vector<Port> ports = portsOf(signature.inputs);
   for (const auto &[name, shape] : options.shapes)
     if (llvm::none_of(ports, [&](const Port &input) { return givenShape(ports, input, options) == &shape; }))
@@ -68,8 +76,10 @@ Expected<std::vector<ModelValue>> seededInputs(const Signature &signature, const
     if (!checkedByteSize(input.type, shape))
       return badInput("input '{}' cannot have the shape {}", input.name, formatExtents(shape));
     inputs.push_back({input.kind});
+    const int64_t entries = input.last() < tableSizes.size() ? tableSizes[input.last()] : 0;
     for (int64_t item = 0; item < (isSequence(input.kind) ? sequenceLength : 1); ++item)
-      inputs.back().items.push_back(seededTensor(input.type, shape, seeds()));
+      inputs.back().items.push_back(entries > 2 ? seededIndices(input.type, shape, seeds(), entries)
+                                                : seededTensor(input.type, shape, seeds()));
   }
   return inputs;
 }

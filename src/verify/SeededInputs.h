@@ -15,7 +15,8 @@ Tensor seededTensor(ElementType type, llvm::ArrayRef<int64_t> shape, uint64_t se
 
 /// A symbolic dimension that `options.shapes` does not fix is 1 on an input's first axis, and otherwise 64.
 /// An optional is present. A sequence has three items, whose shape is chosen as a tensor's is.
+/// An input whose entry in `tableSizes` is above 2 has integers below that; see TableSizes.h.
 Expected<std::vector<ModelValue>> seededInputs(const Signature &signature, const CompileOptions &options,
-                                               uint64_t seed);
+                                               uint64_t seed, llvm::ArrayRef<int64_t> tableSizes = {});
 
 } // namespace tenon

@@ -5,6 +5,7 @@
 #include "driver/Graph.h"
 #include "io/ValueFile.h"
 #include "verify/SeededInputs.h"
+#include "verify/TableSizes.h"
 
 #include <llvm/Support/FileSystem.h>
 
@@ -94,11 +95,12 @@ Expected<Session> beginSession(const Arguments &arguments) {
 }
 
 /// For a session that has its signature.
-Error findInputs(const Arguments &arguments, Session &session) {
+Error findInputs(const Arguments &arguments, Session &session, llvm::ArrayRef<int64_t> tableSizes = {}) {
   session.inputPorts = portsOf(session.signature.inputs);
   session.outputPorts = portsOf(session.signature.outputs);
   if (arguments.inputs.empty())
-    session.values = TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed));
+    session.values =
+        TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed, tableSizes));
   else if (session.values.empty())
     session.values = TENON_TRY(readValues(arguments.inputs, session.inputPorts, "input"));
   if (!arguments.inputs.empty())
@@ -145,13 +147,20 @@ Expected<Session> openSession(const Arguments &arguments) {
 
 Expected<Session> describeSession(const Arguments &arguments) {
   Session session = TENON_TRY(beginSession(arguments));
+  std::vector<int64_t> tables;
   if (isArtefact(arguments.model)) {
     const ArtefactDescription description = TENON_TRY(describeArtefact(arguments.model));
     session.signature = {description.inputs, description.outputs, description.symbolNames};
+    // Verifying will say what is wrong with a source that cannot be read.
+    if (arguments.inputs.empty() && !arguments.source.empty())
+      if (const auto source = llvm::expectedToOptional(Graph::load(arguments.source, session.options)))
+        tables = tableSizes(*source);
   } else {
-    session.signature = TENON_TRY(Graph::load(arguments.model, session.options)).signature();
+    const Graph graph = TENON_TRY(Graph::load(arguments.model, session.options));
+    session.signature = graph.signature();
+    tables = tableSizes(graph);
   }
-  TENON_CHECK(findInputs(arguments, session));
+  TENON_CHECK(findInputs(arguments, session, tables));
   return session;
 }
 

@@ -19,7 +19,8 @@ struct Session {
 };
 
 Expected<Session> openSession(const Arguments &arguments);
-/// The same without `executable`, so nothing is compiled or loaded.
+/// The same without `executable`, so nothing is compiled or loaded. Seeded integers cover the tables that
+/// they index.
 Expected<Session> describeSession(const Arguments &arguments);
 
 /// Reads "[NAME=]FILE" arguments into the order of `ports`. `role` is "input" or "output".

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 namespace tenon::localise {
 
@@ -13,6 +14,11 @@ Tensor widened(const Tensor &tensor) {
   Tensor wide(ElementType::Float64, tensor.shape());
   reference::load<double>(tensor, 0, 1, wide.mutableElements<double>());
   return wide;
+}
+
+bool Bounded::hasUnbounded() const {
+  return low && high &&
+         !std::ranges::equal(low->elements<double>(), high->elements<double>(), std::not_fn(isUnbounded));
 }
 
 Tensor Bounded::lowEnd() const { return low ? *low : widened(value); }

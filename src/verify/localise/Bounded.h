@@ -17,6 +17,7 @@ struct Bounded {
   std::optional<Tensor> low, high;
 
   bool isExact() const { return !low; }
+  bool hasUnbounded() const;
   /// As float64, whether or not the tensor is exact.
   Tensor lowEnd() const;
   Tensor highEnd() const;

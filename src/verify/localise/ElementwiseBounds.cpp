@@ -163,15 +163,6 @@ void coverTurns(const BoundCall &call, Ends &ends) {
   }
 }
 
-bool hasUnbounded(const Bounded &operand) {
-  if (!operand.low || !operand.high)
-    return false;
-  for (auto [low, high] : llvm::zip(operand.low->elements<double>(), operand.high->elements<double>()))
-    if (isUnbounded(low, high))
-      return true;
-  return false;
-}
-
 void addRounding(const BoundCall &call, Ends &ends, double roundings) {
   const compare::FloatFormat format = compare::formatOf(viewOf(call.value).type);
   const double relative = roundings * format.unitRoundoff;
@@ -206,7 +197,7 @@ Expected<Bounded> boundElementwise(const BoundCall &call) {
   if (!call.hasExactOperands())
     coverTurns(call, ends);
   if (!mlir::isa<tn::SelectOp>(call.op)) {
-    if (llvm::any_of(call.operands, hasUnbounded))
+    if (llvm::any_of(call.operands, std::mem_fn(&Bounded::hasUnbounded)))
       releaseWhere(call, ends,
                    [](Range a, Range b) { return isUnbounded(a.low, a.high) || isUnbounded(b.low, b.high); });
     if (!isFloat(call.operands[0].value.type()))

@@ -129,7 +129,7 @@ Cause findFault(const OracleTrace &oracle, const Followed &followed) {
 Expected<CheckedImport> checkImport(const Graph &imported, llvm::ArrayRef<ModelValue> inputs,
                                     llvm::ArrayRef<Tensor> parts) {
   const onnx::Model model = TENON_TRY(onnx::readModel(imported.name()));
-  OracleTrace oracle;
+  OracleTrace oracle{{.isForeign = true}};
   // This stands for any output that no node gives.
   oracle.add("", nullptr, {});
   oracle.numbers.clear();

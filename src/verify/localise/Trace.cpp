@@ -8,7 +8,7 @@
 #include "verify/localise/Bounds.h"
 #include "verify/localise/Elements.h"
 
-#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/StringSet.h>
 
 #include <set>
 
@@ -157,6 +157,10 @@ private:
       }
       if (auto unary = mlir::dyn_cast<tn::UnaryOp>(op); unary && unary.getKind() == tn::UnaryKind::Round)
         quantising.insert(op->getLoc());
+      if (op->hasAttr("bf16"))
+        inBFloat16.insert_range(tn::sourceNodes(op->getLoc()));
+      if (op->getNumRegions() != 0)
+        withRegions.insert_range(tn::sourceNodes(op->getLoc()));
     });
     for (const TracedValue &user : values())
       for (const size_t operand : user.operands)
@@ -199,6 +203,19 @@ private:
     return candidates;
   }
 
+  /// A value beyond this may still be rounding, if its own arithmetic says so.
+  compare::Tolerance limitOf(const TracedValue &value, ElementType type) const {
+    auto isIn = [&](const llvm::StringSet<> &set) {
+      return llvm::any_of(value.nodes, [&](const std::string &node) { return set.contains(node); });
+    };
+    if (isIn(inBFloat16))
+      return limitFor(type, {}, InnerRounding::BFloat16);
+    // A pass keeps each rounding to 16 bits, so the limit for a whole model of such floats is too wide.
+    const bool keepsRoundings =
+        isFloat(type) && byteSizeOf(type) == 2 && !earlier.isForeign && !isIn(withRegions);
+    return limitFor(keepsRoundings ? ElementType::Float32 : type, {});
+  }
+
   /// The tensor to go on with.
   Tensor match(mlir::Value value, const Tensor &tensor, llvm::ArrayRef<int64_t> symbols) {
     const size_t number = numbers.lookup(value);
@@ -220,7 +237,7 @@ private:
                   [&](const Candidate &other) { return !earlier.values[other.number].leavesNodes; });
     if (!traced.leavesNodes || candidates.empty())
       return tensor;
-    const compare::Tolerance limit = limitFor(tensor.type(), {});
+    const compare::Tolerance limit = limitOf(traced, tensor.type());
     for (Candidate &candidate : candidates)
       candidate.comparison = compare::compare(viewOf(candidate.given), viewOf(candidate.right), limit);
     const Candidate best =
@@ -253,7 +270,8 @@ private:
       return false;
     llvm::DenseMap<mlir::Value, Bounded> known;
     const std::optional<Bounded> range = llvm::expectedToOptional(boundInNodes(value, symbols, known));
-    return range && liesWithin(right, *range);
+    // A range without ends would excuse anything, such as an overflow that the earlier form avoided.
+    return range && !range->hasUnbounded() && liesWithin(right, *range);
   }
 
   Expected<Bounded> boundInNodes(mlir::Value value, llvm::ArrayRef<int64_t> symbols,
@@ -277,7 +295,10 @@ private:
     for (auto [index, right] : llvm::enumerate(earlier.outputs)) {
       if (index >= outputs.size())
         break;
-      const compare::Tolerance limit = limitFor(right.type(), {});
+      // Where nothing has been found to differ, what is left is rounding inside the last nodes.
+      const compare::Tolerance limit = limitFor(
+          right.type(), {},
+          inBFloat16.empty() || !result.differences.empty() ? InnerRounding::None : InnerRounding::BFloat16);
       if (const auto comparison = compare::compare(viewOf(outputs[index]), viewOf(right), limit);
           !comparison.passed)
         result.wrongOutputs.push_back(
@@ -295,6 +316,8 @@ private:
   llvm::DenseMap<mlir::Value, size_t> numbers;
   llvm::DenseMap<mlir::Value, Tensor> latest;
   llvm::DenseSet<mlir::Location> quantising;
+  /// Source nodes.
+  llvm::StringSet<> inBFloat16, withRegions;
   /// For each value, whether it differs or comes from one that does.
   std::vector<bool> tainted;
   Followed result;

@@ -33,6 +33,8 @@ struct Trace {
   std::vector<TracedValue> values;
   std::vector<size_t> outputValues;
   std::vector<Tensor> outputs;
+  /// Whether another program made it, whose operators round in their own way inside.
+  bool isForeign = false;
 
   struct Computed {
     /// Keeps the addresses in the key from being used again.
