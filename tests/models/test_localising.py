@@ -38,7 +38,8 @@ def test_a_shipped_artefact_is_stepped(artefact, model):
 def test_an_artefact_is_replayed_with_its_own_options(model, tmp_path):
     tenon("compile", model, "-o", tmp_path / "model.so", "-O2", "--tile-for", "sse")
     report = tenon_json("verify", tmp_path / "model.so", "--model", model)
-    assert report["steps"] and not report["notes"]
+    assert report["steps"]
+    assert not report["notes"]
 
 
 def test_an_artefact_of_other_weights_is_not_stepped(artefact, model, tmp_path):
@@ -141,3 +142,9 @@ def test_seeded_tokens_cover_their_table(tmp_path):
     tenon("compile", tmp_path / "wrong.onnx", "-o", tmp_path / "wrong.so")
     tenon("verify", tmp_path / "wrong.so", "--model", tmp_path / "wrong.onnx")
     tenon("verify", tmp_path / "wrong.so", "--model", tmp_path / "right.onnx", status=1)
+
+
+def test_empty_outputs_are_not_called_rounding(tmp_path):
+    net = Net()
+    onnx.save(net.model(net("Relu", "x"), shape=(0, 3)), tmp_path / "model.onnx")
+    assert tenon_json("verify", tmp_path / "model.onnx", status=1)["cause"]["part"] == "outside"

@@ -42,6 +42,10 @@ public:
       return evidence.stepped->fault;
     if (diagnosis.passed || evidence.actual.empty())
       return std::nullopt;
+    if (std::ranges::all_of(diagnosis.outputs, &compare::Comparison::passed))
+      return Cause{.part = Cause::Part::Outside,
+                   .kind = Cause::Kind::Fault,
+                   .explanation = "These inputs give only empty outputs, which show nothing. Give others."};
     if (passes.suspect)
       return passes.suspect;
     if (ofImport && !agree(interpreted, evidence.expected))
