@@ -5,10 +5,12 @@ import re
 
 import onnx
 import pytest
-from harness import ROOT, TENON, tenon
+from harness import FULL, ROOT, TENON, tenon
 from planted import BREAKDOWNS, CULPRIT, FAULTS, PLANTED, count_nodes, replay, run_planted
 
 NAMES = {fault.name for fault in FAULTS + BREAKDOWNS}
+REDUCED = FAULTS if FULL else list({(fault.part, fault.kind): fault for fault in FAULTS}.values())
+"""Every fault is traced. A sampled run reduces one of each part and kind."""
 
 
 def assert_reduced(report, folder, fault, status):
@@ -28,14 +30,16 @@ def test_a_fault_is_caught_traced_and_reduced(fault, tmp_path):
     command = ["verify", fault.save_model(tmp_path / "model.onnx"), *fault.options]
     run_planted(*command, status=0)
 
-    finished = run_planted(*command, "--json", "--reduce", tmp_path / "case", fault=fault.setting, status=1)
+    reducing = ["--reduce", tmp_path / "case"] if fault in REDUCED else []
+    finished = run_planted(*command, "--json", *reducing, fault=fault.setting, status=1)
     report = json.loads(finished.stdout)
     cause = report["cause"]
     assert (cause["part"], cause["kind"]) == (fault.part, fault.kind), cause
     assert cause["name"] == fault.blamed, cause
     assert CULPRIT in cause["nodes"], cause
     assert "decoy" not in cause["nodes"], cause
-    assert_reduced(report, tmp_path / "case", fault, status=1)
+    if reducing:
+        assert_reduced(report, tmp_path / "case", fault, status=1)
 
 
 @pytest.mark.parametrize("fault", BREAKDOWNS, ids=lambda fault: fault.name)
