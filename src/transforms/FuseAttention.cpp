@@ -162,6 +162,20 @@ Operation *readMask(mlir::OpOperand &operand) {
   return operand.get().getDefiningOp();
 }
 
+/// A division of each score would take a tenth of the kernel's time.
+void multiplyByReciprocal(Operation *op) {
+  auto binary = mlir::dyn_cast<BinaryOp>(op);
+  if (!binary || binary.getKind() != BinaryKind::Div || !mlirElementOf(binary).isF32())
+    return;
+  const Value divisor = binary.getRhs();
+  const double reciprocal = 1 / scalarValue(divisor).value_or(HUGE_VAL);
+  if (!std::isnormal(static_cast<float>(reciprocal)))
+    return;
+  binary.setKind(BinaryKind::Mul);
+  binary.getRhsMutable().assign(Builder(op).scalar(ElementType::Float32, reciprocal));
+  eraseIfDead(divisor.getDefiningOp());
+}
+
 std::array<Value, 3> operandsOf(Attention &attention) {
   return {attention.scores.getLhs(), attention.scores.getRhs(), attention.weighted.getRhs()};
 }
@@ -178,6 +192,7 @@ llvm::SmallVector<Value> ownSourcesOf(Attention &attention) {
 
 void fuse(Attention attention) {
   mergeProjections(ownSourcesOf(attention));
+  llvm::for_each(attention.operations, multiplyByReciprocal);
   Group group = attention.operations;
   for (Operation *op : attention.operations)
     if (op->hasTrait<Elementwise>())

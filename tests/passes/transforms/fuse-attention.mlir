@@ -14,6 +14,8 @@
 // CHECK: %[[ALL:.*]] = tn.binary add {{.*}} -> tensor<1x5x12xf32>
 // CHECK-NEXT: tn.fused %[[ALL]], %arg1 :
 // CHECK-COUNT-3: tn.slice
+// CHECK: tn.constant dense<2.500000e-01>
+// CHECK-NEXT: tn.binary mul {{.*}} loc("scale")
 // CHECK: tn.softmax {{.*}} loc("softmax")
 // CHECK-NEXT: tn.matmul {{.*}} loc("mix")
 // CHECK-NEXT: tn.transpose {{.*}} loc("join")

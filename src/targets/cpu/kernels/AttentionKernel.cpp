@@ -5,6 +5,7 @@
 // Each query keeps its greatest score so far, and the sums of its weights and weighted values relative to
 // that score. A block with a greater score scales the sums down.
 
+#include "targets/cpu/code/Interleave.h"
 #include "targets/cpu/code/Math.h"
 #include "targets/cpu/kernels/LayerKernels.h"
 
@@ -20,6 +21,8 @@ constexpr int64_t enoughTasks = 8;
 constexpr int64_t maxKeys = 144;
 /// A panel of queries is this many vectors.
 constexpr int64_t panelVectors = 2;
+/// The exponentials that are in progress at once.
+constexpr int64_t chains = 4;
 
 int64_t roundUp(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
 
@@ -64,7 +67,7 @@ public:
     queries = floats(queriesPerTask * keyStride);
     keys = floats(keysPerBlock * keyStride);
     values = floats(keysPerBlock * valueStride);
-    scores = floats(keysPerBlock * panelVectors * lanes);
+    scores = floats((keysPerBlock * panelVectors + chains) * lanes);
     peaks = floats(queriesPerTask);
     totals = floats(queriesPerTask);
     sums = floats(queriesPerTask * valueStride);
@@ -87,7 +90,7 @@ private:
   struct Panel {
     Int firstVector;
     int64_t vectors;
-    Lanes active;
+    Lanes ofLast;
   };
 
   Vec filled(double number) { return Vec::filled(code, code.getF32Type(), lanes, number); }
@@ -163,11 +166,18 @@ private:
     clear(keys + ownKeys * keyStride, (ceilDiv(ownKeys, tileRows) * tileRows - ownKeys) * keyStride);
     copyRight(attention.weighted, attention.weighted.getTransposeRhs(), valueSize, values);
 
-    const Int panels = ownQueries / (panelVectors * lanes);
+    const int64_t width = panelVectors * lanes;
+    const Int panels = ownQueries / width, rest = ownQueries % width;
     code.loop(0, panels, [&](const Int &panel) { addPanel({panel * panelVectors, panelVectors, {lanes}}); });
-    if (!queryCount.isStatic() || queryCount.value() % (panelVectors * lanes) != 0)
-      code.loop(panels * panelVectors, ceilDiv(ownQueries, lanes), [&](const Int &vector) {
-        addPanel({vector, 1, {lanes, less(code.laneNumbers(lanes), queriesIn(vector))}});
+    // Only a head's last task has a rest.
+    const Int lastRest = code.dim(queryCount) % width;
+    for (const int64_t vectors : {int64_t{1}, panelVectors})
+      code.when(equal(ceilDiv(lastRest, lanes), vectors), [&] {
+        code.when(less(0, rest), [&] {
+          addPanel({panels * panelVectors,
+                    vectors,
+                    {lanes, less(code.laneNumbers(lanes), rest - (vectors - 1) * lanes)}});
+        });
       });
   }
 
@@ -210,7 +220,8 @@ private:
         elements.provide(attention.scores, [&](const Coordinates &, const Lanes &) { return load(place); });
         at.end()[-2] = {firstQuery + (panel.firstVector + vector) * lanes, 1};
         at.back() = {firstKey + key};
-        const Vec score = elements.at(attention.softmax.getInput(), at, panel.active);
+        const Vec score = elements.at(attention.softmax.getInput(), at,
+                                      vector == panel.vectors - 1 ? panel.ofLast : Lanes{lanes});
         code.store(place, score, {lanes});
         // A NaN is passed over here, but reaches the total.
         const Vec peak = score.with(greatest[vector]);
@@ -228,15 +239,21 @@ private:
       const Vec peak(code, each);
       bases.push_back(select(peak.equals(-HUGE_VAL), filled(0), peak));
     }
-    const Values added =
-        code.loop(0, ownKeys, Values(panel.vectors, filled(0)), [&](const Int &key, Values total) {
-          for (int64_t vector = 0; vector < panel.vectors; ++vector) {
-            const Vec weight = math::boundedExp(load(scoreAt(panel, key, vector)) - bases[vector]);
-            code.store(scoreAt(panel, key, vector), weight, {lanes});
-            total[vector] = weight + weight.with(total[vector]);
-          }
-          return total;
-        });
+    for (int64_t spare = 0; spare < chains - 1; ++spare)
+      code.store(scoreAt(panel, ownKeys, spare), filled(-HUGE_VAL), {lanes});
+    auto addRound = [&](const Int &round, Values total) {
+      interleave(code, chains, [&](int64_t chain) {
+        const Pointer place = scores + (round * chains + chain) * lanes;
+        const Vec weight = math::boundedExp(load(place) - bases[chain % panel.vectors]);
+        code.store(place, weight, {lanes});
+        total[chain] = weight + weight.with(total[chain]);
+      });
+      return total;
+    };
+    Values added =
+        code.loop(0, ceilDiv(ownKeys * panel.vectors, chains), Values(chains, filled(0)), addRound);
+    for (int64_t chain = panel.vectors; chain < chains; ++chain)
+      added[chain % panel.vectors] = Vec(code, added[chain]) + Vec(code, added[chain % panel.vectors]);
     Values decays;
     for (int64_t vector = 0; vector < panel.vectors; ++vector) {
       const Int offset = (panel.firstVector + vector) * lanes;

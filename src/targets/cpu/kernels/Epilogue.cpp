@@ -1,7 +1,11 @@
+#include "targets/cpu/code/Interleave.h"
 #include "targets/cpu/kernels/Product.h"
 
 namespace tenon::cpu {
 namespace {
+
+/// More would not fit in 16 registers.
+constexpr int64_t interleavedColumns = 4;
 
 /// Whether the epilogue is short enough to repeat for each accumulator.
 bool isShort(tn::FusedOp op) {
@@ -41,8 +45,10 @@ void emitEpilogue(Kernel &kernel, Value anchor, const Values &accumulators, int6
   for (int64_t index = 0; index < count; ++index)
     code.store(copy + index * lanes.count, accumulators[index], lanes);
   code.loop(0, count / columns, [&](const Int &row) {
-    for (int64_t column = 0; column < columns; ++column)
-      finish(row, column, code.load(copy + (row * columns + column) * lanes.count, lanes));
+    for (int64_t first = 0; first < columns; first += interleavedColumns)
+      interleave(code, std::min(columns - first, interleavedColumns), [&](int64_t piece) {
+        finish(row, first + piece, code.load(copy + (row * columns + first + piece) * lanes.count, lanes));
+      });
   });
 }
 
