@@ -106,7 +106,10 @@ TEST_P(Attention, OfAnySizeAndMask) {
 }
 
 TEST_P(Attention, OfOneQuery) {
-  forAll(3, [](Trial &trial) { drawAttention(trial, {1, trial.extent(1, 400), 16, 32, drawMask(trial)}); });
+  forAll(3, [](Trial &trial) {
+    drawAttention(trial, {trial.extent(1, 1), trial.extent(1, 400), trial.random.between(1, 40),
+                          trial.random.between(1, 40), drawMask(trial)});
+  });
 }
 
 TEST_P(Attention, OfSeveralBlocksAndScoresThatWouldOverflow) {

@@ -43,6 +43,15 @@ Vec expOfRest(const Vec &x, const Vec &n) {
   return polynomial(r, {0.00138144667, 0.00836878043, 0.0416683942, 0.166665201, 0.499999934, 1, 1});
 }
 
+/// exp(x) * 2^shift, which must not overflow. Results below 2^-126 may be zero.
+Vec scaledExp(const Vec &x, int shift) {
+  // At this bound the biased exponent is 0, and so is the result.
+  const Vec bounded = maximum(x, x.like(-(exponentBias + shift) * std::numbers::ln2));
+  const Vec rounder = x.like(integerRounder + exponentBias + shift);
+  const Vec shifted = multiplyAdd(bounded, x.like(std::numbers::log2e), rounder);
+  return expOfRest(bounded, shifted - rounder) * fromBits(bitsOf(shifted) << fractionBits);
+}
+
 Vec withSignOf(const Vec &magnitude, const Vec &sign) {
   return magnitude.with(mlir::LLVM::CopySignOp::create(magnitude.code(), magnitude, sign));
 }
@@ -132,13 +141,7 @@ Vec exp(const Vec &x) {
   return select(vanishes, x.like(0), power * powerOfTwo(half) * powerOfTwo(exponent - half));
 }
 
-Vec boundedExp(const Vec &x) {
-  // At this bound the biased exponent is 0, and so is the result.
-  const Vec bounded = maximum(x, x.like(-88));
-  const Vec rounder = x.like(integerRounder + exponentBias);
-  const Vec shifted = multiplyAdd(bounded, x.like(std::numbers::log2e), rounder);
-  return expOfRest(bounded, shifted - rounder) * fromBits(bitsOf(shifted) << fractionBits);
-}
+Vec boundedExp(const Vec &x) { return scaledExp(x, 0); }
 
 Vec log(const Vec &x) {
   if (!x.element().isF32())
@@ -169,8 +172,11 @@ Vec tanh(const Vec &x) {
 }
 
 Vec sigmoid(const Vec &x) {
-  const Vec decay = exp(-abs(x));
-  return select(x < 0, decay, x.like(1)) / (decay + 1);
+  // In float32 both terms are scaled up, so that only the quotient can be subnormal.
+  constexpr int shift = 32;
+  const Vec decay = x.element().isF32() ? scaledExp(-abs(x), shift) : exp(-abs(x));
+  const Vec one = x.like(x.element().isF32() ? int64_t{1} << shift : 1);
+  return select(x < 0, decay, one) / (decay + one);
 }
 
 Vec erf(const Vec &x) {

@@ -9,8 +9,6 @@
 #include "targets/cpu/code/Math.h"
 #include "targets/cpu/kernels/LayerKernels.h"
 
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
-
 namespace tenon::cpu {
 namespace {
 
@@ -29,24 +27,6 @@ int64_t roundUp(int64_t count, int64_t unit) { return (count + unit - 1) / unit 
 /// The least multiple of `unit` that cuts `total` into as few pieces as `limit` does.
 int64_t evenPiece(const Dim &total, int64_t limit, int64_t unit) {
   return roundUp(total.isStatic() ? ceilDiv(total, ceilDiv(total, limit)).value() : limit, unit);
-}
-
-/// Transposes a square of vectors by swapping ever smaller blocks.
-void transposeSquare(Code &code, Values &rows) {
-  const int64_t size = std::ssize(rows);
-  for (int64_t block = size / 2; block > 0; block /= 2) {
-    Extents upper, lower;
-    for (int64_t lane = 0; lane < size; ++lane) {
-      upper.push_back((lane & block) != 0 ? size + lane - block : lane);
-      lower.push_back(upper.back() + block);
-    }
-    for (int64_t row = 0; row < size; ++row)
-      if ((row & block) == 0) {
-        const Value first = rows[row], second = rows[row + block];
-        rows[row] = mlir::vector::ShuffleOp::create(code, first, second, upper);
-        rows[row + block] = mlir::vector::ShuffleOp::create(code, first, second, lower);
-      }
-  }
 }
 
 class AttentionKernel {
@@ -106,34 +86,44 @@ private:
     return at;
   }
 
-  /// Copies `count` rows of a matrix of `source`, from the one at `at` on, or columns if `transposed`.
-  void copyRows(Value source, const Coordinates &at, bool transposed, const Int &count, int64_t size,
-                const Pointer &to) {
+  /// Rows of a matrix of `source`, from the one at `first` on, or its columns if `transposed`.
+  struct Rows {
+    Value source;
+    Coordinates first;
+    bool transposed;
+    int64_t size;
+  };
+
+  Rows blockOf(tn::MatMulOp matmul) {
+    Coordinates at = rowIn(matmul, 0);
+    at.end()[-2] = {firstKey};
+    const bool areKeys = matmul == attention.scores;
+    return {matmul.getRhs(), at, matmul.getTransposeRhs() != areKeys, areKeys ? keySize : valueSize};
+  }
+
+  /// One vector of a row. Lanes past its end are zero.
+  Vec partOf(const Rows &rows, const Int &row, int64_t start) {
+    Coordinates at = rows.first;
+    at.end()[-2] = at.end()[-2] + row;
+    at.back() = {start, 1};
+    if (rows.transposed)
+      std::swap(at.end()[-2], at.back());
+    const Vec part = elements.at(rows.source, at, code.partialLanes(rows.size - start, lanes));
+    return part.lanes() == lanes
+               ? part
+               : select(less(code.laneNumbers(lanes), part.lanes()), part.slice(0, lanes), filled(0));
+  }
+
+  void copyRows(const Rows &rows, const Int &count, const Pointer &to) {
     code.loop(0, count, [&](const Int &row) {
-      code.loopInVectors(size, lanes, {}, [&](const Int &start, const Lanes &active, const Values &) {
-        Coordinates from = at;
-        from.end()[-2] = at.end()[-2] + row;
-        from.back() = {start, 1};
-        if (transposed)
-          std::swap(from.end()[-2], from.back());
-        code.store(to + row * roundUp(size, lanes) + start, elements.at(source, from, active), active);
-        return Values();
-      });
+      for (int64_t start = 0; start < rows.size; start += lanes)
+        code.store(to + row * roundUp(rows.size, lanes) + start, partOf(rows, row, start), {lanes});
     });
   }
 
   void clear(const Pointer &start, const Int &floats) {
     code.loop(0, floats / lanes,
               [&](const Int &index) { code.store(start + index * lanes, filled(0), {lanes}); });
-  }
-
-  void transpose(const Pointer &from, int64_t fromStride, const Pointer &to, int64_t toStride) {
-    Values square;
-    for (int64_t row = 0; row < lanes; ++row)
-      square.push_back(load(from + row * fromStride));
-    transposeSquare(code, square);
-    for (int64_t row = 0; row < lanes; ++row)
-      code.store(to + row * toStride, square[row], {lanes});
   }
 
   Int queriesIn(const Int &vector) { return min(ownQueries - vector * lanes, lanes); }
@@ -143,11 +133,12 @@ private:
 
   void begin(const Int &vector) {
     const Int count = queriesIn(vector);
-    copyRows(attention.scores.getLhs(), rowIn(attention.scores, vector * lanes), false, count, keySize,
+    copyRows({attention.scores.getLhs(), rowIn(attention.scores, vector * lanes), false, keySize}, count,
              staging);
     clear(staging + count * keyStride, (Int(lanes) - count) * keyStride);
     code.loop(0, keyStride / lanes, [&](const Int &part) {
-      transpose(staging + part * lanes, keyStride, queriesOf(vector) + part * (lanes * lanes), lanes);
+      transposeSquare(code, lanes, staging + part * lanes, keyStride,
+                      queriesOf(vector) + part * (lanes * lanes), lanes);
     });
     code.store(peaks + vector * lanes, filled(-HUGE_VAL), {lanes});
     code.store(totals + vector * lanes, filled(0), {lanes});
@@ -157,15 +148,44 @@ private:
   void addBlock(const Int &block) {
     firstKey = block * keysPerBlock;
     ownKeys = min(code.dim(keyCount) - firstKey, keysPerBlock);
-    auto copyRight = [&](tn::MatMulOp matmul, bool transposed, int64_t size, const Pointer &to) {
-      Coordinates at = rowIn(matmul, 0);
-      at.end()[-2] = {firstKey};
-      copyRows(matmul.getRhs(), at, transposed, ownKeys, size, to);
-    };
-    copyRight(attention.scores, !attention.scores.getTransposeRhs(), keySize, keys);
-    clear(keys + ownKeys * keyStride, (ceilDiv(ownKeys, tileRows) * tileRows - ownKeys) * keyStride);
-    copyRight(attention.weighted, attention.weighted.getTransposeRhs(), valueSize, values);
+    const Bool isAlone = equal(code.dim(queryCount), 1);
+    code.when(isAlone, [&] { addBlockToOneQuery(); });
+    code.when(!isAlone, [&] { addBlockToPanels(); });
+  }
 
+  /// One query, as in decoding, would fill one lane. So its products have the lanes along the head instead,
+  /// and read the keys and values in place. The query is still in `staging`.
+  void addBlockToOneQuery() {
+    const Panel panel{0, 1, {lanes, less(code.laneNumbers(lanes), 1)}};
+    const Rows keyRows = blockOf(attention.scores), valueRows = blockOf(attention.weighted);
+    code.loop(0, ownKeys, [&](const Int &key) {
+      Vec sum = filled(0);
+      for (int64_t start = 0; start < keySize; start += lanes)
+        sum = multiplyAdd(partOf(keyRows, key, start), load(staging + start), sum);
+      while (sum.lanes() > 1)
+        sum = sum.slice(0, sum.lanes() / 2) + sum.slice(sum.lanes() / 2, sum.lanes() / 2);
+      code.store(scoreAt(panel, key, 0), Vec::repeated(code, sum.lane(0), lanes), {lanes});
+    });
+    const Vec decay =
+        Vec::repeated(code, Vec(code, exponentiate(panel, adjustScores(panel))[0]).lane(0), lanes);
+    const Values added =
+        code.loop(0, ownKeys, Values(valueStride / lanes, filled(0)), [&](const Int &key, Values parts) {
+          const Vec weight(code, code.load(scoreAt(panel, key, 0), {lanes}, 0));
+          for (int64_t part = 0; part < std::ssize(parts); ++part)
+            parts[part] = multiplyAdd(weight, partOf(valueRows, key, part * lanes), weight.with(parts[part]));
+          return parts;
+        });
+    for (int64_t part = 0; part < std::ssize(added); ++part) {
+      const Pointer place = sums + part * (lanes * lanes);
+      const Vec earlier(code, code.load(place, {lanes}, lanes));
+      code.store(place, multiplyAdd(earlier, decay, decay.with(added[part])), {lanes}, lanes);
+    }
+  }
+
+  void addBlockToPanels() {
+    copyRows(blockOf(attention.scores), ownKeys, keys);
+    clear(keys + ownKeys * keyStride, (ceilDiv(ownKeys, tileRows) * tileRows - ownKeys) * keyStride);
+    copyRows(blockOf(attention.weighted), ownKeys, values);
     const int64_t width = panelVectors * lanes;
     const Int panels = ownQueries / width, rest = ownQueries % width;
     code.loop(0, panels, [&](const Int &panel) { addPanel({panel * panelVectors, panelVectors, {lanes}}); });
@@ -284,7 +304,8 @@ private:
 
   void finish(const Int &vector) {
     code.loop(0, valueStride / lanes, [&](const Int &part) {
-      transpose(sumsOf(vector) + part * (lanes * lanes), lanes, staging + part * lanes, valueStride);
+      transposeSquare(code, lanes, sumsOf(vector) + part * (lanes * lanes), lanes, staging + part * lanes,
+                      valueStride);
     });
     code.loop(0, queriesIn(vector), [&](const Int &row) {
       const Int query = vector * lanes + row;

@@ -2,6 +2,8 @@
 
 #include "ir/Constants.h"
 
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
 namespace tenon::cpu {
 namespace {
 
@@ -88,6 +90,29 @@ Values OuterProducts::addTo(Code &code, const Values &sums, const Int &depth) co
     });
   });
   return code.loop(rounds * unrolled, depth, most, step);
+}
+
+void transposeSquare(Code &code, int64_t lanes, const Pointer &from, int64_t fromStride, const Pointer &to,
+                     int64_t toStride) {
+  Values rows;
+  for (int64_t row = 0; row < lanes; ++row)
+    rows.push_back(code.load(from + row * fromStride, {lanes}));
+  // Swaps ever smaller blocks across the diagonal.
+  for (int64_t block = lanes / 2; block > 0; block /= 2) {
+    Extents upper, lower;
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      upper.push_back((lane & block) != 0 ? lanes + lane - block : lane);
+      lower.push_back(upper.back() + block);
+    }
+    for (int64_t row = 0; row < lanes; ++row)
+      if ((row & block) == 0) {
+        const Value first = rows[row], second = rows[row + block];
+        rows[row] = mlir::vector::ShuffleOp::create(code, first, second, upper);
+        rows[row + block] = mlir::vector::ShuffleOp::create(code, first, second, lower);
+      }
+  }
+  for (int64_t row = 0; row < lanes; ++row)
+    code.store(to + row * toStride, rows[row], {lanes});
 }
 
 int64_t rowsBesideTwoVectors(const VectorUnit &unit) {

@@ -25,6 +25,10 @@ struct OuterProducts {
   Values addTo(Code &code, const Values &sums, const Int &depth) const;
 };
 
+/// Copies `lanes` vectors as their transpose.
+void transposeSquare(Code &code, int64_t lanes, const Pointer &from, int64_t fromStride, const Pointer &to,
+                     int64_t toStride);
+
 /// The most rows that fit in the registers beside two vectors.
 int64_t rowsBesideTwoVectors(const VectorUnit &unit);
 
