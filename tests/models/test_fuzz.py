@@ -123,7 +123,7 @@ def test_onnx_runtime_can_be_the_judge(tmp_path):
 
 def test_a_hang_is_a_finding_and_the_run_goes_on(tmp_path):
     report = tenon_json(
-        "fuzz", "--focus", "attention", "--count", 2, "--timeout", 0.001, "-o", tmp_path, status=1
+        "fuzz", "--focus", "attention", "--count", 2, "--timeout", 0.02, "-o", tmp_path, status=1
     )
     assert report["findings"] == 2
     assert [group["cause"].split()[:2] for group in report["groups"]] == [["timed", "out"]]

@@ -57,9 +57,9 @@ public:
 
   /// An error is a problem with the machine, and says nothing about the graph.
   Error take(int64_t graph) {
-    restartTimer(settings.timeout);
     Result result{.graph = graph, .verdict = {Verdict::Kind::Finding}};
     TENON_CHECK(note(result));
+    restartTimer(settings.timeout);
     Expected<Drawn> drawn = drawGraph(settings.seed, graph, settings.focus, probe);
     if (!drawn) {
       result.verdict = breakdown(drawn.takeError());
