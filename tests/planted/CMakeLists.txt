@@ -19,7 +19,7 @@ endfunction()
 
 tenon_plant(TenonOnnx import/onnx Node.cpp)
 tenon_plant(TenonTransforms transforms
-  BlockLayout.cpp Decompose.cpp FoldBatchNorm.cpp FoldConstants.cpp Fuse.cpp SeparatePadding.cpp Simplify.cpp
+  BlockLayout.cpp Decompose.cpp FoldBatchNorm.cpp FoldConstants.cpp Outline.cpp SeparatePadding.cpp Simplify.cpp
   WidenNarrowFloats.cpp)
 tenon_plant(TenonCpu targets/cpu
   ArenaPlan.cpp EntryPoints.cpp Schedule.cpp code/Cast.cpp code/Math.cpp kernels/DepthwiseKernel.cpp
