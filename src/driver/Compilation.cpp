@@ -102,8 +102,9 @@ Error compileFile(const std::string &modelPath, const std::string &outputPath,
 Error checkOptions(const CompileOptions &options) {
   if (options.target != "cpu" && options.target != "reference")
     return badInput("unknown target '{}'; choose cpu or reference", options.target);
-  if (options.precision != "fp32")
-    return badInput("the {} target has no precision '{}'; choose fp32", options.target, options.precision);
+  if (options.precision != "fp32" && (options.precision != "bf16" || options.target != "cpu"))
+    return badInput("the {} target has no precision '{}'; choose {}", options.target, options.precision,
+                    options.target == "cpu" ? "fp32 or bf16" : "fp32");
   if (options.optimisationLevel < 0 || options.optimisationLevel > highestLevel)
     return badInput("there is no -O{}; choose -O0 to -O{}", options.optimisationLevel, highestLevel);
   return createTarget(options).takeError();
@@ -113,7 +114,8 @@ Expected<std::unique_ptr<Target>> createTarget(const CompileOptions &options) {
   cpu::Machine machine = TENON_TRY(cpu::Machine::named(options.cpu));
   if (!options.tileFor.empty())
     machine.vectors = TENON_TRY(cpu::VectorUnit::named(options.tileFor));
-  return cpu::createCpuTarget(std::move(machine), options.optimisationLevel);
+  return cpu::createCpuTarget(std::move(machine),
+                              {options.optimisationLevel, options.winograd, options.precision == "bf16"});
 }
 
 std::vector<std::string> declinedOperations(const Graph &graph, const Target &target) {

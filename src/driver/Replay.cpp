@@ -91,6 +91,7 @@ Json describeReplay(const Replay &replay) {
   for (const InnerRounding rounding : replay.roundings)
     roundings.push_back(nameOf(rounding));
   return {{"cpu", replay.options.cpu},
+          {"winograd", replay.options.winograd},
           {"shapes", replay.options.shapes},
           {"fingerprint", replay.fingerprint},
           {"inner_rounding", roundings}};
@@ -105,7 +106,8 @@ std::optional<Replay> recordedReplay(const std::string &metadata) {
                  .precision = textOf(member(all, "precision")),
                  .cpu = textOf(member(record, "cpu")),
                  .tileFor = textOf(member(firstPartition(all), "vectors")),
-                 .optimisationLevel = level.get<int>()},
+                 .optimisationLevel = level.get<int>(),
+                 .winograd = member(record, "winograd") != false},
                 textOf(member(record, "fingerprint"))};
   for (const auto &[name, shape] : member(record, "shapes").items()) {
     if (!shape.is_array() ||

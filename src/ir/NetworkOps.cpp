@@ -48,11 +48,20 @@ Error checkVector(std::string_view what, mlir::Value vector, mlir::Value input, 
   return Error::success();
 }
 
+Error checkFactors(mlir::Value input, mlir::Value weights, bool bf16) {
+  if (!bf16)
+    return checkSameElements(input, weights);
+  if (!mlirElementOf(input).isBF16() || !mlirElementOf(weights).isF32())
+    return badInput("`bf16` multiplies bfloat16 by float32, not {} by {}", describe(input),
+                    describe(weights));
+  return Error::success();
+}
+
 } // namespace
 
 Expected<mlir::RankedTensorType> ConvOp::inferType() {
   TENON_CHECK(checkNumeric(getInput()));
-  TENON_CHECK(checkSameElements(getInput(), getWeights()));
+  TENON_CHECK(checkFactors(getInput(), getWeights(), getBf16()));
   const int64_t extraAxes = rankOf(getInput()) - rankOf(getWeights());
   if (!getWeights().getType().hasStaticShape() || rankOf(getWeights()) < 3 || extraAxes < 0 ||
       extraAxes > 1 || (extraAxes == 1 && inputBlock() < 1))
@@ -66,7 +75,7 @@ Expected<mlir::RankedTensorType> ConvOp::inferType() {
     return badInput("the weights {} in {} group(s) need {} input channels, but the input is {}",
                     describe(getWeights()), groupCount(), inputChannels(), describe(getInput()));
   if (getBias())
-    TENON_CHECK(checkVector("bias", getBias(), getInput(), outputChannels()));
+    TENON_CHECK(checkVector("bias", getBias(), getWeights(), outputChannels()));
   TENON_CHECK(slideWindow(
       {window(), getStrides(), getDilations(), getPadLow().getValues(), getPadHigh().getValues()}, shape));
   shape[1] = outputChannels();
@@ -74,7 +83,7 @@ Expected<mlir::RankedTensorType> ConvOp::inferType() {
     shape[1] = ceilDiv(shape[1], block);
     shape.emplace_back(block);
   }
-  return checkedTensorType(shape, mlirElementOf(getInput()));
+  return checkedTensorType(shape, mlirElementOf(getWeights()));
 }
 
 Expected<mlir::RankedTensorType> PoolOp::inferType() {
@@ -88,7 +97,7 @@ Expected<mlir::RankedTensorType> PoolOp::inferType() {
 
 Expected<mlir::RankedTensorType> MatMulOp::inferType() {
   TENON_CHECK(checkNumeric(getLhs()));
-  TENON_CHECK(checkSameElements(getLhs(), getRhs()));
+  TENON_CHECK(checkFactors(getLhs(), getRhs(), getBf16()));
   Shape shape = shapeOf(getLhs());
   Shape right = shapeOf(getRhs());
   const size_t rank = shape.size();
@@ -108,7 +117,7 @@ Expected<mlir::RankedTensorType> MatMulOp::inferType() {
       return mismatch();
     shape[axis] = *extent;
   }
-  return checkedTensorType(shape, mlirElementOf(getLhs()));
+  return checkedTensorType(shape, mlirElementOf(getRhs()));
 }
 
 Expected<mlir::RankedTensorType> ReduceOp::inferType() {

@@ -86,9 +86,22 @@ void convolve(tn::ConvOp op, const Call &call, const Tensor &plainInput, const W
   }
 }
 
+/// The operands of a product, with the weights rounded if it multiplies in bfloat16.
+std::vector<Tensor> factorsOf(const Call &call, bool bf16) {
+  std::vector<Tensor> operands = call.operands.vec();
+  if (bf16) {
+    operands[1] = Tensor(ElementType::BFloat16, operands[1].shape());
+    std::vector<double> weights = loadAll<double>(call.operands[1]);
+    store<double>(operands[1], 0, 1, weights);
+  }
+  return operands;
+}
+
 } // namespace
 
-Tensor compute(tn::MatMulOp op, const Call &call) {
+Tensor compute(tn::MatMulOp op, const Call &given) {
+  const std::vector<Tensor> operands = factorsOf(given, op.getBf16());
+  const Call call{operands, given.symbols, given.resultType, given.resultShape};
   Tensor result = call.newResult();
   if (result.size() == 0)
     return result;
@@ -105,7 +118,9 @@ Tensor compute(tn::MatMulOp op, const Call &call) {
   return result;
 }
 
-Tensor compute(tn::ConvOp op, const Call &call) {
+Tensor compute(tn::ConvOp op, const Call &given) {
+  const std::vector<Tensor> operands = factorsOf(given, op.getBf16());
+  const Call call{operands, given.symbols, given.resultType, given.resultShape};
   if (elementCount(call.resultShape) == 0)
     return call.newResult();
   const Tensor input =

@@ -1,8 +1,7 @@
 tenon_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Tenon)
 
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tenon_library(TenonTransforms
-  SOURCES ${generated} BlockLayout.cpp Decompose.cpp FoldBatchNorm.cpp FoldConstants.cpp Fuse.cpp Rewriting.cpp
-    SeparatePadding.cpp Simplify.cpp WidenNarrowFloats.cpp
-    FuseAttention.cpp FuseRecurrence.cpp FuseRows.cpp MergeProjections.cpp Outline.cpp
+  SOURCES ${generated} ${sources}
   LINK TenonIR TenonReference
   PRECOMPILE Rewriting.h <mlir/Pass/Pass.h>)

@@ -84,7 +84,7 @@ Tensor scaleFilters(const Tensor &weights, llvm::ArrayRef<double> scale) {
 
 Value foldIntoConv(Builder &builder, ChannelAffine affine) {
   auto conv = affine.input.getDefiningOp<ConvOp>();
-  if (!conv || !conv->hasOneUse() || conv.getOutputBlock() != 0 ||
+  if (!conv || !conv->hasOneUse() || conv.getOutputBlock() != 0 || conv.getBf16() ||
       elementTypeOf(conv) != ElementType::Float32 || !isConstant(conv.getWeights()) ||
       (conv.getBias() && !isConstant(conv.getBias())))
     return {};

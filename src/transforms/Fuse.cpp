@@ -2,6 +2,7 @@
 // the element-wise operations that follow it. What remains forms trees of cheap operations, each of
 // which is computed element by element from its root.
 
+#include "transforms/Algorithms.h"
 #include "transforms/Outline.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
@@ -39,8 +40,8 @@ public:
   std::vector<Group> run(mlir::Block &block, bool merge) {
     std::vector<Group> groups;
     for (Operation &op : block)
-      if (merge && isAnchor(&op))
-        groups.push_back(claim(withEpilogue(&op)));
+      if (merge && isAnchor(&op) && !claimed.contains(&op))
+        groups.push_back(claim(withPool(withEpilogue(&op))));
     for (Group &group : groups)
       if (mlir::isa<ReduceOp>(group.front()))
         group = claim(withProducers(group, group.front()));
@@ -76,6 +77,18 @@ private:
         best = group;
     }
     return best;
+  }
+
+  /// The epilogue is then repeated for each pixel of a tile, so it must be short.
+  static Group withPool(Group group) {
+    constexpr size_t maxBeforePool = 4;
+    auto conv = mlir::dyn_cast<ConvOp>(group.front());
+    if (!conv || group.size() > maxBeforePool || !group.back()->hasOneUse())
+      return group;
+    if (Operation *user = *group.back()->user_begin();
+        user->getBlock() == conv->getBlock() && poolsWinogradTiles(conv, user))
+      group.push_back(user);
+    return group;
   }
 
   /// Whether computing `producer` where `user` reads it does no more arithmetic than storing it would.

@@ -29,8 +29,16 @@ def BlockLayout : Tn_Pass<"tn-block-layout"> {
   let options = [Option<"block", "block", "int64_t", "8", "Channels in a block">];
 }
 
+def UseBf16 : Tn_Pass<"tn-use-bf16"> {
+  let summary = "Multiplies in bfloat16 in the dense layers that have constant weights";
+}
+
+def ChooseWinograd : Tn_Pass<"tn-choose-winograd"> {
+  let summary = "Marks the blocked convolutions that are faster by Winograd's algorithm";
+}
+
 def SeparatePadding : Tn_Pass<"tn-separate-padding"> {
-  let summary = "Pads the inputs of all but blocked depthwise convolutions with `tn.pad`";
+  let summary = "Pads the inputs of direct, dense convolutions with `tn.pad`";
 }
 
 def FuseAttention : Tn_Pass<"tn-fuse-attention"> {

@@ -17,7 +17,7 @@ using mlir::Value;
 
 Value separate(Builder &builder, mlir::Operation *op) {
   auto conv = mlir::dyn_cast<ConvOp>(op);
-  if (!conv || conv.isBlockedDepthwise() || !conv.hasPadding())
+  if (!conv || conv.isBlockedDepthwise() || conv.getWinograd() != 0 || !conv.hasPadding())
     return {};
   auto onSpatialAxes = [&](DimsAttr pads) {
     Shape all(rankOf(conv.getInput()), 0);
@@ -25,11 +25,13 @@ Value separate(Builder &builder, mlir::Operation *op) {
     return builder.dims(all);
   };
   const PadKind kind = planted("edge-padding", op) ? PadKind::Edge : PadKind::Constant;
-  const Value padded = builder.make<PadOp>(kind, conv.getInput(), builder.scalar(elementTypeOf(conv), 0),
-                                           onSpatialAxes(conv.getPadLow()), onSpatialAxes(conv.getPadHigh()));
+  const Value padded =
+      builder.make<PadOp>(kind, conv.getInput(), builder.scalar(elementTypeOf(conv.getInput()), 0),
+                          onSpatialAxes(conv.getPadLow()), onSpatialAxes(conv.getPadHigh()));
   const DimsAttr none = builder.dims(Shape(conv.window().size(), 0));
   return builder.make<ConvOp>(padded, conv.getWeights(), conv.getBias(), conv.getStrides(),
-                              conv.getDilations(), none, none, conv.getGroups(), conv.getOutputBlock());
+                              conv.getDilations(), none, none, conv.getGroups(), conv.getOutputBlock(), 0,
+                              conv.getBf16());
 }
 
 struct SeparatePadding : impl::SeparatePaddingBase<SeparatePadding> {

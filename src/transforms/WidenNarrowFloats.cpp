@@ -15,7 +15,8 @@ using mlir::Value;
 bool isNarrow(Value value) { return mlirElementOf(value).isF16() || mlirElementOf(value).isBF16(); }
 
 Value widen(Builder &builder, mlir::Operation *op) {
-  if (op->hasTrait<Movement>() || mlir::isa<CastOp, BitcastOp, SelectOp, BlockOp, FusedOp>(op) ||
+  if (op->hasAttr("bf16") || op->hasTrait<Movement>() ||
+      mlir::isa<CastOp, BitcastOp, SelectOp, BlockOp, FusedOp>(op) ||
       llvm::none_of(op->getOperands(), isNarrow))
     return {};
   llvm::SmallVector<Value> operands;

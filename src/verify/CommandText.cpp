@@ -6,7 +6,9 @@
 namespace tenon {
 
 std::string shellWord(std::string_view text) {
-  auto isPlain = [](char letter) { return llvm::isAlnum(letter) || llvm::StringRef("+,-./:=@_").contains(letter); };
+  auto isPlain = [](char letter) {
+    return llvm::isAlnum(letter) || llvm::StringRef("+,-./:=@_").contains(letter);
+  };
   if (!text.empty() && llvm::all_of(text, isPlain))
     return std::string(text);
   return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
@@ -25,13 +27,16 @@ std::string commandText(std::vector<std::string> arguments, const CompileOptions
       add(flag, options.*member);
   if (options.optimisationLevel != usual.optimisationLevel)
     arguments.push_back(fmt::format("-O{}", options.optimisationLevel));
+  if (!options.winograd)
+    arguments.emplace_back("--no-winograd");
   if (threads > 0)
     add("--threads", threads);
   if (limits.absolute)
     add("--atol", *limits.absolute);
   if (limits.relative)
     add("--rtol", *limits.relative);
-  std::string text = shellWord(llvm::sys::fs::getMainExecutable("tenon", reinterpret_cast<void *>(&shellWord)));
+  std::string text =
+      shellWord(llvm::sys::fs::getMainExecutable("tenon", reinterpret_cast<void *>(&shellWord)));
   for (const std::string &argument : arguments)
     text += " " + shellWord(argument);
   return text;

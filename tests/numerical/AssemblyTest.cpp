@@ -40,12 +40,13 @@ std::vector<Lines> basicBlocksOf(llvm::StringRef assembly) {
 
 class Assembly : public testing::TestWithParam<InstructionSet> {
 protected:
-  static void expectTightLoop(Trial &trial) {
+  static void expectTightLoop(Trial &trial, const std::string &precision = "fp32") {
     trial.finish();
     Graph graph = llvm::cantFail(Graph::parse(trial.text(), "trial.mlir"));
     const auto folder = llvm::cantFail(TemporaryFolder::create());
     const std::string path = folder->pathOf("model.s");
-    llvm::cantFail(compileGraph(graph, {.cpu = GetParam().cpu}, Stage::Assembly, path));
+    llvm::cantFail(
+        compileGraph(graph, {.precision = precision, .cpu = GetParam().cpu}, Stage::Assembly, path));
     const std::vector<Lines> blocks = basicBlocksOf(llvm::cantFail(MappedFile::open(path))->contents());
 
     auto multiplyAdds = [](const Lines &block) { return countMatches(block, GetParam().multiplyAdd); };
@@ -84,6 +85,21 @@ TEST_P(Assembly, AMatrixProductKeepsItsTileInRegisters) {
   const Value input = trial.input(ElementType::Float32, {240, 256});
   trial.expect(trial.builder.make<tn::MatMulOp>(input, zeros(trial, {256, 192}), false));
   expectTightLoop(trial);
+}
+
+class DotAssembly : public Assembly {};
+
+INSTANTIATE_TEST_SUITE_P(, DotAssembly,
+                         testing::Values(InstructionSet{"avx512", "znver4", "vdpbf16ps.*%zmm",
+                                                        "mm.*%rsp|%rsp.*mm"},
+                                         InstructionSet{"neon", "neoverse-v1", "bfdot", "q[0-9]+, \\[sp"}),
+                         [](const auto &test) { return test.param.unit; });
+
+TEST_P(DotAssembly, Bf16UsesTheDotInstruction) {
+  Trial trial(1, false);
+  const Value input = trial.input(ElementType::Float32, {240, 256});
+  trial.expect(trial.builder.make<tn::MatMulOp>(input, zeros(trial, {256, 192}), false));
+  expectTightLoop(trial, "bf16");
 }
 
 } // namespace

@@ -104,7 +104,8 @@ std::optional<std::string> Platform::whyUnavailable() const {
 
 Expected<std::unique_ptr<Executable>> Platform::compile(const std::string &text, int level,
                                                         int threads) const {
-  const CompileOptions options{.cpu = cpu, .tileFor = tileFor, .optimisationLevel = level};
+  const CompileOptions options{
+      .precision = precision, .cpu = cpu, .tileFor = tileFor, .optimisationLevel = level};
   Graph graph = TENON_TRY(Graph::parse(text, "trial.mlir"));
   if (!emulated)
     return prepare(std::move(graph), options, threads);

@@ -12,6 +12,7 @@ struct Platform {
   std::string cpu;
   std::string tileFor;
   bool emulated = false;
+  std::string precision = "fp32";
 
   /// `unit` is a name that `VectorUnit::named` knows. The emulated runner takes only static shapes, so
   /// symbolic ones use the instructions at hand.

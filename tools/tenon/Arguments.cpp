@@ -93,10 +93,14 @@ private:
       sub->add_option(flag, value, help)->capture_default_str()->group(compilingGroup);
     };
     addCompiling("--target", options.target, "cpu, or reference for the interpreter");
-    addCompiling("--precision", options.precision, "fp32");
+    addCompiling("--precision", options.precision,
+                 "fp32, or bf16 for products in bfloat16 with float32 sums");
     addCompiling("--cpu", options.cpu, "native, x86-64-v3, x86-64-v4, armv8-a, or an LLVM CPU name");
     addCompiling("--tile-for", options.tileFor,
                  "Use the tilings of avx512, avx2, sse or neon, whatever the CPU");
+    sub->add_flag("!--no-winograd", options.winograd,
+                  "Compute every convolution directly: slower, with less rounding")
+        ->group(compilingGroup);
     addCompiling("-O", options.optimisationLevel, "Optimisation level, 0 to 3");
     return sub;
   }

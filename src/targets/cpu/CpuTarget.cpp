@@ -2,6 +2,7 @@
 
 #include "targets/cpu/EntryPoints.h"
 #include "targets/cpu/Lowering.h"
+#include "transforms/Algorithms.h"
 #include "transforms/Passes.h"
 
 #include <llvm/IR/LLVMContext.h>
@@ -13,9 +14,12 @@ namespace {
 
 class CpuTarget : public Target {
 public:
-  CpuTarget(Machine machine, int level) : machine(std::move(machine)), level(level) {}
+  CpuTarget(Machine machine, CpuOptions options)
+      : machine(std::move(machine)), level(options.level), options(options) {}
 
   std::optional<std::string> declines(mlir::Operation *op) const override {
+    if (op->hasAttr("bf16") && !transforms::suitsBf16(op))
+      return "bfloat16 products need constant weights, an even depth, and for a convolution a blocked input";
     if (auto conv = mlir::dyn_cast<tn::ConvOp>(op))
       return unsupportedLayout(conv, machine.vectors);
     return std::nullopt;
@@ -32,6 +36,10 @@ public:
       passes.addPass(transforms::createBlockLayout({.block = machine.vectors.lanes(sizeof(float))}));
       passes.addPass(transforms::createFoldConstants());
     }
+    if (options.bf16)
+      passes.addPass(transforms::createUseBf16());
+    if (level >= 2 && options.winograd)
+      passes.addPass(transforms::createChooseWinograd());
     passes.addPass(transforms::createSeparatePadding());
     if (level >= 1) {
       passes.addPass(mlir::createCSEPass());
@@ -72,12 +80,16 @@ private:
 
   Machine machine;
   int level;
+  CpuOptions options;
 };
 
 } // namespace
 
-std::unique_ptr<Target> createCpuTarget(Machine machine, int optimisationLevel) {
-  return std::make_unique<CpuTarget>(std::move(machine), optimisationLevel);
+std::unique_ptr<Target> createCpuTarget(Machine machine, CpuOptions options) {
+  // Only then, so that other artefacts also run on processors without it.
+  if (options.bf16 && !machine.bf16Feature().empty())
+    machine.features.push_back(machine.bf16Feature());
+  return std::make_unique<CpuTarget>(std::move(machine), options);
 }
 
 } // namespace tenon::cpu

@@ -8,6 +8,12 @@ namespace tenon::cpu {
 
 /// At level 0 each operation is a kernel of its own, on plain layouts. Level 1 adds fusion, and level 2
 /// the blocked layout.
-std::unique_ptr<Target> createCpuTarget(Machine machine, int optimisationLevel);
+struct CpuOptions {
+  int level = 3;
+  bool winograd = true;
+  bool bf16 = false;
+};
+
+std::unique_ptr<Target> createCpuTarget(Machine machine, CpuOptions options);
 
 } // namespace tenon::cpu

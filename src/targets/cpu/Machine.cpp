@@ -38,18 +38,25 @@ Machine x86Machine(const std::string &tuning, llvm::function_ref<bool(llvm::Stri
       machine.features.push_back(feature.str());
   const char *narrow = machine.has("avx") ? "avx2" : "sse";
   machine.vectors = llvm::cantFail(VectorUnit::named(machine.has("avx512vl") ? "avx512" : narrow));
+  machine.multipliesBf16 = machine.has("avx512vl") && hasFeature("avx512bf16");
   return machine;
 }
 
 Machine armMachine(const std::string &tuning) {
-  return {"aarch64", tuning, {"neon"}, llvm::cantFail(VectorUnit::named("neon")), cachesOf(tuning)};
+  const std::optional<llvm::AArch64::CpuInfo> cpu = llvm::AArch64::parseCpu(tuning);
+  return {"aarch64",        tuning,
+          {"neon"},         llvm::cantFail(VectorUnit::named("neon")),
+          cachesOf(tuning), cpu && cpu->getImpliedExtensions().test(llvm::AArch64::AEK_BF16)};
 }
 
 Machine hostMachine() {
   const std::string tuning = llvm::sys::getHostCPUName().str();
-  if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64())
-    return armMachine(tuning);
   const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64()) {
+    Machine machine = armMachine(tuning);
+    machine.multipliesBf16 = features.lookup("bf16");
+    return machine;
+  }
   return x86Machine(tuning, [&](llvm::StringRef feature) { return features.lookup(feature); });
 }
 
@@ -62,6 +69,12 @@ Expected<VectorUnit> VectorUnit::named(const std::string &name) {
     if (unit.name == name)
       return unit;
   return badInput("unknown vector unit '{}'; choose avx512, avx2, sse or neon", name);
+}
+
+std::string Machine::bf16Feature() const {
+  if (!multipliesBf16)
+    return "";
+  return architecture == "aarch64" ? "bf16" : "avx512bf16";
 }
 
 Expected<Machine> Machine::named(const std::string &name) {

@@ -34,8 +34,11 @@ struct Machine {
   std::vector<std::string> features;
   VectorUnit vectors;
   Caches caches;
+  bool multipliesBf16 = false;
 
   bool has(llvm::StringRef feature) const { return llvm::is_contained(features, feature); }
+  /// The feature that multiplies pairs of bfloat16, or an empty name if the processor has none.
+  std::string bf16Feature() const;
 
   /// "native", "x86-64-v3", "armv8-a", or one of LLVM's CPU names such as "znver4" or "neoverse-n1".
   static Expected<Machine> named(const std::string &name);

@@ -88,9 +88,9 @@ Pointer RunState::addressOf(const Place &place) {
   };
   switch (place.space) {
   case Space::Input:
-    return {entry(offsetof(tenon_cpu_frame, inputs)), byte};
+    return {entry(offsetof(tenon_cpu_frame, inputs)), byte, place.byteOffset};
   case Space::Output:
-    return {entry(offsetof(tenon_cpu_frame, outputs)), byte};
+    return {entry(offsetof(tenon_cpu_frame, outputs)), byte, place.byteOffset};
   case Space::Weights:
     return {frameField(offsetof(tenon_cpu_frame, weights)), byte, place.index};
   case Space::Slot:
@@ -101,8 +101,10 @@ Pointer RunState::addressOf(const Place &place) {
     break;
   }
   if (staticOffsets)
-    return {arena, byte, stateBytes + (*staticOffsets)[place.index]};
-  return {arena, byte, code.integer(code.loadScalar(table(offsetsStart + place.index, code.getI64Type())))};
+    return {arena, byte, stateBytes + (*staticOffsets)[place.index] + place.byteOffset};
+  return {arena, byte,
+          code.integer(code.loadScalar(table(offsetsStart + place.index, code.getI64Type()))) +
+              place.byteOffset};
 }
 
 void RunState::reserve(const Place &place, const Int &bytes, const Int &kept) {

@@ -5,6 +5,7 @@
 #include "ir/Symbols.h"
 #include "runtime/cpu_abi.h"
 #include "support/Planted.h"
+#include "targets/cpu/Views.h"
 
 #include <nlohmann/json.hpp>
 
@@ -13,19 +14,13 @@ namespace {
 
 using Space = Place::Space;
 
-/// The value that owns the memory of `value`.
-Value storageOf(Value value) {
-  while (auto reshape = value.getDefiningOp<tn::ReshapeOp>())
-    value = reshape.getInput();
-  return value;
-}
-
 class Scheduler {
 public:
   explicit Scheduler(KernelCache &kernels) : kernels(kernels) {}
 
   Expected<Schedule> run(mlir::func::FuncOp function) {
     schedule.function = function;
+    views = findViews(function);
     schedule.inputSymbols = tn::inputSymbolCount(function);
     schedule.symbols = tn::symbolCount(function);
     for (mlir::BlockArgument input : function.getArguments())
@@ -57,17 +52,28 @@ private:
   }
 
   Error addStep(tn::FusedOp op) {
-    Step step{std::ssize(schedule.steps), TENON_TRY(kernels.kernelFor(op)), {}};
+    Step step{std::ssize(schedule.steps),
+              views.idleSteps.contains(op) ? kernels.idleKernel(op) : TENON_TRY(kernels.kernelFor(op)),
+              {}};
     for (mlir::OpOperand &operand : op->getOpOperands()) {
       const auto packing = step.kernel->packings.find(operand.getOperandNumber());
       step.buffers.push_back(
           use(operand.get(), packing == step.kernel->packings.end() ? nullptr : &packing->second));
     }
-    if (!schedule.places.contains(op.getResult()))
-      schedule.places[op.getResult()] = allocate(op.getResult());
-    step.buffers.push_back(schedule.places[op.getResult()]);
+    step.buffers.push_back(placeFor(op.getResult()));
     schedule.steps.insert({op, std::move(step)});
     return Error::success();
+  }
+
+  /// A concatenation's result gets its place with the first of its parts.
+  Place placeFor(Value result) {
+    if (const auto known = schedule.places.find(result); known != schedule.places.end())
+      return known->second;
+    const auto part = views.parts.find(result);
+    Place place = part == views.parts.end() ? allocate(result) : placeFor(part->second.whole);
+    place.byteOffset += part == views.parts.end() ? 0 : part->second.byteOffset;
+    schedule.places[result] = place;
+    return place;
   }
 
   Error addControl(mlir::Operation *op) {
@@ -170,6 +176,7 @@ private:
 
   KernelCache &kernels;
   Schedule schedule;
+  Views views;
   /// Counts operations in program order.
   size_t now = 0;
   llvm::SmallVector<OpenLoop> openLoops;
@@ -189,6 +196,7 @@ nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step, const Sche
         {{"type", tn::describe(number < op.getNumOperands() ? op.getOperand(number) : op.getResult())},
          {"space", spaceNames[static_cast<size_t>(place.space)]},
          {"index", place.index},
+         {"offset", place.byteOffset},
          {"packed", step.kernel->packings.contains(number)}});
   std::vector<int64_t> after;
   for (mlir::Operation *producer : tn::kernelsFeeding(op))

@@ -17,6 +17,8 @@ struct Place {
   enum class Space : std::uint8_t { Input, Output, Weights, Arena, Slot, RunNumber } space;
   /// The number of the input, output, arena buffer or slot, or the offset into the weights.
   int64_t index;
+  /// Where a part lies in its whole; see Views.h.
+  int64_t byteOffset = 0;
 
   bool operator==(const Place &) const = default;
 };

@@ -5,6 +5,7 @@
 #include "reference/Numbers.h"
 #include "verify/Judge.h"
 #include "verify/localise/Elements.h"
+#include "verify/localise/WinogradBound.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 
@@ -108,7 +109,7 @@ Expected<Magnitudes> magnitudesOfTerms(const BoundCall &call) {
   auto applyTo = [&](auto magnitudes) {
     Tensors operands;
     for (const Bounded &operand : call.operands)
-      operands.push_back(operand.value.type() == call.value.type() ? magnitudes(operand) : operand.value);
+      operands.push_back(isFloat(operand.value.type()) ? magnitudes(operand) : operand.value);
     return call.applyTo(operands);
   };
   const Tensor largest = TENON_TRY(applyTo(largestMagnitudesOf));
@@ -144,63 +145,19 @@ Expected<Bounded> boundSum(const BoundCall &call, int64_t length) {
   return boundSumOf(call, TENON_TRY(magnitudesOfTerms(call)), length);
 }
 
-/// Winograd's algorithm mixes the pixels of a tile and lets them cancel, so each result rounds relative to
-/// the largest sum near it, and by more the larger the tile.
-Tensor winogradMagnitudes(const Tensor &sums, int64_t spatialAxes, int64_t tile) {
-  Tensor result = copyOf(sums);
-  const std::span<double> peaks = result.mutableElements<double>();
-  for (int64_t axis = 2; axis < 2 + spatialAxes; ++axis) {
-    const std::vector<double> before(peaks.begin(), peaks.end());
-    const int64_t stride = rowMajorStrides(sums.shape())[axis], extent = sums.shape()[axis];
-    for (int64_t index = 0; index < std::ssize(peaks); ++index) {
-      const int64_t place = index / stride % extent;
-      for (int64_t other = std::max<int64_t>(place - tile, 0); other <= std::min(place + tile, extent - 1);
-           ++other)
-        peaks[index] = reference::maximum(peaks[index], before[index + (other - place) * stride]);
-    }
-  }
-  for (double &peak : peaks)
-    peak *= static_cast<double>(tile * tile) / 2;
-  return result;
-}
-
-/// An operand that is rounded to bfloat16 first may round either way wherever it is uncertain.
-Expected<Magnitudes> magnitudesOfProduct(const BoundCall &call, bool inBFloat16) {
-  if (!inBFloat16)
-    return magnitudesOfTerms(call);
-  const double step = 4 * compare::formatOf(compare::Type::BFloat16).unitRoundoff;
-  std::vector<Bounded> operands = call.operands.vec();
-  for (Bounded &operand : operands) {
-    if (operand.isExact())
-      continue;
-    Ends ends(operand.value);
-    ends.include(operand.lowEnd());
-    ends.include(operand.highEnd());
-    for (int64_t index = 0; index < ends.size(); ++index)
-      ends.widen(index, step * std::max(std::abs(ends.low[index]), std::abs(ends.high[index])));
-    operand = ends.finish();
-  }
-  return magnitudesOfTerms({call.op, operands, call.symbols, call.value});
-}
-
-Expected<Bounded> boundMatMul(const BoundCall &call, tn::MatMulOp matmul) {
-  if (!isFloat(call.value.type()))
-    return exactOrAnything(call);
-  return boundSumOf(call, TENON_TRY(magnitudesOfProduct(call, matmul.getBf16())),
-                    call.operands[0].value.shape().back());
-}
-
 Expected<Bounded> boundConv(const BoundCall &call, tn::ConvOp conv) {
   if (!isFloat(call.value.type()))
     return exactOrAnything(call);
-  Magnitudes terms = TENON_TRY(magnitudesOfProduct(call, conv.getBf16()));
-  if (const auto tile = static_cast<int64_t>(conv.getWinograd()); tile != 0)
-    terms.rounded = winogradMagnitudes(terms.largest, std::ssize(conv.window()), tile);
+  // The CPU target runs Winograd's algorithm only at the start of a kernel.
+  const bool byWinograd = conv.getWinograd() != 0 && call.hasExactOperands();
+  const Tensor magnitudes = byWinograd ? winogradMagnitudes(call, conv) : Tensor();
+  Magnitudes terms = byWinograd ? Magnitudes{magnitudes, magnitudes} : TENON_TRY(magnitudesOfTerms(call));
   // Spare lanes have weights of zero, which make a NaN of an input that is not finite.
   const std::span<double> largest = terms.rounded.mutableElements<double>();
   if (conv.getOutputBlock() != 0 && !llvm::all_of(largest, [](double x) { return std::isfinite(x); }))
     std::ranges::replace(largest, 0.0, HUGE_VAL);
-  return boundSumOf(call, terms, elementCount(conv.weightShape().drop_front()) + 1);
+  return boundSumOf(call, terms,
+                    byWinograd ? winogradSumLength(conv) : elementCount(conv.weightShape().drop_front()) + 1);
 }
 
 /// For results that are each a product of `length` factors, multiplied in any order.
@@ -314,7 +271,7 @@ Expected<Bounded> applyRule(const BoundCall &call) {
   auto inputShape = [&] { return call.operands[0].value.shape(); };
   return llvm::TypeSwitch<mlir::Operation *, Expected<Bounded>>(call.op)
       .Case([&](ConvOp conv) { return boundConv(call, conv); })
-      .Case([&](MatMulOp matmul) { return boundMatMul(call, matmul); })
+      .Case([&](MatMulOp) { return boundSum(call, inputShape().back()); })
       .Case([&](PoolOp pool) {
         return pool.getKind() == PoolKind::Max ? boundMonotonic(call)
                                                : boundSum(call, elementCount(pool.getWindow()));

@@ -20,7 +20,7 @@ protected:
     product.columns = columns;
     product.depth = depth;
     product.depthBlock = depthBlock;
-    return chooseTiling(product, unit);
+    return chooseTiling(product, Machine{.vectors = unit});
   }
 
   static constexpr int64_t depthBlock = 8;

@@ -14,7 +14,7 @@ void generateConv(Kernel &kernel, tn::ConvOp conv) {
   const int64_t groups = conv.groupCount();
   const int64_t depth = conv.weightShape()[1];
   const int64_t columns = conv.outputChannels() / groups;
-  const int64_t lanes = kernel.lanes(kernel.buffer(conv.getInput()).element);
+  const int64_t lanes = kernel.lanes(kernel.buffer(conv.getWeights()).element);
 
   Product product{.left = conv.getInput(),
                   .right = conv.getWeights(),

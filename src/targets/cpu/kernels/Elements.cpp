@@ -145,7 +145,7 @@ Vec Elements::zeros(Value like, const Lanes &lanes) {
 }
 
 bool computesInNarrowFloats(mlir::Operation &op) {
-  return !op.hasTrait<tn::Movement>() &&
+  return !op.hasAttr("bf16") && !op.hasTrait<tn::Movement>() &&
          !mlir::isa<tn::CastOp, tn::BitcastOp, tn::SelectOp, tn::BlockOp, tn::YieldOp>(op) &&
          llvm::any_of(op.getOperands(), [](Value operand) {
            return isFloat(tn::elementTypeOf(operand)) && byteSizeOf(tn::elementTypeOf(operand)) == 2;

@@ -78,6 +78,7 @@ private:
 /// The generators. Each fills in the function that `kernel` has begun.
 void generateMap(Kernel &kernel);
 void generateConv(Kernel &kernel, tn::ConvOp conv);
+void generateWinograd(Kernel &kernel, tn::ConvOp conv);
 void generateDepthwise(Kernel &kernel, tn::ConvOp conv);
 void generateMatMul(Kernel &kernel, tn::MatMulOp matmul);
 

@@ -3,8 +3,10 @@
 #include "ir/Constants.h"
 #include "ir/Model.h"
 #include "support/Planted.h"
+#include "support/Winograd.h"
 #include "targets/cpu/kernels/LayerKernels.h"
 #include "targets/cpu/kernels/SequentialKernels.h"
+#include "transforms/Algorithms.h"
 
 namespace tenon::cpu {
 namespace {
@@ -48,9 +50,13 @@ bool standsAlone(mlir::Operation &op) {
 
 /// Whether the body is one that `tn-fuse` could have made. A `.mlir` file may hold any other.
 bool hasGenerator(tn::FusedOp op, mlir::Operation *product) {
+  auto conv = mlir::dyn_cast_if_present<tn::ConvOp>(product);
+  mlir::Operation *last = op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  mlir::Operation *pool = conv && transforms::poolsWinogradTiles(conv, last) ? last : nullptr;
   for (mlir::Operation &inner : op.getBody()->without_terminator()) {
     const bool isScalar = mlir::isa<tn::ConstantOp>(inner) && tn::scalarValue(inner.getResult(0));
-    const bool fitsEpilogue = isScalar || &inner == product || inner.hasTrait<tn::Elementwise>();
+    const bool fitsEpilogue =
+        isScalar || &inner == product || &inner == pool || inner.hasTrait<tn::Elementwise>();
     const bool fitsMap = (isSequential(inner) && standsAlone(inner)) ||
                          (inner.hasTrait<tn::Movement>() && !mlir::isa<tn::ReshapeOp>(inner)) ||
                          mlir::isa<tn::BlockOp, tn::DimsOp, tn::IotaOp, tn::PoolOp, tn::ReduceOp>(inner);
@@ -59,9 +65,8 @@ bool hasGenerator(tn::FusedOp op, mlir::Operation *product) {
   }
   if (!product)
     return true;
-  auto conv = mlir::dyn_cast<tn::ConvOp>(product);
-  return (!conv || conv.isBlockedDepthwise() || !conv.hasPadding()) &&
-         tn::shapeOf(product->getResult(0)) == tn::shapeOf(op.getResult()) &&
+  return (!conv || conv.isBlockedDepthwise() || conv.getWinograd() != 0 || !conv.hasPadding()) &&
+         tn::shapeOf(product->getResult(0)) == tn::shapeOf(pool ? pool->getOperand(0) : op.getResult()) &&
          llvm::all_of(product->getOperands(),
                       [](Value operand) { return !operand.getDefiningOp() && operand.hasOneUse(); });
 }
@@ -82,6 +87,8 @@ void generate(Kernel &kernel, mlir::Operation *product) {
     generateMatMul(kernel, matmul);
   else if (auto conv = mlir::cast<tn::ConvOp>(product); conv.isBlockedDepthwise())
     generateDepthwise(kernel, conv);
+  else if (conv.getWinograd() != 0)
+    generateWinograd(kernel, conv);
   else
     generateConv(kernel, conv);
 }
@@ -93,12 +100,26 @@ std::optional<std::string> unsupportedLayout(tn::ConvOp conv, const VectorUnit &
   const auto outputBlock = static_cast<int64_t>(conv.getOutputBlock());
   if (outputBlock != 0 && outputBlock != lanes)
     return fmt::format("its output block of {} is not the {} lanes of {}", outputBlock, lanes, unit.name);
+  if (const auto tile = static_cast<int64_t>(conv.getWinograd());
+      tile != 0 && !(Winograd::hasTile(tile) && transforms::suitsWinograd(conv)))
+    return fmt::format("Winograd's algorithm with tiles of {} does not suit it", tile);
   auto splits = [](int64_t channels, int64_t block) { return block != 0 && channels % block != 0; };
   if (conv.groupCount() > 1 && !conv.isBlockedDepthwise() &&
       (splits(conv.outputChannels() / conv.groupCount(), outputBlock) ||
        splits(conv.weightShape()[1], conv.inputBlock())))
     return "a block of its channels spans two groups";
   return std::nullopt;
+}
+
+const KernelInfo *KernelCache::idleKernel(tn::FusedOp op) {
+  const std::vector<uintptr_t> noStructure;
+  if (!kernels.contains(noStructure)) {
+    Kernel kernel(code, op, "idle");
+    kernel.info.description = "view, no copy";
+    code.endFunction();
+    kernels.emplace(noStructure, std::move(kernel.info));
+  }
+  return &kernels.at(noStructure);
 }
 
 Expected<const KernelInfo *> KernelCache::kernelFor(tn::FusedOp op) {

@@ -11,6 +11,8 @@ public:
 
   /// The result lives as long as the cache.
   Expected<const KernelInfo *> kernelFor(tn::FusedOp op);
+  /// One that does nothing, for an operation whose result is already in place.
+  const KernelInfo *idleKernel(tn::FusedOp op);
 
 private:
   Code &code;

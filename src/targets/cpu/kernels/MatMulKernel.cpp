@@ -52,7 +52,7 @@ void generateMatMul(Kernel &kernel, tn::MatMulOp matmul) {
   product.depthStride = matmul.getTransposeRhs() ? 1 : output.back();
   product.rightIndex = [&](const Int &batch) { return matrixIndex(batch, batchOf(output), batchOf(right)); };
 
-  const int64_t lanes = kernel.lanes(kernel.buffer(matmul.getLhs()).element);
+  const int64_t lanes = kernel.lanes(kernel.buffer(matmul.getRhs()).element);
   const bool rowsMerge = axesMerge(kernel.root(), rowAxis, columnAxis);
   product.coordinates = [&](const Int &batch, const Int &row, const Int &vector) {
     Coordinates at(shape.size());

@@ -2,6 +2,7 @@
 
 #include "ir/Constants.h"
 #include "support/Planted.h"
+#include "targets/cpu/kernels/RegisterTile.h"
 
 namespace tenon::cpu {
 namespace {
@@ -9,9 +10,8 @@ namespace {
 /// The most steps in one unrolled loop body.
 constexpr int64_t unrolledSteps = 16;
 constexpr int64_t cacheLineBytes = 64;
-/// Each tile fetches this share of the next slab, so that no tile waits for main memory.
-constexpr int64_t prefetchShares = 8;
 
+int64_t knob(const char *name, int64_t otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 /// One panel of the right operand, in one task.
 struct Panel {
   Int batch;
@@ -31,10 +31,10 @@ struct Slab {
 class ProductGenerator {
 public:
   ProductGenerator(Kernel &kernel, const Product &product)
-      : kernel(kernel), code(kernel.code), product(product),
-        tiling(chooseTiling(product, code.machine().vectors)), element(kernel.buffer(product.left).element),
-        lanes(tiling.lanes), rows(code.dim(product.rows)), columns(code.dim(product.columns)),
-        depth(code.dim(product.depth)), packed(tn::isConstant(product.right)) {
+      : kernel(kernel), code(kernel.code), product(product), tiling(chooseTiling(product, code.machine())),
+        element(kernel.buffer(product.right).element), lanes(tiling.lanes), rows(code.dim(product.rows)),
+        columns(code.dim(product.columns)), depth(code.dim(product.depth)),
+        packed(tn::isConstant(product.right)) {
     if (packed)
       kernel.pack(product.right, packPanels(product, tiling));
     else
@@ -61,7 +61,7 @@ public:
   }
 
 private:
-  int64_t stepsPerBlock() const { return product.tapCount() * product.depthBlock; }
+  int64_t stepsPerBlock() const { return product.tapCount() * product.depthBlock / product.depthPerStep(); }
 
   void emitTask(const Panel &panel, const Int &chunk) {
     const Int tiles = code.dim(tiling.tiles);
@@ -95,7 +95,8 @@ private:
 
   Pointer packedPanel(const Panel &panel) {
     const Int vectorsBefore = product.rightIndex(panel.batch) * ceilDiv(columns, lanes) + panel.firstVector;
-    return kernel.buffer(product.right) + vectorsBefore * depth * (lanes * product.tapCount());
+    return kernel.buffer(product.right) +
+           vectorsBefore * (depth / product.depthPerStep()) * (lanes * product.tapCount());
   }
 
   /// A whole vector whose lanes past the last column read as zero.
@@ -146,7 +147,8 @@ private:
     Tile tile{{},
               panel.vectors,
               slab.weights,
-              code.fix(slab.weights + slabSize + (number % prefetchShares) * (slabSize / prefetchShares))};
+              code.fix(slab.weights + slabSize +
+                       (number % tiling.prefetchShares) * (slabSize / tiling.prefetchShares))};
     for (int64_t row = 0; row < height; ++row)
       tile.rows.push_back(code.fix(left + product.rowOffset(rowAt(row))));
     if (planted("tile-edge", kernel.op))
@@ -164,7 +166,25 @@ private:
             loaded.push_back(code.load(partialSum(index), {lanes}));
           return loaded;
         });
-    sums = code.loop(0, slab.blocks, sums, [&](const Int &block, const Values &carried) {
+    auto positionOf = [&](const Int &row, int64_t vector) {
+      const Int used = product.wholeVectors ? lanes : panel.columnsLeft - vector * lanes;
+      return Position(product.coordinates(panel.batch, rowAt(row), panel.firstVector + vector),
+                      code.partialLanes(used, lanes));
+    };
+    if (isBeyondCache(product.result) && knob("P_OUT", 1))
+      code.when(slab.isLast, [&] {
+        // Either two vectors of a row share a cache line, or two rows do.
+        const int64_t perLine = std::max<int64_t>(cacheLineBytes / code.machine().vectors.bytes, 1);
+        const int64_t rowStep = product.wholeVectors ? perLine : 1, vectorStep = perLine / rowStep;
+        code.loop(0, ceilDiv(Int(height), rowStep), [&](const Int &turn) {
+          for (int64_t vector = 0; vector < panel.vectors; vector += vectorStep)
+            prefetchEpilogue(kernel, positionOf(turn * rowStep, vector).coordinates);
+        });
+      });
+    const Int streamed = tiling.streams == 1 ? 0 : slab.blocks / tiling.streams * tiling.streams;
+    sums = emitStreams(tile, streamed / tiling.streams, sums);
+    sums = code.loop(streamed, slab.blocks, sums, [&](const Int &block, const Values &carried) {
+      prefetchNextRows(tile, block * product.blockStride);
       return emitTaps(tile, 0, block * product.blockStride, block * stepsPerBlock(), product.depthBlock,
                       carried);
     });
@@ -177,11 +197,7 @@ private:
       if (const Int rest = depth % product.depthBlock; !rest.is(0) && !planted("depth-tail-lost", kernel.op))
         totals =
             emitTaps(tile, 0, slab.blocks * product.blockStride, slab.blocks * stepsPerBlock(), rest, sums);
-      emitEpilogue(kernel, product.result, totals, panel.vectors, [&](const Int &row, int64_t vector) {
-        const Int used = product.wholeVectors ? lanes : panel.columnsLeft - vector * lanes;
-        return Position(product.coordinates(panel.batch, rowAt(row), panel.firstVector + vector),
-                        code.partialLanes(used, lanes));
-      });
+      emitEpilogue(kernel, product.result, totals, panel.vectors, positionOf);
     });
   }
 
@@ -203,11 +219,12 @@ private:
     if (axis == product.taps.size()) {
       if (packed && size.is(product.depthBlock))
         prefetch(tile, step);
-      return code.unroll(size, unrolledSteps, sums, [&](const Int &k, const Values &carried) {
-        return emitStep(tile, leftOffset + k, step + k, carried);
-      });
+      return code.unroll(size / product.depthPerStep(), unrolledSteps, sums,
+                         [&](const Int &k, const Values &carried) {
+                           return emitStep(tile, leftOffset + k * product.depthPerStep(), step + k, carried);
+                         });
     }
-    Int stepsInside = size;
+    Int stepsInside = size / product.depthPerStep();
     for (const Product::Taps &inner : llvm::drop_begin(product.taps, axis + 1))
       stepsInside = stepsInside * inner.count;
     const int64_t limit = stepsInside.isStatic() ? unrolledSteps / stepsInside.value() : 0;
@@ -217,30 +234,50 @@ private:
     });
   }
 
+  Values emitStep(const Tile &tile, const Int &leftOffset, const Int &step, const Values &sums) {
+    return multiplyStep(code, tile.rows, leftOffset, tile.weights + step * (tile.vectors * lanes), sums);
+  }
+
+  /// The steps of the first blocks, as `tiling.streams` parts of so many blocks that take turns.
+  Values emitStreams(const Tile &tile, const Int &blocks, const Values &sums) {
+    return code.loop(0, blocks, sums, [&](const Int &block, const Values &before) {
+      return code.loop(0, stepsPerBlock(), before, [&](const Int &k, Values carried) {
+        for (int64_t stream = 0; stream < tiling.streams; ++stream)
+          carried = emitStep(tile,
+                             block * product.blockStride + k * product.depthPerStep() +
+                                 blocks * stream * product.blockStride,
+                             block * stepsPerBlock() + k + blocks * (stream * stepsPerBlock()), carried);
+        return carried;
+      });
+    });
+  }
+
+  bool isBeyondCache(Value value) const {
+    return staticOr(tn::byteSizeOf(value), INT64_MAX) > code.machine().caches.second / 2;
+  }
+
+  /// Without taps, a tile reads short runs of the left operand, which the hardware does not foresee.
+  void prefetchNextRows(const Tile &tile, const Int &leftOffset) {
+    if (product.tapCount() != 1 || tiling.tiles == 1 || !isBeyondCache(product.left) || !knob("P_LEFT", 1))
+      return;
+    const Int rowStride = product.rowOffset(1);
+    if (!rowStride.isStatic())
+      return;
+    const int64_t rowBytes =
+        rowStride.value() * static_cast<int64_t>(byteSizeOf(tn::elementTypeOf(product.left)));
+    const int64_t rowsPerLine = std::max<int64_t>(cacheLineBytes / std::max<int64_t>(rowBytes, 1), 1);
+    for (int64_t row = 0; row < std::ssize(tile.rows); row += rowsPerLine)
+      code.prefetch(tile.rows[row] + leftOffset + rowStride * (tiling.rows * knob("P_LEFT", 1)));
+  }
+
   void prefetch(const Tile &tile, const Int &step) {
     const int64_t width = tile.vectors * lanes;
     const int64_t line = cacheLineBytes * 8 / element.getIntOrFloatBitWidth();
-    const int64_t share = product.depthBlock * width / prefetchShares;
-    if (width % prefetchShares != 0 || product.depthBlock == 1)
+    const int64_t share = product.depthBlock / product.depthPerStep() * width / tiling.prefetchShares;
+    if (width % tiling.prefetchShares != 0 || product.depthBlock == 1 || tiling.tiles == 1)
       return;
     for (int64_t offset = 0; offset < share; offset += line)
-      code.prefetch(tile.upcoming + step * (width / prefetchShares) + offset);
-  }
-
-  Values emitStep(const Tile &tile, const Int &leftOffset, const Int &step, Values sums) {
-    code.loadBarrier();
-    llvm::SmallVector<Vec> weights;
-    for (int64_t vector = 0; vector < tile.vectors; ++vector)
-      weights.emplace_back(code, code.load(tile.weights + (step * tile.vectors + vector) * lanes, {lanes}));
-    Value *sum = sums.begin();
-    for (const Pointer &row : tile.rows) {
-      const Vec value(code, code.load(row + leftOffset, {lanes}, 0));
-      for (const Vec &weight : weights) {
-        *sum = multiplyAdd(value, weight, value.with(*sum));
-        ++sum;
-      }
-    }
-    return sums;
+      code.prefetch(tile.upcoming + step * (width / tiling.prefetchShares) + offset);
   }
 
   Kernel &kernel;

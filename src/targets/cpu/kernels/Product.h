@@ -43,6 +43,8 @@ struct Product {
   bool wholeVectors = false;
 
   int64_t tapCount() const;
+  /// The elements of the depth that one step takes: two if the left operand is bfloat16 and the right is not.
+  int64_t depthPerStep() const { return tn::elementTypeOf(left) == tn::elementTypeOf(right) ? 1 : 2; }
 };
 
 /// How a product is cut up for the registers and the caches.
@@ -57,17 +59,24 @@ struct ProductTiling {
   /// The chunk takes the panel a slab of depth at a time, which stays in the first-level cache.
   int64_t blocksPerSlab;
   Dim slabs;
+  /// A single tile waits for memory, which is faster when several parts of the panel are read in turn.
+  int64_t streams;
+  /// Each tile fetches this share of the next slab, so that no tile waits for main memory.
+  int64_t prefetchShares;
 
   int64_t panelWidth() const { return vectors * lanes; }
 };
 
-ProductTiling chooseTiling(const Product &product, const VectorUnit &unit);
+ProductTiling chooseTiling(const Product &product, const Machine &machine);
 Packing packPanels(const Product &product, const ProductTiling &tiling);
 void generateProduct(Kernel &kernel, const Product &product);
 
 /// Applies the rest of the kernel's body to a grid of accumulators of `anchor`, and stores the results.
-/// `positionOf` gives the place of each.
+/// `positionOf` gives the place of each, and `isWanted`, if given, says which are stored.
 void emitEpilogue(Kernel &kernel, Value anchor, const Values &accumulators, int64_t columns,
-                  llvm::function_ref<Position(const Int &row, int64_t column)> positionOf);
+                  llvm::function_ref<Position(const Int &row, int64_t column)> positionOf,
+                  llvm::function_ref<Bool(const Int &row, int64_t column)> isWanted = {});
+/// Starts fetching the memory that the epilogue will read and write at these coordinates.
+void prefetchEpilogue(Kernel &kernel, const Coordinates &coordinates);
 
 } // namespace tenon::cpu

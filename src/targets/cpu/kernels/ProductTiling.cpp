@@ -1,62 +1,27 @@
 #include "support/Planted.h"
 #include "targets/cpu/kernels/Product.h"
 
+#include "targets/cpu/kernels/RegisterTile.h"
+
+#include <bit>
 #include <cstring>
+
+#include "ir/Constants.h"
 
 namespace tenon::cpu {
 namespace {
 
-// Sized for the smallest caches in use: 32 KiB at the first level and 512 KiB at the second.
-constexpr int64_t slabBytes = 20 << 10;
-constexpr int64_t chunkBytes = 192 << 10;
+/// The parts of the first-level and second-level caches that a slab and a chunk may fill, in eighths.
+constexpr int64_t slabEighths = 5, chunkEighths = 3;
+constexpr int64_t memoryStreams = 4;
+/// A hardware prefetcher follows one stream in each page.
+constexpr int64_t pageBytes = 4096;
+constexpr int64_t maxPrefetchShares = 8;
 /// With fewer rows, fetching a panel is not repaid. With more, the partial sums leave the cache.
 constexpr int64_t minChunkRows = 96;
 constexpr int64_t maxChunkRows = 256;
-/// Each row takes a general register for its pointer.
-constexpr int64_t maxRows = 8;
-constexpr int64_t maxVectors = 8;
 /// Stands in for a symbolic extent. Every tile size divides it.
 constexpr int64_t typicalExtent = 840;
-
-int64_t staticOr(const Dim &dim, int64_t otherwise) { return dim.isStatic() ? dim.value() : otherwise; }
-int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-/// The smallest size of piece that needs no more pieces than `limit` does.
-int64_t evenPiece(int64_t total, int64_t limit) {
-  return total <= 0 ? 1 : divideUp(total, divideUp(total, limit));
-}
-
-/// Cycles for one step of a tile, on a core with two multipliers of latency four and two load ports.
-double stepCycles(int64_t rows, int64_t vectors) {
-  const auto loads = static_cast<double>(rows + vectors);
-  // Among tiles that saturate the multipliers, prefer the one that loads least.
-  return std::max({static_cast<double>(rows * vectors) / 2, loads / 2, 4.5}) + loads / 50;
-}
-
-double productCycles(int64_t rows, int64_t vectors, int64_t tileRows, int64_t tileVectors) {
-  const int64_t tiles = divideUp(rows, tileRows);
-  const int64_t fullTiles = rows - tiles * (tileRows - 1);
-  auto panelCycles = [&](int64_t width) {
-    return static_cast<double>(fullTiles) * stepCycles(tileRows, width) +
-           static_cast<double>(tiles - fullTiles) * stepCycles(tileRows - 1, width);
-  };
-  const int64_t fullPanels = vectors / tileVectors;
-  const int64_t rest = vectors % tileVectors;
-  return static_cast<double>(fullPanels) * panelCycles(tileVectors) + (rest != 0 ? panelCycles(rest) : 0);
-}
-
-void chooseTile(ProductTiling &tiling, int64_t rows, int64_t vectors, int64_t registers) {
-  double best = HUGE_VAL;
-  for (int64_t width = 1; width <= std::min(vectors, maxVectors); ++width) {
-    // Beside the accumulators: the right operand's vectors, unless each is used once, and one broadcast.
-    const int64_t fitting = std::max<int64_t>((registers - width - 1) / width, 1);
-    const int64_t height = evenPiece(rows, std::min(fitting, maxRows));
-    if (const double cycles = productCycles(rows, vectors, height, width); cycles < best) {
-      best = cycles;
-      tiling.rows = height;
-      tiling.vectors = width;
-    }
-  }
-}
 
 /// A constant right operand's layout, in elements.
 struct RightLayout {
@@ -79,6 +44,26 @@ void packPanel(const RightLayout &layout, const std::byte *matrix, int64_t first
       }
 }
 
+/// Rounds to nearest even.
+uint16_t toBFloat16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+}
+
+/// From [step][column] in float32 to [pair of steps][column][step in the pair] in bfloat16.
+std::string inPairs(const std::string &panel, int64_t width) {
+  std::string pairs(panel.size() / 2, 0);
+  const int64_t steps = std::ssize(panel) / static_cast<int64_t>(sizeof(float)) / width;
+  for (int64_t step = 0; step < steps; ++step)
+    for (int64_t column = 0; column < width; ++column) {
+      float value = 0;
+      std::memcpy(&value, &panel[(step * width + column) * sizeof value], sizeof value);
+      const uint16_t half = toBFloat16(value);
+      std::memcpy(&pairs[((step / 2 * width + column) * 2 + step % 2) * sizeof half], &half, sizeof half);
+    }
+  return pairs;
+}
+
 } // namespace
 
 int64_t Product::tapCount() const {
@@ -88,12 +73,18 @@ int64_t Product::tapCount() const {
   return count;
 }
 
-ProductTiling chooseTiling(const Product &product, const VectorUnit &unit) {
+ProductTiling chooseTiling(const Product &product, const Machine &machine) {
+  const VectorUnit &unit = machine.vectors;
+  const int64_t slabBytes = machine.caches.first * slabEighths / 8;
+  const int64_t chunkBytes = machine.caches.second * chunkEighths / 8;
   const auto elementBytes = static_cast<int64_t>(byteSizeOf(tn::elementTypeOf(product.left)));
   ProductTiling tiling{};
-  tiling.lanes = unit.lanes(elementBytes);
+  tiling.lanes = unit.lanes(elementBytes * product.depthPerStep());
   const int64_t vectors = staticOr(ceilDiv(product.columns, tiling.lanes), 2);
-  chooseTile(tiling, staticOr(product.rows, typicalExtent), vectors, unit.registers);
+  const RegisterTile tile = RegisterTile::choose(staticOr(product.rows, typicalExtent), vectors, unit,
+                                                 RegisterTile::LastPanel::Narrower);
+  tiling.rows = tile.rows;
+  tiling.vectors = tile.vectors;
   tiling.tiles = ceilDiv(product.rows, tiling.rows);
   tiling.fullTiles = max(product.rows - tiling.tiles * (tiling.rows - 1), 0);
 
@@ -103,7 +94,12 @@ ProductTiling chooseTiling(const Product &product, const VectorUnit &unit) {
 
   const Dim blocks = floorDiv(product.depth, product.depthBlock);
   const int64_t blockBytes = product.tapCount() * product.depthBlock * tiling.panelWidth() * elementBytes;
-  const int64_t slabBlocks = std::max<int64_t>(slabBytes / blockBytes, 1);
+  const bool streamed = tiling.tiles == 1 && product.tapCount() == 1 && tn::isConstant(product.right) &&
+                        blocks.value() * blockBytes >= memoryStreams * pageBytes;
+  tiling.streams = streamed ? memoryStreams : 1;
+  tiling.prefetchShares =
+      std::min<int64_t>(std::bit_floor<uint64_t>(tiling.tilesPerChunk), maxPrefetchShares);
+  const int64_t slabBlocks = streamed ? blocks.value() : std::max<int64_t>(slabBytes / blockBytes, 1);
   tiling.blocksPerSlab = evenPiece(staticOr(blocks, slabBlocks), slabBlocks);
   tiling.slabs = max(ceilDiv(blocks, tiling.blocksPerSlab), 1);
   return tiling;
@@ -115,9 +111,10 @@ Packing packPanels(const Product &product, const ProductTiling &tiling) {
                            product.depthStride.value()};
   const auto elementBytes = static_cast<int64_t>(byteSizeOf(tn::elementTypeOf(product.right)));
   const int64_t columnBytes = layout.depth * layout.taps * elementBytes;
-  const int64_t paddedColumns = divideUp(layout.columns, tiling.lanes) * tiling.lanes;
+  const int64_t paddedColumns = llvm::divideCeilSigned(layout.columns, tiling.lanes) * tiling.lanes;
   const auto pack = std::array{packPanel<uint8_t>, packPanel<uint16_t>, packPanel<uint32_t>,
                                packPanel<uint64_t>}[llvm::Log2_64(elementBytes)];
+  const int64_t depthPerStep = product.depthPerStep();
   auto write = [=, panelWidth = tiling.panelWidth()](const Tensor &weights, OutputFile &file) -> Error {
     std::string panel;
     for (int64_t matrix = 0; matrix < layout.count; ++matrix)
@@ -125,11 +122,11 @@ Packing packPanels(const Product &product, const ProductTiling &tiling) {
         const int64_t width = std::min(panelWidth, paddedColumns - column);
         panel.assign(width * columnBytes, 0);
         pack(layout, weights.bytes() + matrix * layout.columns * columnBytes, column, width, panel.data());
-        TENON_CHECK(file.write(panel));
+        TENON_CHECK(file.write(depthPerStep == 1 ? panel : inPairs(panel, width)));
       }
     return Error::success();
   };
-  return {layout.count * paddedColumns * columnBytes, write};
+  return {layout.count * paddedColumns * columnBytes / depthPerStep, write};
 }
 
 } // namespace tenon::cpu
