@@ -68,7 +68,7 @@ struct ChooseWinograd : impl::ChooseWinogradBase<ChooseWinograd> {
       const int64_t best = std::ranges::min(
           {0, 2, 4}, {}, [&](int64_t tile) { return estimateCycles(conv, tile, bytesPerCycle); });
       if (best != 0)
-        conv.setWinograd(getenv("W_TILE") ? atoi(getenv("W_TILE")) : best);
+        conv.setWinograd(best);
     });
   }
 };

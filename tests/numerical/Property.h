@@ -41,7 +41,8 @@ bool isFullRun();
 
 #define TENON_PROPERTIES_ON(Suite, ...)                                                                      \
   class Suite : public Property {};                                                                          \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(std::vector<std::string>{__VA_ARGS__}), [](const auto &test) { return test.param; })
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(std::vector<std::string>{__VA_ARGS__}),                \
+                           [](const auto &test) { return test.param; })
 
 /// Declares a suite whose tests run for each tuned vector unit.
 #define TENON_PROPERTIES(Suite) TENON_PROPERTIES_ON(Suite, "avx512", "avx2", "neon")

@@ -64,7 +64,8 @@ void attentionOperator(Sketch &sketch) {
   Choices &choose = sketch.choose;
   sketch.chooseFloatType();
   const int64_t opset = sketch.chooseOpset({23, 24});
-  const int64_t keyHeads = choose.integer("kv_heads", 1, 3), heads = keyHeads * choose.seldomAbove("group", 1, 3);
+  const int64_t keyHeads = choose.integer("kv_heads", 1, 3),
+                heads = keyHeads * choose.seldomAbove("group", 1, 3);
   const int64_t depth = choose.size("head_size", 1, 66);
   const int64_t valueDepth = choose.flag("own_value_size", 3) ? choose.size("value_size", 1, 66) : depth;
   const Size queries = sketch.extent("queries", 1, 36), keys = sketch.extent("keys", 1, 66);
@@ -105,7 +106,9 @@ void attentionOperator(Sketch &sketch) {
 /// `key` is transposed already.
 std::string scaledScores(Sketch &sketch, const std::string &query, const std::string &key, int64_t depth) {
   const double root = std::sqrt(static_cast<double>(depth));
-  auto times = [&](const std::string &x, double factor) { return sketch.node("Mul", {x, sketch.scalar(factor)}); };
+  auto times = [&](const std::string &x, double factor) {
+    return sketch.node("Mul", {x, sketch.scalar(factor)});
+  };
   const std::string scaling = sketch.choose.word("scaling", {"divide", "multiply", "query", "both"});
   if (scaling == "query")
     return sketch.node("MatMul", {times(query, 1 / root), key});
@@ -153,12 +156,15 @@ void exportedAttention(Sketch &sketch) {
   };
   const Integers byHead{0, 2, 1, 3};
   const std::string query = split("wq", x, 6, byHead), value = split("wv", memory, 1, byHead);
-  const std::string key = choose.flag("two_transposes") ? transposed(split("wk", memory, 1, byHead), {0, 1, 3, 2})
-                                                        : split("wk", memory, 1, {0, 2, 3, 1});
-  const std::string scores = masked(sketch, scaledScores(sketch, query, key, depth), {batch, heads, queries, keys});
+  const std::string key = choose.flag("two_transposes")
+                              ? transposed(split("wk", memory, 1, byHead), {0, 1, 3, 2})
+                              : split("wk", memory, 1, {0, 2, 3, 1});
+  const std::string scores =
+      masked(sketch, scaledScores(sketch, query, key, depth), {batch, heads, queries, keys});
   const std::string weights = sketch.node("Softmax", {scores}, {{"axis", int64_t{-1}}});
-  const std::string merged = sketch.node("Reshape", {transposed(sketch.node("MatMul", {weights, value}), byHead),
-                                                     sketch.constant(int64Vector({0, 0, heads * depth}))});
+  const std::string merged =
+      sketch.node("Reshape", {transposed(sketch.node("MatMul", {weights, value}), byHead),
+                              sketch.constant(int64Vector({0, 0, heads * depth}))});
   sketch.output({choose.flag("projected") ? project(sketch, "wo", merged, heads * depth, features) : merged,
                  choose.flag("shows_weights", 6) ? weights : ""});
 }

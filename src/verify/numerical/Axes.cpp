@@ -4,7 +4,12 @@ namespace tenon::numerical {
 
 Sizes chooseShape(Sketch &sketch, int64_t rank, int64_t firstShared, int64_t endShared) {
   const int64_t longAxis = rank - 1 - sketch.choose.seldomAbove("after_long_axis", 0, rank - 1);
-  const int64_t longest = rank == 1 ? 1100 : rank == 2 ? 300 : 70, others = rank <= 3 ? 18 : rank == 4 ? 9 : 4;
+  const int64_t longest = rank == 1   ? 1100
+                          : rank == 2 ? 300
+                                      : 70,
+                others = rank <= 3   ? 18
+                         : rank == 4 ? 9
+                                     : 4;
   Sizes shape;
   for (int64_t axis = 0; axis < rank; ++axis) {
     const std::string name = onAxis("size", axis);

@@ -32,8 +32,9 @@ std::string addLayer(Sketch &sketch, const std::string &type, const std::string 
     attributes["kernel_shape"] = window.kernel;
   const Spread spread = Spread::forSumOf(channels.in.value * elementCount(window.kernel));
   const std::string weights = sketch.weights(name, shape, spread);
-  const std::string bias =
-      sketch.choose.flag(name + "_bias") ? sketch.weights(name + "_bias", {channels.out * channels.groups}) : "";
+  const std::string bias = sketch.choose.flag(name + "_bias")
+                               ? sketch.weights(name + "_bias", {channels.out * channels.groups})
+                               : "";
   return sketch.node(type, {x, weights, bias}, std::move(attributes));
 }
 
@@ -96,11 +97,11 @@ void chain(Sketch &sketch) {
   const int64_t stride = choose.seldomAbove("stride", 1, 2);
   const std::string activation = choose.word("between", {"Relu", "Clip", "HardSwish"});
   auto activate = [&](const std::string &value) {
-    return sketch.node(activation,
-                       activation == "Clip" ? Names{value, sketch.scalar(0), sketch.scalar(1.5)} : Names{value});
+    return sketch.node(activation, activation == "Clip" ? Names{value, sketch.scalar(0), sketch.scalar(1.5)}
+                                                        : Names{value});
   };
-  const std::string x = sketch.input(
-      "x", {sketch.extent("batch", 1, 2), outer, sketch.extent("size0", 1, 20), sketch.extent("size1", 1, 30)});
+  const std::string x = sketch.input("x", {sketch.extent("batch", 1, 2), outer, sketch.extent("size0", 1, 20),
+                                           sketch.extent("size1", 1, 30)});
   std::string y = activate(addLayer(sketch, "Conv", "expand", x, {outer, inner}, square(1, 1, 0)));
   y = activate(addLayer(sketch, "Conv", "middle", y, dense ? Channels{inner, inner} : Channels{1, 1, inner},
                         square(2 * radius + 1, stride, radius)));
@@ -126,7 +127,8 @@ void transposed(Sketch &sketch) {
     const int64_t missing =
         (givesShape ? wanted.back() : window.padding(axis) + 1) - window.span(axis) - extras.back();
     const int64_t least = 1 + std::max<int64_t>(0, (missing + stride - 1) / stride);
-    shape.push_back(sketch.extent(onAxis("size", axis), least, least + (givesShape ? 2 : window.slack() / 2)));
+    shape.push_back(
+        sketch.extent(onAxis("size", axis), least, least + (givesShape ? 2 : window.slack() / 2)));
   }
   Attributes attributes;
   if (extras != Integers(window.rank(), 0))

@@ -42,7 +42,8 @@ public:
       arguments.push_back(matrixNamed("history"));
     }
     const Attributes attributes{{"body", sketch.subgraph(arguments, [&] { return body(); })}};
-    sketch.output(sketch.node("Loop", inputs, attributes, std::vector(inputs.size() - (scans ? 1 : 2), true)));
+    sketch.output(
+        sketch.node("Loop", inputs, attributes, std::vector(inputs.size() - (scans ? 1 : 2), true)));
   }
 
 private:
@@ -59,15 +60,17 @@ private:
   Declarations body() {
     const std::string step = sketch.node("Gather", {sequence, sketch.node("Mod", {"i", length})});
     const std::string inner = choose.word("inner", {"none", "If", "Loop"});
-    const std::string mixed = inner == "If" ? mixEveryOther() : inner == "Loop" ? mixRepeatedly() : mix("state");
+    const std::string mixed = inner == "If"     ? mixEveryOther()
+                              : inner == "Loop" ? mixRepeatedly()
+                                                : mix("state");
     const std::string next = sketch.node("Tanh", {sketch.node("Add", {mixed, step})});
-    const std::string goesOn = stop.empty()
-                                   ? sketch.node("Identity", {"going"})
-                                   : sketch.node("Less", {sketch.node("Add", {"i", sketch.integer(1)}), stop});
+    const std::string goesOn =
+        stop.empty() ? sketch.node("Identity", {"going"})
+                     : sketch.node("Less", {sketch.node("Add", {"i", sketch.integer(1)}), stop});
     Declarations results{scalarNamed(goesOn, Bool), matrixNamed(next)};
     if (grows)
-      results.push_back(
-          matrixNamed(sketch.node("Concat", {"history", next}, {{"axis", choose.integer("growing_axis", 0, 1)}})));
+      results.push_back(matrixNamed(
+          sketch.node("Concat", {"history", next}, {{"axis", choose.integer("growing_axis", 0, 1)}})));
     if (scans)
       results.push_back(matrixNamed(sketch.node("Sub", {next, "state"})));
     return results;
@@ -79,15 +82,17 @@ private:
     return sketch.node(
         "If", {isEven},
         {{"then_branch", sketch.subgraph({}, [&] { return Declarations{matrixNamed(mix("state"))}; })},
-         {"else_branch", sketch.subgraph({}, [&] { return Declarations{matrixNamed(sketch.node("Neg", {"state"}))}; })}});
+         {"else_branch",
+          sketch.subgraph({}, [&] { return Declarations{matrixNamed(sketch.node("Neg", {"state"}))}; })}});
   }
 
   /// Runs 0, 1 and 2 times by turns.
   std::string mixRepeatedly() {
     const std::string count = sketch.node("Mod", {"i", sketch.integer(3)});
-    const draft::Attribute repeated =
-        sketch.subgraph({scalarNamed("j", Int64), scalarNamed("repeating", Bool), matrixNamed("partial")}, [&] {
-          return Declarations{scalarNamed(sketch.node("Identity", {"repeating"}), Bool), matrixNamed(mix("partial"))};
+    const draft::Attribute repeated = sketch.subgraph(
+        {scalarNamed("j", Int64), scalarNamed("repeating", Bool), matrixNamed("partial")}, [&] {
+          return Declarations{scalarNamed(sketch.node("Identity", {"repeating"}), Bool),
+                              matrixNamed(mix("partial"))};
         });
     return sketch.node("Loop", {count, "", "state"}, {{"body", repeated}});
   }

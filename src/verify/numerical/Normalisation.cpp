@@ -56,7 +56,8 @@ void layerNorm(Sketch &sketch) {
   Choices &choose = sketch.choose;
   sketch.chooseFloatType();
   sketch.chooseOpset({23});
-  const std::string type = choose.word("operator", {"LayerNormalization", "LayerNormalization", "RMSNormalization"});
+  const std::string type =
+      choose.word("operator", {"LayerNormalization", "LayerNormalization", "RMSNormalization"});
   const bool centred = type == "LayerNormalization";
   const int64_t rank = choose.integer("rank", 1, 4);
   Attributes attributes = chooseEpsilon(choose);
@@ -67,8 +68,9 @@ void layerNorm(Sketch &sketch) {
     entries.front() = 1;
   const Names inputs{addData(sketch, shape), sketch.weights("scale", entries, positive),
                      centred && choose.flag("bias") ? sketch.weights("bias", entries) : ""};
-  sketch.output(sketch.node(type, inputs, attributes,
-                            {true, centred && choose.flag("mean", 4), centred && choose.flag("deviation", 4)}));
+  sketch.output(
+      sketch.node(type, inputs, attributes,
+                  {true, centred && choose.flag("mean", 4), centred && choose.flag("deviation", 4)}));
 }
 
 /// Instance normalisation has a group for each channel.
@@ -83,7 +85,8 @@ void groupNorm(Sketch &sketch) {
     attributes["num_groups"] = groups;
     shape[1] = shape[1] * groups;
   }
-  const Names inputs{addData(sketch, shape), sketch.weights("scale", {shape[1]}), sketch.weights("bias", {shape[1]})};
+  const Names inputs{addData(sketch, shape), sketch.weights("scale", {shape[1]}),
+                     sketch.weights("bias", {shape[1]})};
   sketch.output({sketch.node(type, inputs, attributes)});
 }
 

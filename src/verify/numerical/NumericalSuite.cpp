@@ -36,11 +36,13 @@ std::vector<Property> allProperties() {
 }
 
 std::string replayCommand(const Property &property, const std::string &choices, const SuiteOptions &options) {
-  return commandText({"test", "--suite", "numerical", "--replay", property.name + ":" + choices}, options.compile, options.threads, options.limits);
+  return commandText({"test", "--suite", "numerical", "--replay", property.name + ":" + choices},
+                     options.compile, options.threads, options.limits);
 }
 
 Error failure(const Property &property, const Counterexample &found, const SuiteOptions &options) {
-  return badInput("{}\nReplay with: {}", llvm::StringRef(found.reason).take_front(longestReason).rtrim().str(),
+  return badInput("{}\nReplay with: {}",
+                  llvm::StringRef(found.reason).take_front(longestReason).rtrim().str(),
                   replayCommand(property, found.choices, options));
 }
 
@@ -51,7 +53,8 @@ Verdict judge(const Property &property, const std::string &text, const SuiteOpti
   if (!options.saveTo.empty()) {
     std::string name = property.name;
     std::ranges::replace(name, '/', '_');
-    savedAs = fmt::format("{}/{}_{:08x}", options.saveTo, name, static_cast<uint32_t>(llvm::xxh3_64bits(text)));
+    savedAs =
+        fmt::format("{}/{}_{:08x}", options.saveTo, name, static_cast<uint32_t>(llvm::xxh3_64bits(text)));
   }
   return judgeRuns(runs, options, savedAs);
 }
@@ -90,7 +93,8 @@ Expected<std::vector<SuiteCase>> numericalSuite(const SuiteOptions &options) {
     return std::vector{TENON_TRY(replayCase(options))};
   std::vector<SuiteCase> cases;
   for (const Property &property : allProperties())
-    cases.push_back({.name = property.name, .run = [property, options] { return search(property, options); }});
+    cases.push_back(
+        {.name = property.name, .run = [property, options] { return search(property, options); }});
   return cases;
 }
 

@@ -18,8 +18,8 @@ std::string addImage(Sketch &sketch, const Sizes &extents, bool exact) {
     Sizes kernel(shape.size(), 1);
     kernel[0] = channels;
     kernel[1] = shape[1];
-    return sketch.node("Conv",
-                       {sketch.input("x", shape), sketch.weights("w", kernel, Spread::forSumOf(shape[1].value))});
+    return sketch.node(
+        "Conv", {sketch.input("x", shape), sketch.weights("w", kernel, Spread::forSumOf(shape[1].value))});
   }
   std::string x = sketch.input("x", shape);
   if (sketch.choose.flag("unscaled", 3))
@@ -29,7 +29,8 @@ std::string addImage(Sketch &sketch, const Sizes &extents, bool exact) {
 
 void windowed(Sketch &sketch) {
   Choices &choose = sketch.choose;
-  const std::string type = choose.word("operator", {"MaxPool", "MaxPool", "AveragePool", "AveragePool", "LpPool"});
+  const std::string type =
+      choose.word("operator", {"MaxPool", "MaxPool", "AveragePool", "AveragePool", "LpPool"});
   if (type == "MaxPool")
     sketch.chooseType({Float64, Float16, BFloat16, Int8, UInt8});
   else

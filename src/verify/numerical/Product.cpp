@@ -55,8 +55,9 @@ void matMul(Sketch &sketch) {
 }
 
 std::string addAddend(Sketch &sketch, const Size &rows, const Size &columns) {
-  const std::map<std::string, Sizes> shapes{{"vector", {columns}}, {"scalar", {}},        {"one", {1, 1}},
-                                            {"row", {1, columns}}, {"column", {rows, 1}}, {"matrix", {rows, columns}}};
+  const std::map<std::string, Sizes> shapes{{"vector", {columns}}, {"scalar", {}},
+                                            {"one", {1, 1}},       {"row", {1, columns}},
+                                            {"column", {rows, 1}}, {"matrix", {rows, columns}}};
   const auto shape = shapes.find(
       sketch.choose.word("addend", {"none", "vector", "vector", "scalar", "one", "row", "column", "matrix"}));
   return shape == shapes.end() ? "" : sketch.weights("c", shape->second);

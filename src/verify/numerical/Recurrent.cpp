@@ -65,13 +65,13 @@ void addLayer(Sketch &sketch, const Cell &cell, Attributes attributes) {
 
   // Gates that are not bounded make the state grow with each step.
   const Size steps = sketch.extent("steps", 1, ownActivations ? 4 : 12);
-  const Size batch = sketch.extent("batch", 1, hidden > 36 ? 5 : 17), features = sketch.width("features", 1, 40);
+  const Size batch = sketch.extent("batch", 1, hidden > 36 ? 5 : 17),
+             features = sketch.width("features", 1, 40);
   const int64_t rows = cell.gates * hidden;
   Names inputs{sketch.input("x", batchFirst ? Sizes{batch, steps, features} : Sizes{steps, batch, features}),
                sketch.weights("w", {directions, rows, features}, Spread::forSumOf(features.value)),
                sketch.weights("r", {directions, rows, hidden}, Spread::forSumOf(hidden)),
-               choose.flag("bias") ? sketch.weights("b", {directions, 2 * rows}, {.radius = 0.5}) : "",
-               ""};
+               choose.flag("bias") ? sketch.weights("b", {directions, 2 * rows}, {.radius = 0.5}) : "", ""};
   if (choose.flag("sequence_lens", 3))
     inputs.back() = sketch.input("lengths", {batch},
                                  sketch.counts("lengths", ElementType::Int32, {batch}, 0, steps.value));

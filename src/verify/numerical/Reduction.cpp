@@ -66,8 +66,9 @@ void indexOfExtreme(Sketch &sketch) {
   auto values = [&](const std::string &name, const Sizes &sizes) {
     return choose.flag("ties") ? sketch.counts(name, type, sizes, 0, 3) : sketch.values(name, type, sizes);
   };
-  const std::string x = sketch.node("Add", {sketch.input("x", shape, values("x", shape)),
-                                            sketch.weights("shift", {shape.back()}, values("shift", {shape.back()}))});
+  const std::string x =
+      sketch.node("Add", {sketch.input("x", shape, values("x", shape)),
+                          sketch.weights("shift", {shape.back()}, values("shift", {shape.back()}))});
   const Attributes attributes{{"axis", choose.integer("axis", -rank, rank - 1)},
                               {"keepdims", choose.integer("keepdims", 0, 1)},
                               {"select_last_index", choose.integer("select_last_index", 0, 1)}};
@@ -76,6 +77,8 @@ void indexOfExtreme(Sketch &sketch) {
 
 } // namespace
 
-std::vector<Family> reductionFamilies() { return {{"reduce", reduce, 5}, {"reduce-index", indexOfExtreme, 1}}; }
+std::vector<Family> reductionFamilies() {
+  return {{"reduce", reduce, 5}, {"reduce-index", indexOfExtreme, 1}};
+}
 
 } // namespace tenon::numerical

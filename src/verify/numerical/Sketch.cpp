@@ -11,7 +11,9 @@ namespace {
 
 constexpr int64_t mostProducts = 12'000'000, defaultOpset = 22;
 
-std::string labelOf(const Size &size) { return size.symbol.empty() ? std::to_string(size.value) : size.symbol; }
+std::string labelOf(const Size &size) {
+  return size.symbol.empty() ? std::to_string(size.value) : size.symbol;
+}
 
 bool isOpen(const Size &size) { return !size.symbol.empty(); }
 
@@ -23,7 +25,8 @@ void dropTrailingEmpty(Names &names) {
 } // namespace
 
 Size Size::operator*(int64_t factor) const {
-  return {value * factor, symbol.empty() || factor == 1 ? symbol : fmt::format("{}_times_{}", symbol, factor)};
+  return {value * factor,
+          symbol.empty() || factor == 1 ? symbol : fmt::format("{}_times_{}", symbol, factor)};
 }
 
 Size Size::operator+(const Size &other) const {
@@ -110,7 +113,8 @@ Tensor Sketch::values(const std::string &name, ElementType type, const Sizes &sh
   std::mt19937_64 engine(seedOf(name));
   Tensor tensor(type, extentsOf(shape));
   for (int64_t index = 0, size = tensor.size(); index < size; ++index)
-    tensor.setDouble(index, spread.centre + spread.radius * (static_cast<double>(engine() >> 11) * 0x1p-52 - 1));
+    tensor.setDouble(index,
+                     spread.centre + spread.radius * (static_cast<double>(engine() >> 11) * 0x1p-52 - 1));
   return tensor;
 }
 
@@ -195,7 +199,8 @@ void Sketch::outputAfterEpilogue(std::string value, const Sizes &biasShape) {
   if (choose.flag("shift", 4))
     value = node("Add", {value, weights("shift", biasShape)});
   const std::string activation =
-      isFloat(elementType) ? choose.word("activation", {"none", "none", "none", "Relu", "Tanh", "Swish"}) : "none";
+      isFloat(elementType) ? choose.word("activation", {"none", "none", "none", "Relu", "Tanh", "Swish"})
+                           : "none";
   if (activation == "Swish")
     value = node("Mul", {value, node("Sigmoid", {value})});
   else if (activation != "none")

@@ -75,7 +75,8 @@ std::vector<draft::Case> buildRuns(const Family &family, Variant variant, Choice
     draft::Case built = std::move(sketch).finish();
     if (!runs.empty())
       built.model = runs.front().model;
-    if (llvm::none_of(runs, [&](const draft::Case &other) { return describeInputs(other) == describeInputs(built); }))
+    if (llvm::none_of(
+            runs, [&](const draft::Case &other) { return describeInputs(other) == describeInputs(built); }))
       runs.push_back(std::move(built));
     if (!variant.dynamicShapes)
       break;

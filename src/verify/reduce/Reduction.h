@@ -24,10 +24,12 @@ struct ReductionLimits {
 
 /// Writes the case to `folder` in ONNX's test layout. `failing` may end in a wrong answer, an internal error
 /// or a crash, so each attempt runs in a process of its own. This process must have one thread.
-Expected<Reduction> reduce(const Verification &failing, const std::string &folder, const ReductionLimits &limits = {});
+Expected<Reduction> reduce(const Verification &failing, const std::string &folder,
+                           const ReductionLimits &limits = {});
 
 /// The same, but a model that passes gives nothing, and is no error.
-Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verification, const std::string &folder,
+Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verification,
+                                                   const std::string &folder,
                                                    const ReductionLimits &limits = {});
 
 } // namespace tenon

@@ -28,9 +28,10 @@ Expected<std::string> packagedData() {
   const std::string given = llvm::sys::Process::GetEnv("TENON_PYTHON").value_or("");
   const std::string name = given.empty() ? "python3" : given;
   const auto missing = [](const std::string &cause) {
-    return badInput("the conformance suite needs ONNX's test data, and {}. Run `pip install onnx==1.21.0` and "
-                    "set TENON_PYTHON to that Python, or give the folder onnx/backend/test/data",
-                    cause);
+    return badInput(
+        "the conformance suite needs ONNX's test data, and {}. Run `pip install onnx==1.21.0` and "
+        "set TENON_PYTHON to that Python, or give the folder onnx/backend/test/data",
+        cause);
   };
   const llvm::ErrorOr<std::string> python = llvm::sys::findProgramByName(name);
   if (!python || !llvm::sys::fs::can_execute(*python))
@@ -39,7 +40,8 @@ Expected<std::string> packagedData() {
   const std::string answer = folder->pathOf("answer");
   if (llvm::sys::ExecuteAndWait(*python, {*python, "-c", findPackage}, std::nullopt, {"", answer, ""}) != 0)
     return missing(fmt::format("{} has no onnx package", *python));
-  const std::string data = fmt::format("{}/backend/test/data", TENON_TRY(MappedFile::open(answer))->contents());
+  const std::string data =
+      fmt::format("{}/backend/test/data", TENON_TRY(MappedFile::open(answer))->contents());
   if (!llvm::sys::fs::is_directory(data))
     return missing(fmt::format("the onnx package of {} has none", *python));
   return data;
@@ -52,7 +54,8 @@ std::string reasonToSkip(const std::string &folder) {
     return "";
   const auto model = llvm::expectedToOptional(onnx::readModel(folder + "/model.onnx"));
   const int64_t opset = model ? model->opsetOf("") : 0;
-  return opset > 0 && opset < oldestOpset ? fmt::format("the model's opset is older than {}", oldestOpset) : "";
+  return opset > 0 && opset < oldestOpset ? fmt::format("the model's opset is older than {}", oldestOpset)
+                                          : "";
 }
 
 /// Ranking by a hash of the name keeps most of a sample when ONNX adds cases.
@@ -88,7 +91,8 @@ std::vector<SuiteCase> casesInModes(llvm::ArrayRef<TestCase> testCases, llvm::Ar
 Expected<std::vector<SuiteCase>> conformanceSuite(llvm::ArrayRef<std::string> paths,
                                                   llvm::ArrayRef<TestMode> modes,
                                                   const SuiteOptions &options) {
-  const std::vector<std::string> folders = paths.empty() ? std::vector{TENON_TRY(packagedData())} : paths.vec();
+  const std::vector<std::string> folders =
+      paths.empty() ? std::vector{TENON_TRY(packagedData())} : paths.vec();
   std::vector<SuiteCase> cases = casesInModes(TENON_TRY(findTestCases(folders)), modes, options);
   for (SuiteCase &suiteCase : cases)
     suiteCase.skip = reasonToSkip(suiteCase.path);
@@ -99,8 +103,9 @@ Expected<std::vector<SuiteCase>> conformanceSuite(llvm::ArrayRef<std::string> pa
 Expected<std::string> installedKnownFailures() {
   const std::string program =
       llvm::sys::fs::getMainExecutable("tenon", reinterpret_cast<void *>(&installedKnownFailures));
-  const std::string path = fmt::format("{}/share/tenon/known_failures.txt",
-                                       llvm::sys::path::parent_path(llvm::sys::path::parent_path(program)).str());
+  const std::string path =
+      fmt::format("{}/share/tenon/known_failures.txt",
+                  llvm::sys::path::parent_path(llvm::sys::path::parent_path(program)).str());
   if (!llvm::sys::fs::exists(path))
     return badInput("{} is missing; install Tenon again, or give --known-failures", path);
   return path;

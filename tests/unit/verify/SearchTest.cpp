@@ -87,7 +87,8 @@ TEST(Search, TheSeedDecidesTheModels) {
 TEST(Search, DiscardsMustBeRare) {
   auto discardingOneIn = [](int period) {
     int calls = 0;
-    return outcomeOf(overBoxes([&](const Box & /*box*/) { return ++calls % period == 0 ? Discarded : Passed; }));
+    return outcomeOf(
+        overBoxes([&](const Box & /*box*/) { return ++calls % period == 0 ? Discarded : Passed; }));
   };
   EXPECT_EQ(discardingOneIn(50), "holds");
   EXPECT_THAT(discardingOneIn(4), HasSubstr("models were discarded"));

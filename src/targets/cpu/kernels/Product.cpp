@@ -10,8 +10,9 @@ namespace {
 /// The most steps in one unrolled loop body.
 constexpr int64_t unrolledSteps = 16;
 constexpr int64_t cacheLineBytes = 64;
+/// How early the left operand is fetched.
+constexpr int64_t tilesAhead = 2;
 
-int64_t knob(const char *name, int64_t otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 /// One panel of the right operand, in one task.
 struct Panel {
   Int batch;
@@ -171,16 +172,8 @@ private:
       return Position(product.coordinates(panel.batch, rowAt(row), panel.firstVector + vector),
                       code.partialLanes(used, lanes));
     };
-    if (isBeyondCache(product.result) && knob("P_OUT", 1))
-      code.when(slab.isLast, [&] {
-        // Either two vectors of a row share a cache line, or two rows do.
-        const int64_t perLine = std::max<int64_t>(cacheLineBytes / code.machine().vectors.bytes, 1);
-        const int64_t rowStep = product.wholeVectors ? perLine : 1, vectorStep = perLine / rowStep;
-        code.loop(0, ceilDiv(Int(height), rowStep), [&](const Int &turn) {
-          for (int64_t vector = 0; vector < panel.vectors; vector += vectorStep)
-            prefetchEpilogue(kernel, positionOf(turn * rowStep, vector).coordinates);
-        });
-      });
+    if (isBeyondCache(product.result))
+      code.when(slab.isLast, [&] { prefetchResults(panel, height, positionOf); });
     const Int streamed = tiling.streams == 1 ? 0 : slab.blocks / tiling.streams * tiling.streams;
     sums = emitStreams(tile, streamed / tiling.streams, sums);
     sums = code.loop(streamed, slab.blocks, sums, [&](const Int &block, const Values &carried) {
@@ -256,9 +249,20 @@ private:
     return staticOr(tn::byteSizeOf(value), INT64_MAX) > code.machine().caches.second / 2;
   }
 
+  void prefetchResults(const Panel &panel, int64_t height,
+                       llvm::function_ref<Position(const Int &row, int64_t vector)> positionOf) {
+    // Either the vectors of a row share a cache line, or those of neighbouring rows do.
+    const int64_t perLine = std::max<int64_t>(cacheLineBytes / code.machine().vectors.bytes, 1);
+    const int64_t rowStep = product.wholeVectors ? perLine : 1, vectorStep = perLine / rowStep;
+    code.loop(0, ceilDiv(Int(height), rowStep), [&](const Int &turn) {
+      for (int64_t vector = 0; vector < panel.vectors; vector += vectorStep)
+        prefetchEpilogue(kernel, positionOf(turn * rowStep, vector).coordinates);
+    });
+  }
+
   /// Without taps, a tile reads short runs of the left operand, which the hardware does not foresee.
   void prefetchNextRows(const Tile &tile, const Int &leftOffset) {
-    if (product.tapCount() != 1 || tiling.tiles == 1 || !isBeyondCache(product.left) || !knob("P_LEFT", 1))
+    if (product.tapCount() != 1 || tiling.tiles == 1 || !isBeyondCache(product.left))
       return;
     const Int rowStride = product.rowOffset(1);
     if (!rowStride.isStatic())
@@ -267,7 +271,7 @@ private:
         rowStride.value() * static_cast<int64_t>(byteSizeOf(tn::elementTypeOf(product.left)));
     const int64_t rowsPerLine = std::max<int64_t>(cacheLineBytes / std::max<int64_t>(rowBytes, 1), 1);
     for (int64_t row = 0; row < std::ssize(tile.rows); row += rowsPerLine)
-      code.prefetch(tile.rows[row] + leftOffset + rowStride * (tiling.rows * knob("P_LEFT", 1)));
+      code.prefetch(tile.rows[row] + leftOffset + rowStride * (tiling.rows * tilesAhead));
   }
 
   void prefetch(const Tile &tile, const Int &step) {

@@ -5,73 +5,16 @@
 // each position, and transforms the products into pixels while they are still in cache. Padding is masked
 // out as the input is read.
 
-#include "ir/Constants.h"
 #include "targets/cpu/kernels/Product.h"
-#include "targets/cpu/kernels/RegisterTile.h"
+#include "targets/cpu/kernels/WinogradTiling.h"
 #include "targets/cpu/kernels/WinogradTransforms.h"
 
 namespace tenon::cpu {
 namespace {
 
-constexpr int64_t floatBytes = 4;
 constexpr int64_t lineFloats = 16;
-/// Stands in for a symbolic number of patches.
-constexpr int64_t typicalPatches = 48;
-/// Threads that share a chunk each transform its input, which is repaid only by this many output channels.
-constexpr int64_t channelsPerShare = 64;
-constexpr int64_t wantedTasks = 16;
-
-int64_t knob(const char *name, int64_t otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
-
-struct WinogradTiling {
-  /// Its rows are patches.
-  RegisterTile tile;
-  /// As in `ProductTiling`.
-  Dim tiles, fullTiles;
-  int64_t tilesPerChunk;
-  int64_t panelsPerGroup, groups;
-  /// The tasks among which a chunk's groups are divided.
-  int64_t shares;
-
-  int64_t chunkRows() const { return tilesPerChunk * tile.rows; }
-};
-
-WinogradTiling chooseWinogradTiling(tn::ConvOp conv, const Winograd &winograd, const Dim &patches,
-                                    const Machine &machine) {
-  const int64_t lanes = conv.inputBlock();
-  const int64_t vectors = llvm::divideCeilSigned(conv.outputChannels(), lanes);
-  WinogradTiling tiling{RegisterTile::choose(staticOr(patches, typicalPatches), vectors, machine.vectors,
-                                             RegisterTile::LastPanel::Padded)};
-  const RegisterTile &tile = tiling.tile;
-  tiling.tiles = ceilDiv(patches, tile.rows);
-  tiling.fullTiles = max(patches - tiling.tiles * (tile.rows - 1), 0);
-
-  // Each chunk reads all the filters, so the further away they are, the more patches it needs.
-  const int64_t channelBytes = winograd.positions() * floatBytes;
-  const int64_t filterBytes = channelBytes * conv.inputChannels() * conv.outputChannels();
-  int64_t rows = knob("W_ROWS2", 64);
-  if (filterBytes <= machine.caches.second / 2)
-    rows = knob("W_ROWS0", 8);
-  else if (filterBytes <= 4 * machine.caches.second)
-    rows = knob("W_ROWS1", 24);
-  const int64_t chunkTiles = llvm::divideCeilSigned(rows, tile.rows);
-  tiling.tilesPerChunk = evenPiece(staticOr(tiling.tiles, chunkTiles), chunkTiles);
-  const int64_t chunks = staticOr(ceilDiv(tiling.tiles, tiling.tilesPerChunk), 1);
-
-  const int64_t panels = llvm::divideCeilSigned(vectors, tile.vectors);
-  const int64_t wantedShares =
-      std::min(llvm::divideCeilSigned(wantedTasks, chunks),
-               std::max<int64_t>(conv.outputChannels() / knob("W_SHARE", channelsPerShare),
-                                 chunks < 4 || (chunks < 12 && chunks % 2) ? 2 : 1));
-  const int64_t productBytes = channelBytes * tiling.chunkRows() * tile.vectors * lanes;
-  tiling.panelsPerGroup = std::max<int64_t>(
-      std::min(machine.caches.second * knob("W_GROUP", 50) / 100 / productBytes, panels / wantedShares), 1);
-  while (panels % tiling.panelsPerGroup != 0)
-    --tiling.panelsPerGroup;
-  tiling.groups = panels / tiling.panelsPerGroup;
-  tiling.shares = std::min(wantedShares, tiling.groups);
-  return tiling;
-}
+/// The least distance, in floats, at which the filters are fetched ahead of their use.
+constexpr int64_t leastLead = 1024;
 
 class WinogradGenerator {
 public:
@@ -94,8 +37,7 @@ public:
 
   void generate() {
     kernel.info.description =
-        fmt::format("winograd, F({0}x{0}), tile {1}x{2}, chunk {3}x{4}", winograd.tile, tiling.tile.rows,
-                    panelWidth(), tiling.chunkRows(), groupVectors * lanes);
+        fmt::format("winograd, F({0}x{0}), tile {1}x{2}", winograd.tile, tiling.tile.rows, panelWidth());
     const Dim chunks = ceilDiv(tiling.tiles, tiling.tilesPerChunk);
     const Pointer transformedChunk = code.allocateOnStack(code.getI64Type(), 1);
     code.storeScalar(transformedChunk, Int(-1).emit(code));
@@ -211,12 +153,12 @@ private:
     const int64_t blocks = conv.inputChannels() / lanes, blockSize = lanes * panelWidth();
     const int64_t blockStride = tiling.chunkRows() * lanes;
     // The chunk's tiles fetch the next panel between them.
-    const int64_t fetched = static_cast<int64_t>(llvm::alignTo(
-        llvm::divideCeilSigned(blockSize, std::max<int64_t>(tiling.tilesPerChunk - knob("W_LESS", 0), 1)),
-        lineFloats));
-    const Pointer upcoming =
-        code.fix(filters + std::max<int64_t>(conv.inputChannels() * panelWidth(), knob("W_AHEAD", 1024)) +
-                 number * (blocks * fetched));
+    const int64_t fetched =
+        tiling.filtersStayInCache
+            ? 0
+            : llvm::divideCeilSigned(blockSize, tiling.tilesPerChunk * lineFloats) * lineFloats;
+    const Pointer upcoming = code.fix(filters + std::max(conv.inputChannels() * panelWidth(), leastLead) +
+                                      number * (blocks * fetched));
     auto steps = [&](const Int &block, int64_t count, Values sums) {
       llvm::SmallVector<Pointer> rows;
       const Pointer first = code.fix(left + block * blockStride),
@@ -229,13 +171,8 @@ private:
     };
     Values sums(height * tiling.tile.vectors, Vec::filled(code, code.getF32Type(), lanes, 0));
     sums = code.loop(0, blocks, sums, [&](const Int &block, const Values &carried) {
-      if (conv.inputChannels() * conv.outputChannels() * winograd.positions() * 4 >
-          knob("W_PFMIN", 1000) * 1000)
-        for (int64_t offset = 0; offset < fetched && knob("W_PF", 1); offset += lineFloats)
-          code.prefetch(upcoming + block * fetched + offset);
-      if (knob("W_PFV", 0))
-        for (int64_t offset = 0; offset < height * lanes; offset += lineFloats)
-          code.prefetch(left + block * blockStride + inputStride + offset);
+      for (int64_t offset = 0; offset < fetched; offset += lineFloats)
+        code.prefetch(upcoming + block * fetched + offset);
       return steps(block, lanes, carried);
     });
     sums = steps(blocks, conv.inputChannels() % lanes, sums);
@@ -283,36 +220,39 @@ private:
     return less(patch * winograd.tile + offset, code.dim(extent));
   }
 
+  /// In a tensor that has `side` pixels for each patch.
+  Position positionIn(const Ints &patch, const Int &block, int64_t side, const Int &y, int64_t x) const {
+    return {{{patch[0]}, {block}, {patch[1] * side + y}, {patch[2] * side + x}, {0, 1}}, {lanes}};
+  }
+
   void storePatch(const Ints &patch, const Int &block, const std::vector<Line> &halfway, const Vec &bias) {
     Values pixels;
     for (const Line &line : halfway)
       for (const Vec &pixel : transformOutputLine(winograd, line))
         pixels.push_back(pixel + bias);
-    auto positionOf = [&](const Int &y, int64_t x) {
-      return Position(
-          {{patch[0]}, {block}, {patch[1] * winograd.tile + y}, {patch[2] * winograd.tile + x}, {0, 1}},
-          {lanes});
-    };
+    auto positionOf = [&](const Int &y, int64_t x) { return positionIn(patch, block, winograd.tile, y, x); };
     auto isWanted = [&](const Int &y, int64_t x) {
       return isInside(0, patch[1], y) & isInside(1, patch[2], x);
     };
     auto pool = kernel.root().getDefiningOp<tn::PoolOp>();
-    if (!pool)
-      return emitEpilogue(kernel, conv.getResult(), pixels, winograd.tile, positionOf, isWanted);
+    if (pool)
+      storePooled(pool, patch, block, pixels);
+    else
+      emitEpilogue(kernel, conv.getResult(), pixels, winograd.tile, positionOf, isWanted);
+  }
 
+  void storePooled(tn::PoolOp pool, const Ints &patch, const Int &block, const Values &pixels) {
     Elements elements(kernel);
     auto pixelAt = [&](int64_t y, int64_t x) {
-      Position position = positionOf(y, x);
+      Position position = positionIn(patch, block, winograd.tile, y, x);
       position.known[conv.getResult()] = pixels[y * winograd.tile + x];
       return elements.at(pool.getInput(), position);
     };
     const int64_t windows = winograd.tile / 2;
     for (int64_t index = 0; index < windows * windows; ++index) {
       const int64_t y = index / windows * 2, x = index % windows * 2;
-      code.when(isWanted(y + 1, x + 1), [&] {
-        Position pooled(
-            {{patch[0]}, {block}, {patch[1] * windows + y / 2}, {patch[2] * windows + x / 2}, {0, 1}},
-            {lanes});
+      code.when(isInside(0, patch[1], y + 1) & isInside(1, patch[2], x + 1), [&] {
+        Position pooled = positionIn(patch, block, windows, y / 2, x / 2);
         Vec peak = pixelAt(y, x);
         for (int64_t tap = 1; tap < 4; ++tap)
           peak = maximum(peak, pixelAt(y + tap / 2, x + tap % 2));
