@@ -10,7 +10,7 @@
 // CHECK-NEXT: tn.pool max
 // CHECK-NEXT: tn.yield
 func.func @large_tiles_with_their_pool(%x: !image) -> tensor<1x4x8x8x8xf32> {
-  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32>
+  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32> -> tensor<32x32x3x3xf32>
   %0 = tn.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, pad_low = #tn.dims<1, 1>,
       pad_high = #tn.dims<1, 1>, output_block = 8} : (!image, tensor<32x32x3x3xf32>) -> !image
   %1 = tn.pool max %0 {window = array<i64: 2, 2>, strides = array<i64: 2, 2>, dilations = array<i64: 1, 1>,
@@ -24,7 +24,7 @@ func.func @large_tiles_with_their_pool(%x: !image) -> tensor<1x4x8x8x8xf32> {
 // CHECK-LABEL: @small_tiles_for_many_weights
 // CHECK: tn.conv {{.*}} winograd = 2
 func.func @small_tiles_for_many_weights(%x: !deep) -> !deep {
-  %w = tn.constant dense<0.25> : tensor<512x512x3x3xf32>
+  %w = tn.constant dense<0.25> : tensor<512x512x3x3xf32> -> tensor<512x512x3x3xf32>
   %0 = tn.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, pad_low = #tn.dims<1, 1>,
       pad_high = #tn.dims<1, 1>, output_block = 8} : (!deep, tensor<512x512x3x3xf32>) -> !deep
   return %0 : !deep
@@ -35,7 +35,7 @@ func.func @small_tiles_for_many_weights(%x: !deep) -> !deep {
 // CHECK-LABEL: @one_pixel_stays_direct
 // CHECK-NOT: winograd
 func.func @one_pixel_stays_direct(%x: !pixel) -> !pixel {
-  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32>
+  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32> -> tensor<32x32x3x3xf32>
   %0 = tn.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, pad_low = #tn.dims<1, 1>,
       pad_high = #tn.dims<1, 1>, output_block = 8} : (!pixel, tensor<32x32x3x3xf32>) -> !pixel
   return %0 : !pixel
@@ -44,7 +44,7 @@ func.func @one_pixel_stays_direct(%x: !pixel) -> !pixel {
 // CHECK-LABEL: @strides_and_run_time_weights_stay_direct
 // CHECK-NOT: winograd
 func.func @strides_and_run_time_weights_stay_direct(%x: !image, %given: tensor<32x32x3x3xf32>) -> tensor<1x4x8x8x8xf32> {
-  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32>
+  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32> -> tensor<32x32x3x3xf32>
   %0 = tn.conv %x, %given {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, pad_low = #tn.dims<1, 1>,
       pad_high = #tn.dims<1, 1>, output_block = 8} : (!image, tensor<32x32x3x3xf32>) -> !image
   %1 = tn.conv %0, %w {strides = array<i64: 2, 2>, dilations = array<i64: 1, 1>, pad_low = #tn.dims<1, 1>,

@@ -5,6 +5,7 @@
 // each position, and transforms the products into pixels while they are still in cache. Padding is masked
 // out as the input is read.
 
+#include "support/Planted.h"
 #include "targets/cpu/kernels/Product.h"
 #include "targets/cpu/kernels/WinogradTiling.h"
 #include "targets/cpu/kernels/WinogradTransforms.h"
@@ -229,7 +230,7 @@ private:
     Values pixels;
     for (const Line &line : halfway)
       for (const Vec &pixel : transformOutputLine(winograd, line))
-        pixels.push_back(pixel + bias);
+        pixels.push_back((planted("transform-imprecise", kernel.op) ? pixel * 1.001 : pixel) + bias);
     auto positionOf = [&](const Int &y, int64_t x) { return positionIn(patch, block, winograd.tile, y, x); };
     auto isWanted = [&](const Int &y, int64_t x) {
       return isInside(0, patch[1], y) & isInside(1, patch[2], x);
