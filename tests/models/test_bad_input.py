@@ -136,3 +136,24 @@ def test_an_artefact_for_an_absent_cpu_feature(model, image_file, tmp_path):
     assert "avx512" in refusal(
         "run", path, "--input", image_file, "--output-dir", tmp_path, launcher=launcher
     )
+
+
+@pytest.mark.parametrize("option", ["--junit", "--report"])
+def test_a_report_does_not_replace_the_model_under_test(tmp_path, option):
+    model = tmp_path / "model.onnx"
+    model.write_bytes(b"precious")
+    assert "would replace" in refusal("test", "--suite", "models", model, option, model)
+    assert model.read_bytes() == b"precious"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fuzz", "--seconds", "nan"], "finite"),
+        (["test", "--suite", "numerical", "--timeout", "nan"], "finite"),
+        (["fuzz", "--target", "reference"], "cannot judge itself"),
+        (["test", "--suite", "numerical", "--junit", "same", "--report", "same"], "its own file"),
+    ],
+)
+def test_a_check_that_would_mean_nothing_is_refused(arguments, cause):
+    assert cause in refusal(*arguments)

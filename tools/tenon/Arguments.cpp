@@ -27,6 +27,16 @@ Error addShape(llvm::StringRef text, CompileOptions &options) {
   return Error::success();
 }
 
+/// A range alone would let NaN through.
+CLI::Validator isAmount() {
+  return {[](const std::string &text) {
+            double amount = 0;
+            const bool valid = llvm::to_float(text, amount) && std::isfinite(amount) && amount >= 0;
+            return valid ? "" : "'" + text + "' is not a finite number of at least 0";
+          },
+          ""};
+}
+
 class Parser {
 public:
   Parser() {
@@ -126,17 +136,10 @@ private:
   }
 
   void addLimits(CLI::App *sub) {
-    const CLI::Validator isLimit(
-        [](const std::string &text) {
-          double limit = 0;
-          const bool valid = llvm::to_float(text, limit) && std::isfinite(limit) && limit >= 0;
-          return valid ? "" : "'" + text + "' is not a finite number of at least 0";
-        },
-        "");
     sub->add_option("--atol", arguments.atol, "The absolute error that an output's element may have")
-        ->check(isLimit);
+        ->check(isAmount());
     sub->add_option("--rtol", arguments.rtol, "The further error that it may have, relative to its own size")
-        ->check(isLimit);
+        ->check(isAmount());
   }
 
   void addReport(CLI::App *sub) {
@@ -188,6 +191,7 @@ private:
     CLI::App *sub = addModelCommand("bench", benchCommand, "Time whole runs", "model.so --threads 2");
     addInputs(sub);
     sub->add_option("--seconds", arguments.seconds, "How long to measure")
+        ->check(isAmount())
         ->check(CLI::Range(0.0, 86400.0).description(""))
         ->capture_default_str();
     sub->add_flag("--profile", arguments.profile,
@@ -231,6 +235,7 @@ private:
     sub->add_option("-j,--jobs", test.jobs, "Cases to run at once; by default, one for each CPU")
         ->check(CLI::Range(1, maxThreads).description(""));
     sub->add_option("--timeout", test.timeout, "Seconds for each case")
+        ->check(isAmount())
         ->check(CLI::Range(0.001, 86400.0).description(""))
         ->capture_default_str();
   }
@@ -252,6 +257,7 @@ private:
     sub->add_option("--count", fuzz.count, "Stop after this many graphs; without --seconds, 100")
         ->check(isNumber);
     sub->add_option("--seconds", fuzz.seconds, "Stop after this long")
+        ->check(isAmount())
         ->check(CLI::Range(0.0, 1e9).description(""));
     sub->add_option("--first", fuzz.first, "The number of the first graph; with --count 1 it replays one")
         ->check(isNumber);
@@ -266,6 +272,7 @@ private:
     sub->add_option("-j,--jobs", fuzz.jobs, "Graphs to check at once; by default, one for each CPU")
         ->check(CLI::Range(1, maxThreads).description(""));
     sub->add_option("--timeout", fuzz.timeout, "Seconds after which a graph counts as a hang")
+        ->check(isAmount())
         ->check(CLI::Range(0.001, 86400.0).description(""))
         ->capture_default_str();
   }

@@ -104,6 +104,8 @@ std::string totalsOf(const fuzz::Summary &summary, const fuzz::Settings &setting
 
 Expected<ExitCode> fuzzCommand(const Arguments &arguments) {
   TENON_CHECK(checkOptions(arguments.options));
+  if (arguments.options.target == "reference" && arguments.against == "reference")
+    return badInput("the reference cannot judge itself; add --against onnxruntime");
   const fuzz::Settings settings = settingsOf(arguments);
   std::optional<Progress> progress(std::in_place, "Fuzzing");
   const fuzz::Summary summary = TENON_TRY(fuzz::runCampaign(

@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 
 namespace tenon::cli {
 namespace {
@@ -95,22 +96,33 @@ report::Case caseOf(const CaseResult &result) {
   return {result.label, status, status == Passed ? "" : result.summary(), result.seconds};
 }
 
-} // namespace
-
-Error checkReportPath(const Arguments &arguments) {
-  if (!arguments.report)
-    return Error::success();
-  const std::string &path = *arguments.report;
+Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path) {
   std::vector<std::string> read{arguments.model, arguments.source, arguments.test.knownFailures};
   for (const std::string &given : llvm::concat<const std::string>(arguments.inputs, arguments.expected))
     read.insert(read.end(), {given, llvm::StringRef(given).split('=').second.str()});
   for (const std::string &file : read)
     if (llvm::sys::fs::is_regular_file(file) && llvm::sys::fs::equivalent(file, path))
-      return badInput("--report {} would replace a file that this command reads; choose another name", path);
+      return badInput("{} {} would replace a file that this command reads; choose another name", option,
+                      path);
+  // A suite finds its files by itself, so they are known by their kind.
+  if (llvm::sys::fs::is_regular_file(path) &&
+      llvm::is_contained({".onnx", ".pb", ".npy"}, llvm::sys::path::extension(path)))
+    return badInput("{} {} would replace a model or a tensor; choose another name", option, path);
   // Opening a pipe and closing it again would end its reader.
   if (llvm::sys::fs::get_file_type(path) == llvm::sys::fs::file_type::fifo_file)
     return Error::success();
-  return withContext(OutputFile::create(path).takeError(), "--report");
+  return withContext(OutputFile::create(path).takeError(), option);
+}
+
+} // namespace
+
+Error checkReportPath(const Arguments &arguments) {
+  const std::string &junit = arguments.test.junit;
+  if (!junit.empty() && arguments.report == junit)
+    return badInput("--junit and --report both name {}; give each its own file", junit);
+  if (!junit.empty())
+    TENON_CHECK(checkDestination(arguments, "--junit", junit));
+  return arguments.report ? checkDestination(arguments, "--report", *arguments.report) : Error::success();
 }
 
 Error writeReport(const Arguments &arguments, const report::Report &report) {

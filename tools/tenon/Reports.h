@@ -12,7 +12,7 @@ struct Verification;
 
 namespace tenon::cli {
 
-/// Fails if the page could not be written, or would replace a file that the command reads.
+/// Fails if the page or the JUnit file could not be written, or would replace a file that the command reads.
 Error checkReportPath(const Arguments &arguments);
 /// Does nothing without `--report`.
 Error writeReport(const Arguments &arguments, const report::Report &report);

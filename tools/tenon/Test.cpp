@@ -114,9 +114,6 @@ Expected<ExitCode> testCommand(const Arguments &arguments) {
   const std::vector<SuiteCase> cases = TENON_TRY(chooseCases(arguments));
   if (arguments.test.list)
     return list(cases, arguments.json);
-  // A report that cannot be written is better found before a long run than after it.
-  if (!arguments.test.junit.empty())
-    TENON_CHECK(OutputFile::create(arguments.test.junit).takeError());
 
   const SuiteResult result = TENON_TRY(run(cases, arguments));
   if (!arguments.test.junit.empty())

@@ -20,14 +20,19 @@ Value storageBehind(tn::FusedOp fused, Value argument) {
   return storageOf(fused.getOperand(mlir::cast<mlir::BlockArgument>(argument).getArgNumber()));
 }
 
+/// A reshape of another size is refused only during the run, after its input has been written.
+bool hasFixedStorage(Value value) {
+  return staticExtents(tn::shapeOf(value)) && staticExtents(tn::shapeOf(storageOf(value))) &&
+         tn::byteSizeOf(value) == tn::byteSizeOf(storageOf(value));
+}
+
 class ViewFinder {
 public:
   Views run(mlir::func::FuncOp function) {
     for (Value output : function.front().getTerminator()->getOperands())
       outputs.insert(storageOf(output));
     for (tn::FusedOp fused : function.getOps<tn::FusedOp>()) {
-      if (!llvm::all_of(fused.getOperands(),
-                        [](Value operand) { return staticExtents(tn::shapeOf(operand)).has_value(); }))
+      if (!llvm::all_of(fused.getOperands(), hasFixedStorage))
         continue;
       if (auto concat = onlyOperation<tn::ConcatOp>(fused))
         addConcat(fused, concat);

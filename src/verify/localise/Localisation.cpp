@@ -131,6 +131,10 @@ private:
           "Every pass keeps the values and every kernel is within its bound. This is the first "
           "step at which the roundings so far add up to more than the limit. " +
           cause->explanation;
+      if (cause->name == "winograd")
+        cause->explanation +=
+            " Winograd's algorithm rounds more than the direct one, and spreads an infinity or a NaN "
+            "over its tile; --no-winograd avoids it.";
       return *cause;
     }
     if (ofPasses && (!cause || cause->comparison.rmsRelativeError < ofPasses->comparison.rmsRelativeError))
