@@ -38,7 +38,8 @@ def test_a_slice_of_a_value_that_the_data_sizes_starts_in_its_place(tmp_path):
 
 
 def test_a_piece_of_the_wrong_size_is_refused_before_it_is_concatenated(tmp_path):
-    model = parse("""g (float[100000,4] x, bool[100000] kept, float[4,4] w) => (float[?,?] y) <int64[2] shape = {6, 4}> {
+    model = parse("""g (float[100000,4] x, bool[100000] kept, float[4,4] w) => (float[?,?] y)
+            <int64[2] shape = {6, 4}> {
         rows = Compress<axis = 0>(x, kept)
         fixed = Reshape(rows, shape)
         square = MatMul(w, w)
