@@ -13,7 +13,6 @@ namespace {
 
 using namespace tn;
 using mlir::Operation;
-using mlir::Value;
 
 /// These bound the kernel's code, in which each reduction has its own copy of the operations before it.
 constexpr size_t maxGroupSize = 32;

@@ -49,7 +49,10 @@ protected:
         compileGraph(graph, {.precision = precision, .cpu = GetParam().cpu}, Stage::Assembly, path));
     const std::vector<Lines> blocks = basicBlocksOf(llvm::cantFail(MappedFile::open(path))->contents());
 
-    auto multiplyAdds = [](const Lines &block) { return countMatches(block, GetParam().multiplyAdd); };
+    // A product's loop fetches ahead. Winograd's transforms do not, and have more values than registers.
+    auto multiplyAdds = [](const Lines &block) {
+      return countMatches(block, "prefetch|prfm") > 0 ? countMatches(block, GetParam().multiplyAdd) : 0;
+    };
     const Lines &hottest = *std::ranges::max_element(blocks, {}, multiplyAdds);
     SCOPED_TRACE(llvm::join(hottest, "\n"));
     // Two multipliers of latency four need eight independent sums.
@@ -70,7 +73,7 @@ Value zeros(Trial &trial, const Extents &shape) {
 }
 
 TEST_P(Assembly, AConvolutionKeepsItsTileInRegisters) {
-  for (const int64_t size : {1, 3}) {
+  for (const int64_t size : {1, 3, 5}) {
     Trial trial(1, false);
     const Value input = trial.input(ElementType::Float32, {1, 128, 27 + size, 27 + size});
     const tn::DimsAttr none = trial.builder.dims({0, 0});
@@ -85,6 +88,21 @@ TEST_P(Assembly, AMatrixProductKeepsItsTileInRegisters) {
   const Value input = trial.input(ElementType::Float32, {240, 256});
   trial.expect(trial.builder.make<tn::MatMulOp>(input, zeros(trial, {256, 192}), false));
   expectTightLoop(trial);
+}
+
+TEST_P(Assembly, ALaterCompilationGivesTheSameBytes) {
+  Trial trial(1, false);
+  const Value input = trial.input(ElementType::Float32, {24, 64});
+  trial.expect(trial.builder.make<tn::MatMulOp>(input, zeros(trial, {64, 48}), false));
+  trial.finish();
+  const auto folder = llvm::cantFail(TemporaryFolder::create());
+  auto compile = [&] {
+    Graph graph = llvm::cantFail(Graph::parse(trial.text(), "trial.mlir"));
+    llvm::cantFail(compileGraph(graph, {.cpu = GetParam().cpu}, Stage::Artefact, folder->pathOf("model.so")));
+    return std::string(llvm::cantFail(MappedFile::open(folder->pathOf("model.so")))->contents());
+  };
+  const std::string first = compile();
+  EXPECT_TRUE(compile() == first);
 }
 
 class DotAssembly : public Assembly {};

@@ -26,7 +26,8 @@ constexpr llvm::StringLiteral tidyingPasses =
 /// A tile fills the registers, and its instructions are emitted in an order that fits them. LLVM's scheduler
 /// would move loads up until sums spill in the inner loop. It can be turned off only for the whole process.
 void keepInstructionOrder() {
-  if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup("enable-misched"))
+  if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup("enable-misched");
+      option && option->getNumOccurrences() == 0)
     option->addOccurrence(0, option->ArgStr, "false");
 }
 
@@ -116,6 +117,8 @@ Expected<std::string> linkSharedLibrary(const std::string &object) {
   const lld::Result result = lld::lldMain({"ld.lld", "-shared", "-Bsymbolic", "-z", "now", "-z",
                                            "noexecstack", "--threads=1", "-o", output.c_str(), input.c_str()},
                                           stream, stream, {{lld::Gnu, &lld::elf::link}});
+  // lld resets all of LLVM's options.
+  keepInstructionOrder();
   if (result.retCode != 0)
     return internalFault("linking failed: {}", messages);
   return std::string(TENON_TRY(MappedFile::open(output))->contents());

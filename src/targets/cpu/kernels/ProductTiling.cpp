@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "ir/Constants.h"
 
@@ -98,7 +99,8 @@ ProductTiling chooseTiling(const Product &product, const Machine &machine) {
                         blocks.value() * blockBytes >= memoryStreams * pageBytes;
   tiling.streams = streamed ? memoryStreams : 1;
   tiling.prefetchShares =
-      std::min<int64_t>(std::bit_floor<uint64_t>(tiling.tilesPerChunk), maxPrefetchShares);
+      std::gcd(std::min<int64_t>(std::bit_floor<uint64_t>(tiling.tilesPerChunk), maxPrefetchShares),
+               tiling.panelWidth());
   const int64_t slabBlocks = streamed ? blocks.value() : std::max<int64_t>(slabBytes / blockBytes, 1);
   tiling.blocksPerSlab = evenPiece(staticOr(blocks, slabBlocks), slabBlocks);
   tiling.slabs = max(ceilDiv(blocks, tiling.blocksPerSlab), 1);
