@@ -87,7 +87,7 @@ Value activation(Sketch &s, const Value &x) {
 }
 
 Value linear(Sketch &s, const Value &x, int64_t outputs) {
-  const Value product = s.add("MatMul", {x, filters(s, x.type(), {x.extent(-1), outputs}, x.extent(-1))});
+  Value product = s.add("MatMul", {x, filters(s, x.type(), {x.extent(-1), outputs}, x.extent(-1))});
   if (s.chance(0.3))
     return product;
   const Value bias = s.weights(x.type(), {outputs});

@@ -242,9 +242,9 @@ private:
       candidate.comparison = compare::compare(viewOf(candidate.given), viewOf(candidate.right), limit);
     const Candidate best =
         std::ranges::min(candidates, {}, [](const Candidate &other) { return badnessOf(other.comparison); });
-    const Tensor right = tensor.rank() == best.right.rank()
-                             ? best.right
-                             : reference::toBlocked(best.right, tensor.shape().back());
+    Tensor right = tensor.rank() == best.right.rank()
+                       ? best.right
+                       : reference::toBlocked(best.right, tensor.shape().back());
     Difference difference{best.number, traced.nodes, best.right.describe(), best.comparison};
     // A fault can be small beside the largest element, so what follows one is never put right.
     if (!inheritsFault && (best.comparison.passed || isRounding(value, right, best.comparison, symbols))) {

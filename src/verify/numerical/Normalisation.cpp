@@ -36,7 +36,7 @@ void batchNorm(Sketch &sketch) {
   sketch.chooseFloatType();
   const int64_t rank = choose.integer("rank", 2, 5);
   Sizes shape = chooseShape(sketch, rank, 1, 2);
-  const Size channels = shape[1];
+  const Size &channels = shape[1];
   Attributes attributes = chooseEpsilon(choose);
   const bool training = choose.flag("training_mode", 4);
   if (training)

@@ -23,6 +23,7 @@ Error save(llvm::ArrayRef<draft::Case> runs, const std::string &modelPath, const
   const auto interpreter = TENON_TRY(prepare(modelPath, {.target = "reference"}, 1));
   for (auto [number, run] : llvm::enumerate(runs)) {
     std::vector<Tensor> inputs;
+    inputs.reserve(run.inputs.size());
     for (const ModelValue &input : run.inputs)
       inputs.push_back(input.items.front());
     std::vector<ModelValue> outputs;
