@@ -50,6 +50,14 @@ double estimateCycles(ConvOp conv, int64_t tile, double bytesPerCycle) {
   return std::max(arithmetic, traffic) + unhiddenShare * std::min(arithmetic, traffic) + transforms;
 }
 
+/// There a small extra error sends more roundings the other way, and each of those is a large one.
+bool isRoundedTo16Bits(ConvOp conv) {
+  return llvm::any_of(conv->getUsers(), [](mlir::Operation *user) {
+    auto cast = mlir::dyn_cast<CastOp>(user);
+    return cast && (mlirElementOf(cast).isF16() || mlirElementOf(cast).isBF16());
+  });
+}
+
 int64_t weightBytesOf(mlir::func::FuncOp function) {
   int64_t bytes = 0;
   function.walk([&](ConstantOp constant) { bytes += byteSizeOf(constant.getResult()).value(); });
@@ -63,7 +71,7 @@ struct ChooseWinograd : impl::ChooseWinogradBase<ChooseWinograd> {
     const double bytesPerCycle =
         weightBytesOf(getOperation()) <= cachedWeightBytes ? cacheBytesPerCycle : memoryBytesPerCycle;
     getOperation().walk([&](ConvOp conv) {
-      if (!suitsWinograd(conv) || conv.getWinograd() != 0)
+      if (!suitsWinograd(conv) || conv.getWinograd() != 0 || isRoundedTo16Bits(conv))
         return;
       const int64_t best = std::ranges::min(
           {0, 2, 4}, {}, [&](int64_t tile) { return estimateCycles(conv, tile, bytesPerCycle); });

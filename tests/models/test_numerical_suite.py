@@ -1,5 +1,6 @@
 """`tenon test --suite numerical`: its models are valid, other judges agree, failures shrink and replay."""
 
+import os
 import re
 from collections import Counter
 
@@ -42,6 +43,15 @@ class Drawn:
         return True
 
     def agrees_with_onnx_runtime(self):
+        """In a child process, since ONNX Runtime aborts on a few valid models."""
+        if (child := os.fork()) == 0:
+            try:
+                os._exit(0 if self.onnx_runtime_gives_the_outputs() else 1)
+            finally:
+                os._exit(1)
+        return os.waitpid(child, 0)[1] == 0
+
+    def onnx_runtime_gives_the_outputs(self):
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level, options.intra_op_num_threads = 4, 1
@@ -88,8 +98,12 @@ def test_the_variants_are_what_they_say(drawn):
     assert convolutions
     for case in convolutions:
         is_open = any(dim.dim_param for dim in case.model.graph.input[0].type.tensor_type.shape.dim)
-        assert is_open == ("_dynamic_" in case.name) == (sizes[case.name.rsplit("_", 1)[0]] > 1)
+        assert is_open == ("_dynamic_" in case.name)
+        assert is_open or sizes[case.name.rsplit("_", 1)[0]] == 1
         assert ("w" in case.feed) == ("_run-time_" in case.name)
+    # Runs that happen to draw the same sizes count once.
+    runs = [count for name, count in sizes.items() if name.startswith("conv-3x3_dynamic")]
+    assert sum(count > 1 for count in runs) > 0.9 * len(runs)
 
 
 def test_each_family_has_four_variants():

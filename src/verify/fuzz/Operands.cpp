@@ -115,6 +115,8 @@ Value operandFor(Sketch &s, const Recipe &recipe) {
   }
   if (x.rank() >= recipe.lowestRank && x.rank() <= recipe.highestRank)
     return x;
+  if (rank == 0 && x.tensor.size() != 1)
+    return fresh();
   return s.add("Reshape", {x, s.list(factorise(s, x.tensor.size(), rank))});
 }
 

@@ -46,10 +46,11 @@ public:
       return Cause{.part = Cause::Part::Outside,
                    .kind = Cause::Kind::Fault,
                    .explanation = "These inputs give only empty outputs, which show nothing. Give others."};
-    if (passes.suspect)
-      return passes.suspect;
+    // No pass can explain a difference that is there before the first.
     if (ofImport && !agree(interpreted, evidence.expected))
       return ofImport;
+    if (passes.suspect)
+      return passes.suspect;
     return explainDrift(passes.drift);
   }
 

@@ -51,3 +51,13 @@ func.func @strides_and_run_time_weights_stay_direct(%x: !image, %given: tensor<3
       pad_high = #tn.dims<1, 1>, output_block = 8} : (!image, tensor<32x32x3x3xf32>) -> tensor<1x4x8x8x8xf32>
   return %1 : tensor<1x4x8x8x8xf32>
 }
+
+// CHECK-LABEL: @a_float16_layer_stays_direct
+// CHECK-NOT: winograd
+func.func @a_float16_layer_stays_direct(%x: !image) -> tensor<1x4x16x16x8xf16> {
+  %w = tn.constant dense<0.25> : tensor<32x32x3x3xf32> -> tensor<32x32x3x3xf32>
+  %0 = tn.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, pad_low = #tn.dims<1, 1>,
+      pad_high = #tn.dims<1, 1>, output_block = 8} : (!image, tensor<32x32x3x3xf32>) -> !image
+  %1 = tn.cast %0 {to = f16} : (!image) -> tensor<1x4x16x16x8xf16>
+  return %1 : tensor<1x4x16x16x8xf16>
+}
