@@ -146,7 +146,7 @@ def test_a_planted_fault_is_found_grouped_and_reduced(tmp_path):
     replay(first["replay"], status=0)
 
 
-@pytest.mark.parametrize("graph", [2597, 2893])
-def test_a_value_of_high_rank_is_not_reshaped_to_a_scalar(graph, tmp_path):
+@pytest.mark.parametrize("graph", [2597, 2893, 8920])
+def test_a_reshape_is_drawn_with_a_rank_that_fits_and_is_known(graph, tmp_path):
     report = tenon_json("fuzz", "--seed", 100, "--first", graph, "--count", 1, "-o", tmp_path)
     assert report["graphs_passed"] == 1

@@ -44,7 +44,8 @@ void reshapes(Sketch &s, const std::string & /*name*/, const Value &x) {
     return;
   }
   const Value shape = s.add("Shape", {x});
-  const Value leading = slice(s, shape, 0, 0, 1);
+  // A slice with run-time bounds would leave the rank open, which is beyond Tenon.
+  const Value leading = s.add("Gather", {shape, s.list({0})});
   s.add("Reshape", {y, s.flag() ? shape : s.add("Concat", {leading, s.list({-1})}, {{"axis", 0}})});
 }
 
