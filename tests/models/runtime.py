@@ -2,27 +2,15 @@
 
 import ctypes
 from contextlib import ExitStack, contextmanager
-from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 
 import numpy as np
 from harness import TENON, tenon_json
 from onnx import helper
 
+from benchmarks.runners.tenon import Value
+
 TENSOR = 0
-
-
-class Value(ctypes.Structure):
-    _fields_ = (
-        ("kind", c_int32),
-        ("type", c_int32),
-        ("rank", c_size_t),
-        ("shape", POINTER(c_int64)),
-        ("data", c_void_p),
-        ("capacity", c_size_t),
-        ("flags", c_uint32),
-        ("present", c_uint32),
-        ("count", c_size_t),
-    )
 
 
 def load_library():
