@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace tenon {
+
+struct Approximation;
 
 /// Each member is the command-line option of the same name.
 struct CompileOptions {
@@ -21,6 +24,16 @@ struct CompileOptions {
   std::map<std::string, std::vector<std::int64_t>> shapes;
   /// False is `--no-winograd`.
   bool winograd = true;
+  /// The paths of a calibration table and of a tuning file, if any.
+  std::string calibration, tuning;
+  /// The accelerator's hardware configuration; empty for its default.
+  std::string config;
+  /// False is `--no-fallback`.
+  bool fallback = true;
+  /// Options that only one target has, by their names without the dashes.
+  std::map<std::string, std::string> targetOptions;
+  /// For Tenon's own commands: ranges and knobs that are already in memory, in place of the two files.
+  std::shared_ptr<const Approximation> approximation;
 };
 
 struct CompileError {

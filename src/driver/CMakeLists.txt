@@ -1,5 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tenon_library(TenonDriver
-  SOURCES Compilation.cpp Executable.cpp Graph.cpp InnerRounding.cpp Inspection.cpp Replay.cpp
+  SOURCES ${sources}
   LINK TenonCpu TenonOnnx TenonReference TenonTransforms
   PRECOMPILE <fmt/ranges.h> <mlir/Dialect/Func/IR/FuncOps.h> <mlir/Pass/PassManager.h> <nlohmann/json.hpp>)
 target_compile_definitions(TenonDriver PUBLIC TENON_VERSION="${PROJECT_VERSION}")

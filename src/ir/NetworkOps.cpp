@@ -49,6 +49,8 @@ Error checkVector(std::string_view what, mlir::Value vector, mlir::Value input, 
 }
 
 Error checkFactors(mlir::Value input, mlir::Value weights, bool bf16) {
+  if (!bf16 && mlirElementOf(input).isInteger(8) && elementTypeOf(weights) == ElementType::Int32)
+    return Error::success();
   if (!bf16)
     return checkSameElements(input, weights);
   if (!mlirElementOf(input).isBF16() || !mlirElementOf(weights).isF32())
@@ -62,6 +64,10 @@ Error checkFactors(mlir::Value input, mlir::Value weights, bool bf16) {
 Expected<mlir::RankedTensorType> ConvOp::inferType() {
   TENON_CHECK(checkNumeric(getInput()));
   TENON_CHECK(checkFactors(getInput(), getWeights(), getBf16()));
+  if (getZeroPoint() != 0 &&
+      (!mlirElementOf(getInput()).isInteger(8) || !mlirElementOf(getWeights()).isInteger(32)))
+    return badInput("`zero_point` needs an 8-bit input and int32 weights, not {} and {}",
+                    describe(getInput()), describe(getWeights()));
   const int64_t extraAxes = rankOf(getInput()) - rankOf(getWeights());
   if (!getWeights().getType().hasStaticShape() || rankOf(getWeights()) < 3 || extraAxes < 0 ||
       extraAxes > 1 || (extraAxes == 1 && inputBlock() < 1))

@@ -10,13 +10,17 @@ def Tn_ConvOp : Tn_Op<"conv"> {
     are ignored. A non-zero `output_block` gives the result in that layout, with zero spare lanes.
 
     A non-zero `winograd` asks for Winograd's algorithm on tiles of that many pixels a side. The meaning
-    stays, but the rounding errors are that algorithm's. With `bf16`, the input and the weights are rounded
-    to bfloat16 before they are multiplied.
+    stays, but the rounding errors are that algorithm's. With `bf16`, the input is bfloat16, and the float32
+    weights are rounded to bfloat16 before they are multiplied.
+
+    An input of 8-bit integers may meet int32 weights. `zero_point` is then taken from each of its
+    elements before padding is added, and the int32 sums are exact by any algorithm.
   }];
   let arguments = (ins Tn_Tensor:$input, Tn_Tensor:$weights, Optional<Tn_Tensor>:$bias,
       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations, Tn_Dims:$pad_low, Tn_Dims:$pad_high,
       DefaultValuedAttr<I64Attr, "1">:$groups, DefaultValuedAttr<I64Attr, "0">:$output_block,
-      DefaultValuedAttr<I64Attr, "0">:$winograd, UnitAttr:$bf16);
+      DefaultValuedAttr<I64Attr, "0">:$winograd, UnitAttr:$bf16,
+      DefaultValuedAttr<I64Attr, "0">:$zero_point);
   let extraClassDeclaration = [{
     ::llvm::ArrayRef<int64_t> weightShape() { return getWeights().getType().getShape(); }
     ::llvm::ArrayRef<int64_t> window() { return weightShape().drop_front(2); }
@@ -58,8 +62,9 @@ def Tn_MatMulOp : Tn_Op<"matmul"> {
   let summary = "[batch..., M, K] times [batch..., K, N]";
   let description = [{
     The operands have one rank, and a batch axis of extent 1 is repeated. With `transpose_rhs` the
-    right operand is [batch..., N, K]. With `bf16`, both are rounded to bfloat16 before they are
-    multiplied.
+    right operand is [batch..., N, K]. With `bf16`, the left operand is bfloat16, and the float32 right
+    one is rounded to bfloat16 before they are multiplied. A left operand of 8-bit integers may meet an
+    int32 right one, and gives int32.
   }];
   let arguments = (ins Tn_Tensor:$lhs, Tn_Tensor:$rhs, UnitAttr:$transpose_rhs, UnitAttr:$bf16);
 }

@@ -33,8 +33,15 @@ def UseBf16 : Tn_Pass<"tn-use-bf16"> {
   let summary = "Multiplies in bfloat16 in the dense layers that have constant weights";
 }
 
+def UseInt8 : Tn_Pass<"tn-use-int8"> {
+  let summary = "Multiplies integers in the layers whose input is dequantised and whose weights lie on a grid";
+  let options = [Option<"signedActivations", "signed", "bool", "false", "Whether layers take int8, not uint8">];
+}
+
 def ChooseWinograd : Tn_Pass<"tn-choose-winograd"> {
   let summary = "Marks the blocked convolutions that are faster by Winograd's algorithm";
+  let options = [Option<"floats", "floats", "bool", "true", "Whether float32 convolutions may use it">,
+                 Option<"integers", "integers", "bool", "true", "Whether 8-bit convolutions may use it">];
 }
 
 def SeparatePadding : Tn_Pass<"tn-separate-padding"> {
