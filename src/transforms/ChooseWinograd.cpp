@@ -67,8 +67,6 @@ int64_t weightBytesOf(mlir::func::FuncOp function) {
 struct ChooseWinograd : impl::ChooseWinogradBase<ChooseWinograd> {
   using Base::Base;
 
-  using Base::Base;
-
   void runOnOperation() override {
     const double bytesPerCycle =
         weightBytesOf(getOperation()) <= cachedWeightBytes ? cacheBytesPerCycle : memoryBytesPerCycle;
