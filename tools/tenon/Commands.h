@@ -1,6 +1,7 @@
 // The commands of the `tenon` program, and the arguments that they share.
 #pragma once
 
+#include "data/DataOptions.h"
 #include "support/Error.h"
 
 #include <tenon/compiler.hpp>
@@ -66,6 +67,7 @@ struct Arguments {
   double seconds = 2;
   bool profile = false;
 
+  DataOptions data;
   TestArguments test;
   FuzzArguments fuzz;
 };
