@@ -7,19 +7,28 @@
 // A compiled partition's `image.code` is a whole loadable, and its `image.executor` is "nvdla".
 #pragma once
 
+#include "approximate/Calibration.h"
 #include "targets/Target.h"
 
 #include <tenon/compiler.hpp>
 
+#include <functional>
 #include <memory>
 
 namespace tenon::nvdla {
+
+/// The calibrated range of an argument of a partition or of a value in it, if there is one. The target reads
+/// the ranges of quantised values from the graph, and works out those inside a layer.
+using RangeSource = std::function<std::optional<Range>(mlir::Value)>;
 
 /// Reads `precision` (fp16 or int8), `config` and these `targetOptions`, and refuses any other:
 ///   weight-scales        filter (the default) or tensor
 ///   input-layout         feature (the default) or image
 ///   fold-mean, fold-std  a number, or one for each channel with commas between: the loadable computes
 ///                        (input - mean) / std before the model
-Expected<std::unique_ptr<Target>> createNvdlaTarget(const CompileOptions &options);
+Expected<std::unique_ptr<Target>> createNvdlaTarget(const CompileOptions &options, RangeSource ranges = {});
+
+/// The range that the graph's own quantisation gives a value, which may have been rearranged since.
+std::optional<Range> quantisedRange(mlir::Value value);
 
 } // namespace tenon::nvdla
