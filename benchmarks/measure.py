@@ -15,15 +15,18 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from benchmarks import cost_of_command, graph, models, peer
+from benchmarks import cost_of_command, graph, models, peer, quantised
 from benchmarks.processes import BenchmarkError, Worker, output_of, started_worker
 from benchmarks.results import RUNTIME_TITLES, Case, Figures, Result, Timing
 from benchmarks.runners import Job
+from benchmarks.runners.tenon import has_byte_dots
 
 JUDGE = "onnxruntime"
 FEWEST_ROUNDS = 2
 BF16_LIMIT = 0.04
 """On the relative RMS error: a hundred independent roundings, each of up to 2^-8."""
+INT8_LIMIT = 0.05
+"""The same. A tie that rounds the other way changes later roundings, each of a 255th of a tensor's range."""
 
 Turns = list[dict[str, float]]
 
@@ -56,7 +59,7 @@ def disagreement(actual: peer.Array, expected: peer.Array, precision: str) -> st
     if precision == "fp32" or actual.shape != expected.shape:
         return peer.disagreement(actual, expected)
     error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-    return None if error <= BF16_LIMIT else f"the relative RMS error is {error:.2g}"
+    return None if error <= (BF16_LIMIT if precision == "bf16" else INT8_LIMIT) else f"the relative RMS error is {error:.2g}"
 
 
 def net_times(turns: Turns) -> list[float]:
@@ -81,6 +84,11 @@ class Contest:
     def __init__(self, case: Case, folder: Path, settings: Settings) -> None:
         self.case, self.folder, self.settings = case, folder, settings
         self.model = models.cached(case.name, settings.model_folder, case.batch)
+        if case.precision == "int8":
+            self.model = quantised.cached(self.model)
+        self.peers_saturate = case.precision == "int8" and not has_byte_dots(str(settings.library))
+        # Tenon is in the middle, so that each of its turns is next to one of each peer.
+        self.runtimes = [JUDGE, "tenon"] if self.peers_saturate else [JUDGE, "tenon", "openvino"]
         self.trivial_model = write_trivial_model(folder)
         self.artefact = folder / "model.so"
 
@@ -93,15 +101,14 @@ class Contest:
 
     def time(self, threads: int) -> Timing:
         with ExitStack() as stack:
-            # Tenon is in the middle, so that each of its turns is next to one of each peer.
             workers = {
                 runtime: stack.enter_context(
                     started_worker(self._job(runtime, threads), self._output(runtime))
                 )
-                for runtime in (JUDGE, "tenon", "openvino")
+                for runtime in self.runtimes
             }
             self._check_outputs(threads)
-            if self.case.precision != "fp32":
+            if self.case.precision == "bf16":
                 del workers[JUDGE]
             turns = self._take_turns(workers)
         figures = {runtime: figures_of(worker, turns[runtime]) for runtime, worker in workers.items()}
@@ -111,7 +118,7 @@ class Contest:
             threads,
             figures["tenon"],
             figures.get("onnxruntime"),
-            figures["openvino"],
+            figures.get("openvino"),
             ratio=figures[rival].median_ms / figures["tenon"].median_ms,
             ratio_by_round=[theirs / ours for theirs, ours in pairs],
             seconds_asked=self.settings.rounds * self.settings.seconds,
@@ -126,6 +133,7 @@ class Contest:
             precision=self.case.precision,
             trivial_model=str(self.trivial_model),
             tenon_library=str(self.settings.library),
+            exact_sums=self.peers_saturate,
         )
 
     def _output(self, runtime: str) -> Path:
@@ -133,7 +141,7 @@ class Contest:
 
     def _check_outputs(self, threads: int) -> None:
         expected = np.load(self._output(JUDGE))
-        for runtime in ("tenon", "openvino"):
+        for runtime in self.runtimes[1:]:
             if reason := disagreement(np.load(self._output(runtime)), expected, self.case.precision):
                 raise BenchmarkError(
                     f"{RUNTIME_TITLES[runtime]} at --threads {threads} differs from ONNX Runtime: {reason}"

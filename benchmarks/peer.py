@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def open_session(model: Path, threads: int = 1) -> onnxruntime.InferenceSession:
+def open_session(model: Path, threads: int = 1, *, exact_sums: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
+    if exact_sums:
+        options.add_session_config_entry("session.x64quantprecision", "1")
     options.log_severity_level = 3  # Errors only.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

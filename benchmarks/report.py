@@ -71,8 +71,8 @@ def means(results: list[Result]) -> Iterator[Mean]:
 def sections(results: list[Result]) -> list[list[Result]]:
     """By precision, with fp32 first, and then by batch size."""
 
-    def section(result: Result) -> tuple[bool, int]:
-        return result.case.precision != "fp32", result.case.batch
+    def section(result: Result) -> tuple[bool, str, int]:
+        return result.case.precision != "fp32", result.case.precision, result.case.batch
 
     names = list(models.ARCHITECTURES)
     ordered = sorted(results, key=lambda result: (section(result), names.index(result.case.name)))

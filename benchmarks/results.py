@@ -33,7 +33,8 @@ class Timing:
     tenon: Figures
     onnxruntime: Figures | None
     """It has no bf16 mode to time."""
-    openvino: Figures
+    openvino: Figures | None
+    """Its int8 sums saturate on a CPU that has no dot instructions for bytes."""
     ratio: float
     ratio_by_round: list[float]
     seconds_asked: float

@@ -26,6 +26,8 @@ class Job:
     trivial_model: str
     """An ONNX file that does next to nothing to one float, named `input`."""
     tenon_library: str
+    exact_sums: bool = False
+    """Whether ONNX Runtime must be kept from saturating its int8 sums."""
 
 
 class RunnerError(Exception):

@@ -17,7 +17,7 @@ class Runner:
     """The first run plans the memory, and the second allocates it."""
 
     def __init__(self, job: Job, inputs: Arrays) -> None:
-        session = peer.open_session(Path(job.model), job.threads)
+        session = peer.open_session(Path(job.model), job.threads, exact_sums=job.exact_sums)
         (declared,) = session.get_outputs()
         self._inputs = inputs
         self._output = np.empty(declared.shape, np.float32)

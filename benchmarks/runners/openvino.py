@@ -27,7 +27,7 @@ class Runner:
     warm_up_runs = 1
 
     def __init__(self, job: Job, inputs: Arrays) -> None:
-        precision = {"fp32": openvino.Type.f32, "bf16": openvino.Type.bf16}[job.precision]
+        precision = openvino.Type.bf16 if job.precision == "bf16" else openvino.Type.f32
         required = {"INFERENCE_NUM_THREADS": job.threads, "INFERENCE_PRECISION_HINT": precision}
         # Without hyper-threading it takes fewer threads than asked for where CPUs share a core.
         hints = {"PERFORMANCE_HINT": "LATENCY", "NUM_STREAMS": "1", "ENABLE_HYPER_THREADING": True}

@@ -42,6 +42,10 @@ def has_bf16_instructions(library_path: str) -> bool:
     return any(map(open_library(library_path).tenon_cpu_has_feature, (b"avx512bf16", b"bf16")))
 
 
+def has_byte_dots(library_path: str) -> bool:
+    return any(map(open_library(library_path).tenon_cpu_has_feature, (b"avx512vnni", b"avxvnni", b"dotprod")))
+
+
 def value_of(array: NDArray[Any]) -> Value:
     return Value(
         type=ELEMENT_TYPES[array.dtype.name],

@@ -68,6 +68,10 @@ Expected<mlir::RankedTensorType> ConvOp::inferType() {
       (!mlirElementOf(getInput()).isInteger(8) || !mlirElementOf(getWeights()).isInteger(32)))
     return badInput("`zero_point` needs an 8-bit input and int32 weights, not {} and {}",
                     describe(getInput()), describe(getWeights()));
+  if (const int64_t lowest = isSignedInteger(elementTypeOf(getInput())) ? INT8_MIN : 0;
+      getZeroPoint() - lowest > UINT8_MAX)
+    return badInput("the zero point {} is not a value of {}", static_cast<int64_t>(getZeroPoint()),
+                    describe(getInput()));
   const int64_t extraAxes = rankOf(getInput()) - rankOf(getWeights());
   if (!getWeights().getType().hasStaticShape() || rankOf(getWeights()) < 3 || extraAxes < 0 ||
       extraAxes > 1 || (extraAxes == 1 && inputBlock() < 1))

@@ -8,7 +8,7 @@ namespace {
 using enum ElementType;
 using mlir::Value;
 
-bool isEightBit(Value value) { return mlirElementOf(value).isInteger(8); }
+bool isEightBit(Value value) { return elementTypeOf(value) == Int8 || elementTypeOf(value) == UInt8; }
 
 /// Takes `value op constant` apart, if the constant is one number that leaves the shape alone.
 std::optional<double> peel(Value &value, BinaryKind kind) {
@@ -64,21 +64,25 @@ std::optional<float> findStep(llvm::ArrayRef<float> weights) {
 } // namespace
 
 Value quantise(Builder &builder, Value real, const Quantisation &quantisation) {
-  Value steps = builder.unary(
-      UnaryKind::Round, builder.binary(BinaryKind::Div, real, builder.scalar(Float32, quantisation.scale)));
+  if (quantisation.scale != 1)
+    real = builder.binary(BinaryKind::Div, real, builder.scalar(Float32, quantisation.scale));
+  Value steps = builder.unary(UnaryKind::Round, real);
   if (quantisation.zeroPoint != 0)
     steps = builder.binary(BinaryKind::Add, steps,
                            builder.scalar(Float32, static_cast<double>(quantisation.zeroPoint)));
   return builder.cast(steps, quantisation.type);
 }
 
+Value subtractZeroPoint(Builder &builder, Value whole, int64_t zeroPoint) {
+  const Value wide = builder.cast(whole, Int32);
+  return zeroPoint == 0
+             ? wide
+             : builder.binary(BinaryKind::Sub, wide, builder.scalar(Int32, static_cast<double>(zeroPoint)));
+}
+
 Value dequantise(Builder &builder, Value whole, const Quantisation &quantisation) {
-  Value steps = builder.cast(whole, Int32);
-  if (quantisation.zeroPoint != 0)
-    steps = builder.binary(BinaryKind::Sub, steps,
-                           builder.scalar(Int32, static_cast<double>(quantisation.zeroPoint)));
-  return builder.binary(BinaryKind::Mul, builder.cast(steps, Float32),
-                        builder.scalar(Float32, quantisation.scale));
+  const Value steps = builder.cast(subtractZeroPoint(builder, whole, quantisation.zeroPoint), Float32);
+  return builder.binary(BinaryKind::Mul, steps, builder.scalar(Float32, quantisation.scale));
 }
 
 std::optional<Conversion> matchQuantise(Value whole) {
@@ -99,12 +103,20 @@ std::optional<Conversion> matchDequantise(Value real) {
   if (elementTypeOf(real) != Float32)
     return std::nullopt;
   const double scale = peel(value, BinaryKind::Mul).value_or(1);
-  if (!peelCast(value) || elementTypeOf(value) != Int32)
+  const std::optional<Conversion> steps = peelCast(value) ? matchSteps(value) : std::nullopt;
+  if (!steps)
     return std::nullopt;
-  const double zeroPoint = peel(value, BinaryKind::Sub).value_or(0);
-  if (!peelCast(value) || !isEightBit(value))
+  return checked(steps->source, scale, static_cast<double>(steps->quantisation.zeroPoint),
+                 steps->quantisation.type);
+}
+
+std::optional<Conversion> matchSteps(Value steps) {
+  if (elementTypeOf(steps) != Int32)
     return std::nullopt;
-  return checked(value, scale, zeroPoint, elementTypeOf(value));
+  const double zeroPoint = peel(steps, BinaryKind::Sub).value_or(0);
+  if (!peelCast(steps) || !isEightBit(steps))
+    return std::nullopt;
+  return checked(steps, 1, zeroPoint, elementTypeOf(steps));
 }
 
 std::optional<Grid> recoverGrid(const Tensor &weights, int64_t axis) {

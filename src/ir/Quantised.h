@@ -21,6 +21,9 @@ struct Quantisation {
 mlir::Value quantise(Builder &builder, mlir::Value real, const Quantisation &quantisation);
 mlir::Value dequantise(Builder &builder, mlir::Value whole, const Quantisation &quantisation);
 
+/// The difference, in int32.
+mlir::Value subtractZeroPoint(Builder &builder, mlir::Value whole, int64_t zeroPoint);
+
 struct Conversion {
   mlir::Value source;
   Quantisation quantisation;
@@ -30,6 +33,8 @@ struct Conversion {
 std::optional<Conversion> matchQuantise(mlir::Value whole);
 /// What `real` was dequantised from, likewise.
 std::optional<Conversion> matchDequantise(mlir::Value real);
+/// The same for what `subtractZeroPoint` gives, with a scale of 1.
+std::optional<Conversion> matchSteps(mlir::Value steps);
 
 /// Weights as whole numbers, with a scale for each entry of one axis.
 struct Grid {

@@ -65,7 +65,11 @@ void gatherPatches(const Wide *channels, int64_t channelSize, llvm::ArrayRef<std
 template <typename Wide>
 void convolve(tn::ConvOp op, const Call &call, const Tensor &plainInput, const Windows &windows,
               Tensor &result) {
-  const std::vector<Wide> input = loadAll<Wide>(plainInput), weights = loadAll<Wide>(call.operands[1]);
+  std::vector<Wide> input = loadAll<Wide>(plainInput);
+  if (const auto zeroPoint = static_cast<int64_t>(op.getZeroPoint()))
+    for (Wide &element : input)
+      element -= static_cast<Wide>(zeroPoint);
+  const std::vector<Wide> weights = loadAll<Wide>(call.operands[1]);
   const std::vector<Wide> bias =
       op.getBias() ? loadAll<Wide>(call.operands[2]) : std::vector<Wide>(op.outputChannels());
   const int64_t channelSize = elementCount(windows.input), positions = elementCount(windows.output);

@@ -22,9 +22,12 @@ std::vector<double> polynomialWithRoots(llvm::ArrayRef<double> points, size_t sk
 
 // The filter is evaluated at a few points and at infinity. Points whose powers stay near 1 round less than
 // the usual 1 and 2, and these have exact powers in float32.
-Winograd::Winograd(int64_t tile) : tile(tile), output(tile, std::vector<double>(patch(), 0)) {
-  const std::vector<double> points =
-      tile == 2 ? std::vector<double>{0, 1, -1} : std::vector<double>{0, 0.625, -0.625, 1.5, -1.5};
+Winograd::Winograd(int64_t tile, Numbers numbers)
+    : tile(tile), output(tile, std::vector<double>(patch(), 0)) {
+  std::vector<double> points{0, 1, -1};
+  if (tile == 4)
+    points = numbers == Numbers::Integers ? std::vector<double>{0, 1, -1, 2, -2}
+                                          : std::vector<double>{0, 0.625, -0.625, 1.5, -1.5};
   for (size_t index = 0; index < points.size(); ++index) {
     const double point = points[index];
     double scale = 1;
@@ -38,6 +41,16 @@ Winograd::Winograd(int64_t tile) : tile(tile), output(tile, std::vector<double>(
   input.push_back(polynomialWithRoots(points, points.size()));
   filter.push_back({0, 0, 1});
   output.back().back() = 1;
+  if (numbers == Numbers::Floats)
+    return;
+  const int64_t denominator = tile == 4 ? 24 : 2;
+  gain = denominator * denominator;
+  // Half of the last row's factor moves to the output, or the filters would not fit.
+  filter.back().back() /= 2;
+  output.back().back() *= 2;
+  for (std::vector<double> &row : filter)
+    for (double &factor : row)
+      factor = std::round(factor * static_cast<double>(denominator));
 }
 
 void Winograd::transformFilter(const float *taps, float *transformed, int64_t stride) const {

@@ -2,6 +2,7 @@
 // blocked form takes it instead and passes the `unblock` on, so conversions remain only at the edges.
 
 #include "support/Planted.h"
+#include "transforms/Algorithms.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
 
@@ -58,7 +59,8 @@ private:
   Value blockConv(ConvOp conv) {
     const int64_t groups = conv.groupCount();
     const bool depthwise = groups > 1 && conv.isDepthwise();
-    if (elementTypeOf(conv) != ElementType::Float32 || conv.inputBlock() != 0 || conv.getOutputBlock() != 0 ||
+    if ((elementTypeOf(conv) != ElementType::Float32 && !isIntegerLayer(conv)) || conv.inputBlock() != 0 ||
+        conv.getOutputBlock() != 0 ||
         (groups > 1 && !depthwise && !fillsBlocks(conv.outputChannels() / groups)))
       return {};
     // The few channels of an image are read where they are.
@@ -67,7 +69,7 @@ private:
         depthwise || (worthBlocking && (groups == 1 || fillsBlocks(conv.weightShape()[1])));
     return builder.make<ConvOp>(blockInput ? blocked(conv.getInput()) : conv.getInput(), conv.getWeights(),
                                 conv.getBias(), conv.getStrides(), conv.getDilations(), conv.getPadLow(),
-                                conv.getPadHigh(), groups, block);
+                                conv.getPadHigh(), groups, block, 0, false, conv.getZeroPoint());
   }
 
   Value blockElementwise(mlir::Operation *op) {

@@ -27,8 +27,8 @@ constexpr double unhiddenShare = 0.25;
 /// Stands in for a symbolic height or width.
 constexpr int64_t typicalSide = 28;
 
-/// `tile` is 0 for the direct algorithm.
-double estimateCycles(ConvOp conv, int64_t tile, double bytesPerCycle) {
+/// `tile` is 0 for the direct algorithm. `rate` is the speed of its multiplications, relative to float32.
+double estimateCycles(ConvOp conv, int64_t tile, double bytesPerCycle, double rate) {
   const Shape shape = shapeOf(conv.getResult());
   auto patchesAlong = [&](size_t axis) {
     return llvm::divideCeilSigned(shape[axis].isStatic() ? shape[axis].value() : typicalSide,
@@ -42,9 +42,11 @@ double estimateCycles(ConvOp conv, int64_t tile, double bytesPerCycle) {
   const auto outputVectors = static_cast<double>(shape[1].value());
   const auto inputVectors = static_cast<double>(shapeOf(conv.getInput())[1].value());
 
-  const double arithmetic = patches * positions * depth * outputVectors / multiplicationsPerCycle;
+  const double arithmetic = patches * positions * depth * outputVectors / (multiplicationsPerCycle * rate);
+  const double integerBytes = tile == 0 ? 1 : 2;
+  const double weightBytes = isIntegerLayer(conv) ? integerBytes : sizeof(float);
   const double traffic =
-      positions * depth * static_cast<double>(conv.outputChannels() * sizeof(float)) / bytesPerCycle;
+      positions * depth * static_cast<double>(conv.outputChannels()) * weightBytes / bytesPerCycle;
   const double transforms =
       tile == 0 ? 0 : patches * positions * (inputVectors + outputVectors) * transformCycles;
   return std::max(arithmetic, traffic) + unhiddenShare * std::min(arithmetic, traffic) + transforms;
@@ -58,10 +60,20 @@ bool isRoundedTo16Bits(ConvOp conv) {
   });
 }
 
-int64_t weightBytesOf(mlir::func::FuncOp function) {
+int64_t constantBytesOf(mlir::func::FuncOp function) {
   int64_t bytes = 0;
-  function.walk([&](ConstantOp constant) { bytes += byteSizeOf(constant.getResult()).value(); });
+  function.walk([&](ConstantOp constant) {
+    const bool isNarrowed = llvm::any_of(constant->getUsers(), isIntegerLayer);
+    bytes += isNarrowed ? constant.getType().getNumElements() : byteSizeOf(constant.getResult()).value();
+  });
   return bytes;
+}
+
+bool staysExact(ConvOp conv, int64_t tile) {
+  const std::optional<Tensor> weights = constantValue(conv.getWeights());
+  return weights && weightBytesOf(conv.getWeights()) == 1 &&
+         largestSum(*weights, 0, elementTypeOf(conv.getInput()), static_cast<int64_t>(conv.getZeroPoint())) <=
+             Winograd(tile, Winograd::Numbers::Integers).largestExactResult();
 }
 
 struct ChooseWinograd : impl::ChooseWinogradBase<ChooseWinograd> {
@@ -69,12 +81,19 @@ struct ChooseWinograd : impl::ChooseWinogradBase<ChooseWinograd> {
 
   void runOnOperation() override {
     const double bytesPerCycle =
-        weightBytesOf(getOperation()) <= cachedWeightBytes ? cacheBytesPerCycle : memoryBytesPerCycle;
+        constantBytesOf(getOperation()) <= cachedWeightBytes ? cacheBytesPerCycle : memoryBytesPerCycle;
     getOperation().walk([&](ConvOp conv) {
-      if (!suitsWinograd(conv) || conv.getWinograd() != 0 || isRoundedTo16Bits(conv))
+      if (conv.getWinograd() != 0 || isRoundedTo16Bits(conv))
         return;
-      const int64_t best = std::ranges::min(
-          {0, 2, 4}, {}, [&](int64_t tile) { return estimateCycles(conv, tile, bytesPerCycle); });
+      Extents tiles{0};
+      llvm::copy_if(Extents{2, 4}, std::back_inserter(tiles),
+                    [&](int64_t tile) { return suitsWinograd(conv, tile); });
+      if (tiles.size() == 1)
+        return;
+      const int64_t best = std::ranges::min(tiles, {}, [&](int64_t tile) {
+        const double integerRate = tile == 0 ? byteRate : pairRate;
+        return estimateCycles(conv, tile, bytesPerCycle, isIntegerLayer(conv) ? integerRate : 1);
+      });
       if (best != 0)
         conv.setWinograd(best);
     });
@@ -83,18 +102,18 @@ struct ChooseWinograd : impl::ChooseWinogradBase<ChooseWinograd> {
 
 } // namespace
 
-bool suitsWinograd(ConvOp conv) {
+bool suitsWinograd(ConvOp conv, int64_t tile) {
   const Extents ones{1, 1}, window{Winograd::window, Winograd::window};
   // Then every patch reaches the input, which so cannot be empty.
   auto padsLittle = [&](size_t axis) {
     const Dim padding = conv.getPadLow().getValues()[axis] + conv.getPadHigh().getValues()[axis];
     return padding.isStatic() && padding.value() < Winograd::window;
   };
-  return elementTypeOf(conv) == ElementType::Float32 && !conv.getBf16() && conv.groupCount() == 1 &&
-         !conv.isDepthwise() && conv.window().equals(window) && conv.getStrides().equals(ones) &&
-         conv.getDilations().equals(ones) && conv.inputBlock() != 0 &&
-         std::cmp_equal(conv.inputBlock(), conv.getOutputBlock()) && isConstant(conv.getWeights()) &&
-         conv.inputChannels() > 0 && padsLittle(0) && padsLittle(1);
+  return Winograd::hasTile(tile) && !conv.getBf16() && conv.groupCount() == 1 && !conv.isDepthwise() &&
+         conv.window().equals(window) && conv.getStrides().equals(ones) && conv.getDilations().equals(ones) &&
+         conv.inputBlock() != 0 && std::cmp_equal(conv.inputBlock(), conv.getOutputBlock()) &&
+         isConstant(conv.getWeights()) && conv.inputChannels() > 0 && padsLittle(0) && padsLittle(1) &&
+         (isIntegerLayer(conv) ? staysExact(conv, tile) : elementTypeOf(conv) == ElementType::Float32);
 }
 
 bool poolsWinogradTiles(ConvOp conv, mlir::Operation *op) {

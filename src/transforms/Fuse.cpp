@@ -35,6 +35,23 @@ bool isCheap(Operation *op) {
          (op->hasTrait<Elementwise>() || op->hasTrait<Movement>() || mlir::isa<BlockOp, DimsOp, IotaOp>(op));
 }
 
+bool widensBytes(Operation *op) {
+  return mlir::isa<CastOp>(op) && mlirElementOf(op->getOperand(0)).isInteger(8) &&
+         !mlirElementOf(op->getResult(0)).isInteger(8);
+}
+
+/// Whether `op` is a step from 8-bit integers to the numbers that they stand for.
+bool dequantises(Operation *op) {
+  constexpr int mostSteps = 4;
+  for (int step = 0; op && step < mostSteps; ++step, op = op->getOperand(0).getDefiningOp()) {
+    if (widensBytes(op))
+      return true;
+    if (!mlir::isa<CastOp>(op) && !(mlir::isa<BinaryOp>(op) && isConstant(op->getOperand(1))))
+      break;
+  }
+  return false;
+}
+
 class Grouper {
 public:
   std::vector<Group> run(mlir::Block &block, bool merge) {
@@ -43,8 +60,8 @@ public:
       if (merge && isAnchor(&op) && !claimed.contains(&op))
         groups.push_back(claim(withPool(withEpilogue(&op))));
     for (Group &group : groups)
-      if (mlir::isa<ReduceOp>(group.front()))
-        group = claim(withProducers(group, group.front()));
+      group = claim(mlir::isa<ReduceOp>(group.front()) ? withProducers(group, group.front())
+                                                       : withDequantisations(group));
     for (Operation &op : llvm::reverse(block))
       if (needsKernel(&op) && !claimed.contains(&op))
         groups.push_back(claim(merge && isCheap(&op) ? withProducers({&op}, &op) : Group{&op}));
@@ -63,6 +80,7 @@ private:
       for (Operation *user : member->getUsers())
         if (user->getBlock() == member->getBlock() && comesFirst(group.back(), user) &&
             user->hasTrait<Elementwise>() && !claimed.contains(user) &&
+            !(isIntegerLayer(group.front()) && widensBytes(user)) &&
             shapeOf(user->getResult(0)) == shapeOf(member->getResult(0)) && (!next || comesFirst(user, next)))
           next = user;
     return next;
@@ -81,8 +99,8 @@ private:
 
   /// The epilogue is then repeated for each pixel of a tile, so it must be short.
   static Group withPool(Group group) {
-    constexpr size_t maxBeforePool = 4;
     auto conv = mlir::dyn_cast<ConvOp>(group.front());
+    const size_t maxBeforePool = isIntegerLayer(conv) ? 7 : 4;
     if (!conv || group.size() > maxBeforePool || !group.back()->hasOneUse())
       return group;
     if (Operation *user = *group.back()->user_begin();
@@ -122,6 +140,16 @@ private:
           group.push_back(producer);
           pending.push_back(producer);
         }
+    llvm::sort(group, comesFirst);
+    return group;
+  }
+
+  /// An epilogue reads its other operands, such as a residual, while they are still bytes.
+  Group withDequantisations(Group group) const {
+    for (size_t index = 1; index < group.size(); ++index)
+      for (const Value operand : group[index]->getOperands())
+        if (Operation *producer = operand.getDefiningOp(); dequantises(producer) && canJoin(producer, group))
+          group.push_back(producer);
     llvm::sort(group, comesFirst);
     return group;
   }

@@ -35,13 +35,12 @@ def UseBf16 : Tn_Pass<"tn-use-bf16"> {
 
 def UseInt8 : Tn_Pass<"tn-use-int8"> {
   let summary = "Multiplies integers in the layers whose input is dequantised and whose weights lie on a grid";
-  let options = [Option<"signedActivations", "signed", "bool", "false", "Whether layers take int8, not uint8">];
 }
 
 def ChooseWinograd : Tn_Pass<"tn-choose-winograd"> {
   let summary = "Marks the blocked convolutions that are faster by Winograd's algorithm";
-  let options = [Option<"floats", "floats", "bool", "true", "Whether float32 convolutions may use it">,
-                 Option<"integers", "integers", "bool", "true", "Whether 8-bit convolutions may use it">];
+  let options = [Option<"byteRate", "byte-rate", "double", "1.8", "Multiplications of 8 bits in the time of a float32 one">,
+                 Option<"pairRate", "pair-rate", "double", "1.8", "The same for 16 bits">];
 }
 
 def SeparatePadding : Tn_Pass<"tn-separate-padding"> {

@@ -25,13 +25,14 @@ Value separate(Builder &builder, mlir::Operation *op) {
     return builder.dims(all);
   };
   const PadKind kind = planted("edge-padding", op) ? PadKind::Edge : PadKind::Constant;
+  const auto zero = static_cast<double>(static_cast<int64_t>(conv.getZeroPoint()));
   const Value padded =
-      builder.make<PadOp>(kind, conv.getInput(), builder.scalar(elementTypeOf(conv.getInput()), 0),
+      builder.make<PadOp>(kind, conv.getInput(), builder.scalar(elementTypeOf(conv.getInput()), zero),
                           onSpatialAxes(conv.getPadLow()), onSpatialAxes(conv.getPadHigh()));
   const DimsAttr none = builder.dims(Shape(conv.window().size(), 0));
   return builder.make<ConvOp>(padded, conv.getWeights(), conv.getBias(), conv.getStrides(),
                               conv.getDilations(), none, none, conv.getGroups(), conv.getOutputBlock(), 0,
-                              conv.getBf16());
+                              conv.getBf16(), conv.getZeroPoint());
 }
 
 struct SeparatePadding : impl::SeparatePaddingBase<SeparatePadding> {

@@ -148,7 +148,7 @@ Value absorbZeroPadding(Builder &builder, ConvOp conv) {
   auto pad = conv.getInput().getDefiningOp<PadOp>();
   if (!pad || pad.getKind() != PadKind::Constant ||
       (scalarValue(pad.getValue()) != 0.0 && !planted("nonzero-padding-absorbed", conv)) ||
-      conv.inputBlock() != 0)
+      conv.inputBlock() != 0 || conv.getZeroPoint() != 0)
     return {};
   const Shape &low = pad.getLow().getValues();
   const Shape &high = pad.getHigh().getValues();

@@ -1,4 +1,15 @@
+// Turns layers that only simulate quantisation into integer arithmetic.
+//
+// First each dequantisation moves down past the operations that merely select or move elements, so that it
+// meets the next layer or cancels the next quantisation. A layer then multiplies the integers themselves, and
+// its scales move behind it, where `foldRequantisation` merges them with the next quantisation.
+
+#include "ir/Quantised.h"
+#include "support/Planted.h"
+#include "transforms/Algorithms.h"
 #include "transforms/Passes.h"
+#include "transforms/Requantisation.h"
+#include "transforms/Rewriting.h"
 
 namespace tenon::transforms {
 
@@ -7,9 +18,133 @@ namespace tenon::transforms {
 
 namespace {
 
+using namespace tn;
+using enum ElementType;
+using mlir::Operation;
+using mlir::Value;
+
+bool onlySelects(Operation *op) {
+  if (auto pad = mlir::dyn_cast<PadOp>(op))
+    return scalarValue(pad.getValue()) == 0.0;
+  auto pool = mlir::dyn_cast<PoolOp>(op);
+  if (!pool)
+    return op->hasTrait<Movement>() && !mlir::isa<BroadcastOp>(op);
+  // The maximum of an empty window has no integer to stand for it.
+  for (auto [size, dilation, low, high] :
+       llvm::zip(pool.getWindow(), pool.getDilations(), pool.getPadLow().getValues(),
+                 pool.getPadHigh().getValues()))
+    if (const Dim most = max(low, high); !most.isStatic() || most.value() >= (dilation == 1 ? size : 1))
+      return false;
+  return pool.getKind() == PoolKind::Max;
+}
+
+Value sinkDequantisation(Builder &builder, Operation *op) {
+  const std::optional<Conversion> first = onlySelects(op) ? matchDequantise(op->getOperand(0)) : std::nullopt;
+  if (!first)
+    return {};
+  const Quantisation &quantisation = first->quantisation;
+  llvm::SmallVector<Value> operands(op->getOperands());
+  for (Value &operand :
+       llvm::MutableArrayRef(operands).take_front(mlir::isa<ConcatOp>(op) ? operands.size() : 1)) {
+    const std::optional<Conversion> own = matchDequantise(operand);
+    if (!own || own->quantisation != quantisation)
+      return {};
+    operand = own->source;
+  }
+  if (mlir::isa<PadOp>(op))
+    operands[1] = builder.scalar(quantisation.type, static_cast<double>(quantisation.zeroPoint));
+  return dequantise(builder, builder.remake(op, operands), quantisation);
+}
+
+Value cancelRoundTrip(Operation *op) {
+  const std::optional<Conversion> outer = matchQuantise(op->getResult(0));
+  const std::optional<Conversion> inner = outer ? matchDequantise(outer->source) : std::nullopt;
+  return outer && inner && inner->quantisation == outer->quantisation ? inner->source : Value();
+}
+
+int64_t channelAxisOfWeights(Operation *layer) {
+  auto matmul = mlir::dyn_cast<MatMulOp>(layer);
+  return matmul ? rankOf(matmul.getRhs()) - (matmul.getTransposeRhs() ? 2 : 1) : 0;
+}
+
+/// The shape in which a vector lines up with the channels of the layer's result.
+Shape channelShape(Operation *layer) {
+  const Shape result = shapeOf(layer->getResult(0));
+  const size_t axis = mlir::isa<ConvOp>(layer) ? 1 : result.size() - 1;
+  Shape shape(result.size(), 1);
+  shape[axis] = result[axis];
+  return shape;
+}
+
+/// The int32 sums of `layer`, on 8-bit integers and whole weights.
+Value multiplyIntegers(Builder &builder, Operation *layer, const Conversion &input, Value weights,
+                       Value bias) {
+  const int64_t zeroPoint = planted("zero-point-ignored", layer) ? 0 : input.quantisation.zeroPoint;
+  if (auto conv = mlir::dyn_cast<ConvOp>(layer))
+    return builder.make<ConvOp>(input.source, weights, bias, conv.getStrides(), conv.getDilations(),
+                                conv.getPadLow(), conv.getPadHigh(), conv.getGroups(), conv.getOutputBlock(),
+                                0, false, zeroPoint);
+  const bool transposed = mlir::cast<MatMulOp>(layer).getTransposeRhs();
+  const Value sums = builder.make<MatMulOp>(input.source, weights, transposed, false);
+  if (zeroPoint == 0)
+    return sums;
+  const int64_t rank = rankOf(weights);
+  Shape row = shapeOf(weights);
+  row[rank - 2] = 1;
+  row.back() = shapeOf(sums).back();
+  const Value totals = builder.make<ReduceOp>(ReduceKind::Sum, weights, Extents{rank - (transposed ? 1 : 2)});
+  const Value surplus = builder.binary(BinaryKind::Mul, builder.reshape(totals, row),
+                                       builder.scalar(Int32, static_cast<double>(zeroPoint)));
+  return builder.binary(BinaryKind::Sub, sums, foldNow(builder, surplus));
+}
+
+/// A float layer between a dequantisation and weights that lie on a grid, as in a QDQ model.
+Value replaceFloatLayer(Builder &builder, Operation *layer) {
+  const std::optional<Conversion> input = matchDequantise(layer->getOperand(0));
+  const std::optional<Tensor> weights = input ? constantValue(layer->getOperand(1)) : std::nullopt;
+  const int64_t axis = channelAxisOfWeights(layer);
+  const std::optional<Grid> grid = weights ? recoverGrid(*weights, axis) : std::nullopt;
+  auto conv = mlir::dyn_cast<ConvOp>(layer);
+  if (!input || !grid || (conv && conv.getOutputBlock() != 0) ||
+      largestSum(grid->steps, axis, input->quantisation.type, input->quantisation.zeroPoint) > INT32_MAX)
+    return {};
+  std::vector<double> scales(grid->scales.begin(), grid->scales.end());
+  for (double &scale : scales)
+    scale *= input->quantisation.scale;
+  const Shape channels = channelShape(layer);
+  const Value sums = multiplyIntegers(builder, layer, *input, builder.constant(grid->steps), {});
+  const Value real =
+      builder.binary(BinaryKind::Mul, builder.cast(sums, Float32),
+                     builder.constant(Tensor::fromDoubles(Float32, *staticExtents(channels), scales)));
+  if (!conv || !conv.getBias())
+    return real;
+  const Value bias = builder.reshape(conv.getBias(), channels);
+  return builder.binary(BinaryKind::Add, real, isConstant(conv.getBias()) ? foldNow(builder, bias) : bias);
+}
+
+/// An int32 layer whose input was widened from 8 bits, as in a QLinear model.
+Value replaceWideLayer(Builder &builder, Operation *layer) {
+  const std::optional<Conversion> input = matchSteps(layer->getOperand(0));
+  if (!input || weightBytesOf(layer->getOperand(1)) == 0)
+    return {};
+  return multiplyIntegers(builder, layer, *input, layer->getOperand(1),
+                          layer->getNumOperands() > 2 ? layer->getOperand(2) : Value());
+}
+
+Value useIntegers(Builder &builder, Operation *op) {
+  if (mlir::isa<CastOp>(op))
+    return cancelRoundTrip(op);
+  if (!mlir::isa<ConvOp, MatMulOp>(op))
+    return sinkDequantisation(builder, op);
+  return elementTypeOf(op->getOperand(0)) == Int32 ? replaceWideLayer(builder, op)
+                                                   : replaceFloatLayer(builder, op);
+}
+
 struct UseInt8 : impl::UseInt8Base<UseInt8> {
-  using Base::Base;
-  void runOnOperation() override {}
+  void runOnOperation() override {
+    if (rewriteEach(getOperation(), useIntegers))
+      rewriteEach(getOperation(), foldRequantisation);
+  }
 };
 
 } // namespace

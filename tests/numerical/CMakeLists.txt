@@ -1,5 +1,5 @@
 add_executable(numerical-tests
-  Bf16Test.cpp WinogradTest.cpp Layers.cpp Platform.cpp Property.cpp Trial.cpp
+  Bf16Test.cpp IntegerTest.cpp WinogradTest.cpp Layers.cpp Platform.cpp Property.cpp Trial.cpp
   AssemblyTest.cpp CastTest.cpp ChainTest.cpp ControlFlowTest.cpp ConvolutionTest.cpp MatMulTest.cpp MathTest.cpp NetworkTest.cpp
   PoolingTest.cpp ReductionTest.cpp SensitivityTest.cpp SequenceTest.cpp)
 target_link_libraries(numerical-tests PRIVATE TenonDriver TenonVerify GTest::gmock GTest::gtest_main)

@@ -20,8 +20,8 @@ endfunction()
 tenon_plant(TenonOnnx import/onnx Node.cpp)
 tenon_plant(TenonTransforms transforms
   BlockLayout.cpp Decompose.cpp FoldBatchNorm.cpp FoldConstants.cpp Outline.cpp SeparatePadding.cpp Simplify.cpp
-  WidenNarrowFloats.cpp)
+  UseInt8.cpp WidenNarrowFloats.cpp)
 tenon_plant(TenonCpu targets/cpu
   ArenaPlan.cpp EntryPoints.cpp Schedule.cpp code/Cast.cpp code/Math.cpp kernels/DepthwiseKernel.cpp
-  kernels/KernelCache.cpp kernels/MapKernel.cpp kernels/MovedElements.cpp kernels/Product.cpp
+  kernels/IntegerProduct.cpp kernels/KernelCache.cpp kernels/MapKernel.cpp kernels/MovedElements.cpp kernels/Product.cpp
   kernels/ProductTiling.cpp kernels/ReducedElements.cpp kernels/SequentialKernels.cpp kernels/WinogradKernel.cpp)

@@ -20,6 +20,8 @@ public:
   std::optional<std::string> declines(mlir::Operation *op) const override {
     if (op->hasAttr("bf16") && !transforms::suitsBf16(op))
       return "bfloat16 products need constant weights, an even depth, and for a convolution a blocked input";
+    if (transforms::isIntegerLayer(op) && transforms::weightBytesOf(op->getOperand(1)) == 0)
+      return "8-bit products need constant weights of at most 255 either way";
     if (auto conv = mlir::dyn_cast<tn::ConvOp>(op))
       return unsupportedLayout(conv, machine.vectors);
     return std::nullopt;
@@ -27,8 +29,10 @@ public:
 
   void addPasses(mlir::OpPassManager &passes) const override {
     passes.addPass(transforms::createWidenNarrowFloats());
-    if (level >= 1)
+    if (level >= 1) {
+      passes.addPass(transforms::createUseInt8());
       passes.addPass(transforms::createFuseAttention());
+    }
     passes.addPass(transforms::createDecompose());
     if (level >= 1)
       passes.addPass(transforms::createFoldConstants());
@@ -39,7 +43,7 @@ public:
     if (options.bf16)
       passes.addPass(transforms::createUseBf16());
     if (level >= 2 && options.winograd)
-      passes.addPass(transforms::createChooseWinograd());
+      passes.addPass(transforms::createChooseWinograd({machine.vectors.byteRate, machine.vectors.pairRate}));
     passes.addPass(transforms::createSeparatePadding());
     if (level >= 1) {
       passes.addPass(mlir::createCSEPass());
@@ -52,29 +56,40 @@ public:
   Expected<CompiledPartition> compile(mlir::func::FuncOp partition, Stage stage) const override {
     loadCodeDialects(*partition.getContext());
     const mlir::OwningOpRef module = mlir::ModuleOp::create(partition.getLoc());
-    Code code(*module, machine);
+    const Machine used = machineFor(partition);
+    Code code(*module, used);
     KernelCache kernels(code);
     const Schedule schedule = TENON_TRY(buildSchedule(partition, kernels));
 
     CompiledPartition result{
-        {.executor = "cpu"}, machine.architecture, machine.features, describeSchedule(schedule)};
+        {.executor = "cpu"}, used.architecture, used.features, describeSchedule(schedule)};
     result.record["vectors"] = machine.vectors.name;
     result.image.errorMessages = emitEntryPoints(code, schedule);
     result.image.writeWeights = [weights = schedule.weights](OutputFile &file) {
       return writeWeights(weights, file);
     };
-    result.image.code = TENON_TRY(finish(*module, stage));
+    result.image.code = TENON_TRY(finish(*module, used, stage));
     return result;
   }
 
 private:
-  Expected<std::string> finish(mlir::ModuleOp module, Stage stage) const {
+  /// Only integer layers need the byte dots, so other artefacts also run on processors without them.
+  Machine machineFor(mlir::func::FuncOp partition) const {
+    Machine used = machine;
+    partition.walk([&](mlir::Operation *op) {
+      if (transforms::isIntegerLayer(op) && !used.byteDotFeature.empty() && !used.has(used.byteDotFeature))
+        used.features.push_back(used.byteDotFeature);
+    });
+    return used;
+  }
+
+  Expected<std::string> finish(mlir::ModuleOp module, const Machine &used, Stage stage) const {
     llvm::LLVMContext context;
     const auto lowered = TENON_TRY(lowerToLlvm(module, context));
     CodeForm form = CodeForm::Object;
     if (stage == Stage::Llvm || stage == Stage::Assembly)
       form = stage == Stage::Llvm ? CodeForm::LlvmText : CodeForm::Assembly;
-    const std::string code = TENON_TRY(generateMachineCode(*lowered, machine, level > 0, form));
+    const std::string code = TENON_TRY(generateMachineCode(*lowered, used, level > 0, form));
     return stage == Stage::Artefact ? linkSharedLibrary(code) : code;
   }
 

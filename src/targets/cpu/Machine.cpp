@@ -39,14 +39,21 @@ Machine x86Machine(const std::string &tuning, llvm::function_ref<bool(llvm::Stri
   const char *narrow = machine.has("avx") ? "avx2" : "sse";
   machine.vectors = llvm::cantFail(VectorUnit::named(machine.has("avx512vl") ? "avx512" : narrow));
   machine.multipliesBf16 = machine.has("avx512vl") && hasFeature("avx512bf16");
+  if (const char *dots = machine.has("avx512vl") ? "avx512vnni" : "avxvnni"; hasFeature(dots))
+    machine.byteDotFeature = dots;
   return machine;
 }
 
 Machine armMachine(const std::string &tuning) {
   const std::optional<llvm::AArch64::CpuInfo> cpu = llvm::AArch64::parseCpu(tuning);
-  return {"aarch64",        tuning,
-          {"neon"},         llvm::cantFail(VectorUnit::named("neon")),
-          cachesOf(tuning), cpu && cpu->getImpliedExtensions().test(llvm::AArch64::AEK_BF16)};
+  auto has = [&](unsigned extension) { return cpu && cpu->getImpliedExtensions().test(extension); };
+  return {"aarch64",
+          tuning,
+          {"neon"},
+          llvm::cantFail(VectorUnit::named("neon")),
+          cachesOf(tuning),
+          has(llvm::AArch64::AEK_BF16),
+          has(llvm::AArch64::AEK_DOTPROD) ? "dotprod" : ""};
 }
 
 Machine hostMachine() {
@@ -55,6 +62,7 @@ Machine hostMachine() {
   if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64()) {
     Machine machine = armMachine(tuning);
     machine.multipliesBf16 = features.lookup("bf16");
+    machine.byteDotFeature = features.lookup("dotprod") ? "dotprod" : "";
     return machine;
   }
   return x86Machine(tuning, [&](llvm::StringRef feature) { return features.lookup(feature); });
@@ -63,8 +71,10 @@ Machine hostMachine() {
 } // namespace
 
 Expected<VectorUnit> VectorUnit::named(const std::string &name) {
-  const std::array<VectorUnit, 4> units{
-      {{"avx512", 64, 32}, {"avx2", 32, 16}, {"sse", 16, 16}, {"neon", 16, 32}}};
+  const std::array<VectorUnit, 4> units{{{"avx512", 64, 32, 4, 2},
+                                         {"avx2", 32, 16, 1.8, 1.8},
+                                         {"sse", 16, 16, 2, 2},
+                                         {"neon", 16, 32, 4, 0.5}}};
   for (const VectorUnit &unit : units)
     if (unit.name == name)
       return unit;

@@ -14,6 +14,9 @@ struct VectorUnit {
   std::string name;
   int64_t bytes;
   int64_t registers;
+  /// The multiplications of 8-bit and of 16-bit integers that such a unit usually does in the time of one in
+  /// float32.
+  double byteRate, pairRate;
 
   int64_t lanes(int64_t elementBytes) const { return bytes / elementBytes; }
 
@@ -35,6 +38,8 @@ struct Machine {
   VectorUnit vectors;
   Caches caches;
   bool multipliesBf16 = false;
+  /// The feature that sums four products of bytes, or an empty name if the processor has none.
+  std::string byteDotFeature;
 
   bool has(llvm::StringRef feature) const { return llvm::is_contained(features, feature); }
   /// The feature that multiplies pairs of bfloat16, or an empty name if the processor has none.

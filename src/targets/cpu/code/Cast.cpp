@@ -120,6 +120,21 @@ Vec cast(const Vec &x, ElementType from, ElementType to, bool saturate) {
   return isStorageOnly(to) ? wrapInByte(converted, to) : converted;
 }
 
+Vec quantise(const Vec &x, int64_t zeroPoint, ElementType to) {
+  const bool isSigned = isSignedInteger(to);
+  const int64_t lowest = (isSigned ? INT8_MIN : 0) - zeroPoint, highest = lowest + UINT8_MAX;
+  // A NaN fails the comparison, and so becomes the lowest number, which is right if that is 0.
+  const Vec number = isSigned ? select(x.isNan(), x.like(-zeroPoint), x) : x;
+  const Vec raised = select(number > lowest, number, x.like(lowest));
+  const Vec bounded = select(raised < highest, raised, x.like(highest));
+  // The sum is rounded to an integer, which lands in the low bits. An odd addend would send ties the other
+  // way.
+  const int64_t odd = zeroPoint & 1;
+  const Vec bits =
+      (bounded + (0x1.8p23 + static_cast<double>(zeroPoint - odd))).bitcast(x.code().getI32Type());
+  return typed(x.code(), (bits + odd).convert(x.code().storageType(to)), to);
+}
+
 Vec highestOf(Code &code, ElementType type, int64_t lanes) {
   const mlir::Type element = code.storageType(type);
   if (isFloat(type))

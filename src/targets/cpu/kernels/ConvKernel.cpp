@@ -23,7 +23,8 @@ void generateConv(Kernel &kernel, tn::ConvOp conv) {
                   .batches = outputShape[0] * groups,
                   .rows = tenon::product(llvm::ArrayRef(outputShape).slice(2, spatialRank)),
                   .columns = columns,
-                  .depth = depth};
+                  .depth = depth,
+                  .zeroPoint = static_cast<int64_t>(conv.getZeroPoint())};
   product.depthBlock = std::max<int64_t>(conv.inputBlock(), 1);
   product.blockStride = inputStrides[1];
   Ints pixelStrides;

@@ -3,10 +3,14 @@
 // A tile is a run of pixels along the last spatial axis, which share their loads. There is too little
 // arithmetic to repay a padded copy, so padding is skipped instead: by loop bounds on the outer axes, and
 // on the last by tests in the edge tiles, which fold away when the shape is static.
+//
+// 8-bit integers are multiplied in float32, which is faster, while that holds every sum exactly.
 
 #include "ir/Constants.h"
 #include "support/Planted.h"
+#include "targets/cpu/code/Cast.h"
 #include "targets/cpu/kernels/Product.h"
+#include "transforms/Algorithms.h"
 
 #include <cstring>
 
@@ -16,10 +20,21 @@ namespace {
 constexpr int64_t maxUnrolledTaps = 11;
 constexpr int64_t pixelsPerTask = 1024;
 
+constexpr int64_t mostExactTaps = (1 << 24) / (UINT8_MAX * UINT8_MAX);
+
+Tensor converted(const Tensor &tensor, ElementType type) {
+  Tensor result(type, tensor.shape());
+  for (int64_t index = 0; index < tensor.size(); ++index)
+    result.setDouble(index, tensor.getDouble(index));
+  return result;
+}
+
 /// [block][tap][lane].
-Packing packFilters(int64_t channels, int64_t taps, int64_t lanes, int64_t elementBytes) {
+Packing packFilters(int64_t channels, int64_t taps, int64_t lanes, ElementType type) {
+  const auto elementBytes = static_cast<int64_t>(byteSizeOf(type));
   const auto bytes = static_cast<int64_t>(llvm::alignTo(channels, lanes)) * taps * elementBytes;
-  auto write = [=](const Tensor &weights, OutputFile &file) {
+  auto write = [=](const Tensor &given, OutputFile &file) {
+    const Tensor weights = given.type() == type ? given : converted(given, type);
     std::string packed(bytes, 0);
     for (int64_t channel = 0; channel < channels; ++channel)
       for (int64_t tap = 0; tap < taps; ++tap)
@@ -37,10 +52,11 @@ public:
         taps(elementCount(conv.window())), last(conv.window().size() - 1),
         shape(tn::shapeOf(conv.getResult())), output(code.dims(shape)),
         input(code.dims(tn::shapeOf(conv.getInput()))), inputStrides(rowMajorStrides(input)),
-        padLow(code.dims(conv.getPadLow().getValues())), packed(tn::isConstant(conv.getWeights())) {
+        padLow(code.dims(conv.getPadLow().getValues())), packed(tn::isConstant(conv.getWeights())),
+        emulatesIntegers(transforms::isIntegerLayer(conv) && taps <= mostExactTaps),
+        type(emulatesIntegers ? ElementType::Float32 : tn::elementTypeOf(conv)) {
     if (packed)
-      kernel.pack(conv.getWeights(), packFilters(conv.outputChannels(), taps, lanes,
-                                                 static_cast<int64_t>(byteSizeOf(tn::elementTypeOf(conv)))));
+      kernel.pack(conv.getWeights(), packFilters(conv.outputChannels(), taps, lanes, type));
   }
 
   void generate() {
@@ -54,7 +70,7 @@ public:
       image = task[0];
       block = task[1];
       bias = conv.getBias() ? loadChannels(kernel.buffer(conv.getBias()), 1)
-                            : Value(Vec::filled(code, kernel.buffer(conv.getInput()).element, lanes, 0));
+                            : Value(Vec::filled(code, code.storageType(type), lanes, 0));
       const Int firstRow = task[2] * rowsPerTask;
       code.loop(firstRow, min(firstRow + rowsPerTask, code.dim(rows)), [&](const Int &index) {
         row = unflatten(index, llvm::ArrayRef(output).slice(2, last));
@@ -72,9 +88,31 @@ private:
   }
 
   Vec loadFilter(const Int &tap) {
-    const Pointer weights = kernel.buffer(conv.getWeights());
+    const Pointer weights{kernel.buffer(conv.getWeights()).base, code.storageType(type)};
     return {code, packed ? code.load(weights + (block * taps + tap) * lanes, {lanes})
                          : loadChannels(weights + tap, taps)};
+  }
+
+  Vec loadPixel(const Pointer &from) {
+    const Vec pixel = typed(code, code.load(from, {lanes}), tn::elementTypeOf(conv.getInput()));
+    if (!transforms::isIntegerLayer(conv))
+      return pixel;
+    return (pixel.convert(code.getI32Type()) - static_cast<int64_t>(conv.getZeroPoint()))
+        .convert(code.storageType(type));
+  }
+
+  /// The value of the kernel's body that the sums stand for, after any conversion that this needs.
+  Value finish(Values &sums) {
+    if (!emulatesIntegers)
+      return conv.getResult();
+    auto cast = conv->hasOneUse() ? mlir::dyn_cast<tn::CastOp>(*conv->user_begin()) : nullptr;
+    if (cast && tn::elementTypeOf(cast) == type && !conv.getBias())
+      return cast.getResult();
+    for (Value &sum : sums) {
+      const Vec whole = Vec(code, sum).convert(code.getI32Type());
+      sum = conv.getBias() ? whole + whole.with(bias) : whole;
+    }
+    return conv.getResult();
   }
 
   void emitRow(int64_t tile) {
@@ -96,11 +134,14 @@ private:
 
   void emitTile(const Int &firstPixel, int64_t pixels, bool atEdge) {
     const Pointer plane = kernel.buffer(conv.getInput()) + image * inputStrides[0] + block * inputStrides[1];
-    const Values sums = emitOuterTaps(
-        0, plane, 0, Values(pixels, bias), [&](const Pointer &line, const Int &tap, const Values &carried) {
+    const Value initial = emulatesIntegers ? Value(Vec::filled(code, code.getF32Type(), lanes, 0)) : bias;
+    Values sums = emitOuterTaps(
+        0, plane, 0, Values(pixels, initial),
+        [&](const Pointer &line, const Int &tap, const Values &carried) {
           return emitLine(line, tap, firstPixel * conv.getStrides()[last] - padLow[last], atEdge, carried);
         });
-    emitEpilogue(kernel, conv.getResult(), sums, 1, [&](const Int &pixel, int64_t) {
+    const Value anchor = finish(sums);
+    emitEpilogue(kernel, anchor, sums, 1, [&](const Int &pixel, int64_t) {
       Coordinates at{{image}, {block}};
       for (const Int &coordinate : row)
         at.push_back({coordinate});
@@ -133,8 +174,7 @@ private:
       const Int end = planted("last-column-as-padding", conv) ? input[last + 2] - 1 : input[last + 2];
       const Bool valid = atEdge ? inRange(column, end) : Bool();
       auto add = [&] {
-        return Values{
-            multiplyAdd(filter.with(code.load(line + column * lanes, {lanes})), filter, filter.with(sum))};
+        return Values{multiplyAdd(filter.with(loadPixel(line + column * lanes)), filter, filter.with(sum))};
       };
       return code.branch(valid, add, [&] { return Values{sum}; })[0];
     };
@@ -165,7 +205,8 @@ private:
   size_t last; ///< The last spatial axis, counted among the spatial axes.
   Shape shape;
   Ints output, input, inputStrides, padLow;
-  bool packed;
+  bool packed, emulatesIntegers;
+  ElementType type; ///< Of the arithmetic.
 
   // Where the code being emitted is.
   Int image, block;

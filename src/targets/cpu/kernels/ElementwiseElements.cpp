@@ -1,4 +1,4 @@
-#include "ir/Constants.h"
+#include "ir/Quantised.h"
 #include "targets/cpu/code/Cast.h"
 #include "targets/cpu/code/Math.h"
 #include "targets/cpu/kernels/Elements.h"
@@ -165,9 +165,26 @@ Vec reinterpret(const Vec &x, ElementType to) {
   return spare == 0 ? bits : ((isSignedInteger(to) ? bits : bits.asUnsigned()) << spare) >> spare;
 }
 
+/// What is rounded and the zero point, if `op` ends a quantisation whose constants are the kernel's own.
+std::optional<std::pair<Value, int64_t>> roundedBy(mlir::Operation *op) {
+  const std::optional<tn::Conversion> conversion = tn::matchQuantise(op->getResult(0));
+  if (!conversion)
+    return std::nullopt;
+  mlir::Operation *last = op->getOperand(0).getDefiningOp();
+  if (mlir::isa<tn::BinaryOp>(last)) {
+    if (!last->getOperand(1).getDefiningOp())
+      return std::nullopt;
+    last = last->getOperand(0).getDefiningOp();
+  }
+  return std::pair(last->getOperand(0), conversion->quantisation.zeroPoint);
+}
+
 } // namespace
 
 Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &position) {
+  if (const auto rounded = roundedBy(op))
+    return quantise(elements.at(rounded->first, position), rounded->second,
+                    tn::elementTypeOf(op->getResult(0)));
   llvm::SmallVector<Vec, 3> in;
   for (Value operand : op->getOperands())
     in.push_back(elements.at(operand, position));

@@ -7,15 +7,21 @@ namespace {
 /// More would not fit in 16 registers.
 constexpr int64_t interleavedVectors = 4;
 
+bool isIntegerCast(mlir::Operation &op) {
+  return mlir::isa<tn::CastOp>(op) && !isFloat(tn::elementTypeOf(op.getOperand(0)));
+}
+
 /// Whether the epilogue is short enough to repeat for each accumulator.
 bool isShort(tn::FusedOp op) {
   constexpr int maxOperations = 6;
   int operations = 0;
   for (mlir::Operation &inner : *op.getBody()) {
     auto binary = mlir::dyn_cast<tn::BinaryOp>(inner);
-    if (mlir::isa<tn::UnaryOp>(inner) || (binary && binary.getKind() == tn::BinaryKind::Pow))
+    auto unary = mlir::dyn_cast<tn::UnaryOp>(inner);
+    if ((unary && unary.getKind() != tn::UnaryKind::Round) ||
+        (binary && binary.getKind() == tn::BinaryKind::Pow))
       return false;
-    operations += inner.hasTrait<tn::Elementwise>() ? 1 : 0;
+    operations += inner.hasTrait<tn::Elementwise>() && !isIntegerCast(inner) ? 1 : 0;
   }
   return operations <= maxOperations;
 }

@@ -3,7 +3,6 @@
 #include "ir/Constants.h"
 #include "ir/Model.h"
 #include "support/Planted.h"
-#include "support/Winograd.h"
 #include "targets/cpu/kernels/LayerKernels.h"
 #include "targets/cpu/kernels/SequentialKernels.h"
 #include "transforms/Algorithms.h"
@@ -25,6 +24,8 @@ std::vector<uintptr_t> structureOf(tn::FusedOp op) {
     add(inner->getName());
     if (!planted("kernel-shared-wrongly"))
       add(inner->getAttrDictionary());
+    if (transforms::isIntegerLayer(inner))
+      key.push_back(transforms::weightBytesOf(inner->getOperand(1)));
     for (Value operand : inner->getOperands())
       key.push_back(numbers.lookup(operand));
     for (Value result : inner->getResults())
@@ -101,7 +102,7 @@ std::optional<std::string> unsupportedLayout(tn::ConvOp conv, const VectorUnit &
   if (outputBlock != 0 && outputBlock != lanes)
     return fmt::format("its output block of {} is not the {} lanes of {}", outputBlock, lanes, unit.name);
   if (const auto tile = static_cast<int64_t>(conv.getWinograd());
-      tile != 0 && !(Winograd::hasTile(tile) && transforms::suitsWinograd(conv)))
+      tile != 0 && !transforms::suitsWinograd(conv, tile))
     return fmt::format("Winograd's algorithm with tiles of {} does not suit it", tile);
   auto splits = [](int64_t channels, int64_t block) { return block != 0 && channels % block != 0; };
   if (conv.groupCount() > 1 && !conv.isBlockedDepthwise() &&

@@ -2,7 +2,9 @@
 
 #include "ir/Constants.h"
 #include "support/Planted.h"
+#include "targets/cpu/kernels/IntegerProduct.h"
 #include "targets/cpu/kernels/RegisterTile.h"
+#include "transforms/Algorithms.h"
 
 namespace tenon::cpu {
 namespace {
@@ -297,6 +299,11 @@ private:
 
 } // namespace
 
-void generateProduct(Kernel &kernel, const Product &product) { ProductGenerator(kernel, product).generate(); }
+void generateProduct(Kernel &kernel, const Product &product) {
+  if (transforms::isIntegerLayer(product.result.getDefiningOp()))
+    generateIntegerProduct(kernel, product);
+  else
+    ProductGenerator(kernel, product).generate();
+}
 
 } // namespace tenon::cpu

@@ -24,6 +24,8 @@ struct Product {
   /// Optional. Has `columns` entries for each right matrix.
   Value bias;
   Dim batches, rows, columns, depth;
+  /// Is taken from each element of an 8-bit left operand.
+  int64_t zeroPoint = 0;
 
   /// In the left operand the depth comes in contiguous blocks, `blockStride` apart.
   int64_t depthBlock = 1;

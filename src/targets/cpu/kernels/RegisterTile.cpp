@@ -97,4 +97,25 @@ Values multiplyStep(Code &code, llvm::ArrayRef<Pointer> rows, const Int &leftOff
   return sums;
 }
 
+Values multiplyStep(Code &code, DotForm form, llvm::ArrayRef<Pointer> rows, const Int &leftOffset,
+                    const Pointer &right, Values sums) {
+  const int64_t lanes = Vec(code, sums.front()).lanes(), parts = lanes * depthOf(form);
+  const mlir::Type lane = code.getI32Type();
+  code.loadBarrier();
+  llvm::SmallVector<Vec> weights;
+  for (int64_t vector = 0; vector < std::ssize(sums) / std::ssize(rows); ++vector) {
+    const Vec stored(code, code.load(right + vector * parts, {parts}));
+    weights.push_back(regroup(form == DotForm::Pairs ? stored.convert(code.getI16Type()) : stored, lane));
+  }
+  Value *sum = sums.begin();
+  for (const Pointer &row : rows) {
+    const Vec value(code, code.load({code.address(row + leftOffset), lane}, {lanes}, 0));
+    for (const Vec &weight : weights) {
+      *sum = addDots(form, value, weight, value.with(*sum));
+      ++sum;
+    }
+  }
+  return sums;
+}
+
 } // namespace tenon::cpu

@@ -2,7 +2,7 @@
 // broadcasts one left element for each row, and multiplies it by the step's vectors of the right operand.
 #pragma once
 
-#include "targets/cpu/code/Vec.h"
+#include "targets/cpu/code/Dots.h"
 
 namespace tenon::cpu {
 
@@ -19,6 +19,10 @@ struct RegisterTile {
 /// If they are bfloat16, the step takes two of them, and each lane on the right holds a pair too.
 Values multiplyStep(Code &code, llvm::ArrayRef<Pointer> rows, const Int &leftOffset, const Pointer &right,
                     Values sums);
+/// The same for integers, of which each lane holds several. Bytes on the right are widened if the form takes
+/// pairs.
+Values multiplyStep(Code &code, DotForm form, llvm::ArrayRef<Pointer> rows, const Int &leftOffset,
+                    const Pointer &right, Values sums);
 
 /// The smallest size of piece that needs no more pieces than `limit` does.
 int64_t evenPiece(int64_t total, int64_t limit);

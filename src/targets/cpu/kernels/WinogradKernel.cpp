@@ -4,11 +4,17 @@
 // patches into its scratch memory. Then, for each group of output channels, it does one matrix product for
 // each position, and transforms the products into pixels while they are still in cache. Padding is masked
 // out as the input is read.
+//
+// With 8-bit integers, each 32-bit lane of the transformed inputs and filters holds two channels.
 
 #include "support/Planted.h"
+#include "targets/cpu/code/Cast.h"
 #include "targets/cpu/kernels/Product.h"
 #include "targets/cpu/kernels/WinogradTiling.h"
 #include "targets/cpu/kernels/WinogradTransforms.h"
+#include "transforms/Algorithms.h"
+
+#include <bit>
 
 namespace tenon::cpu {
 namespace {
@@ -20,17 +26,20 @@ constexpr int64_t leastLead = 1024;
 class WinogradGenerator {
 public:
   WinogradGenerator(Kernel &kernel, tn::ConvOp conv)
-      : kernel(kernel), code(kernel.code), conv(conv), winograd(static_cast<int64_t>(conv.getWinograd())),
-        lanes(conv.inputBlock()), inputShape(tn::shapeOf(conv.getInput())),
-        shape(tn::shapeOf(conv.getResult())),
+      : kernel(kernel), code(kernel.code), conv(conv),
+        winograd(static_cast<int64_t>(conv.getWinograd()),
+                 transforms::isIntegerLayer(conv) ? Winograd::Numbers::Integers : Winograd::Numbers::Floats),
+        element(code.storageType(tn::elementTypeOf(conv))), lanes(conv.inputBlock()),
+        depth(llvm::divideCeilSigned(conv.inputChannels(), winograd.channelsPerLane())),
+        inputShape(tn::shapeOf(conv.getInput())), shape(tn::shapeOf(conv.getResult())),
         grid{shape[0], ceilDiv(shape[2], winograd.tile), ceilDiv(shape[3], winograd.tile)},
         tiling(chooseWinogradTiling(conv, winograd, product(grid), code.machine())),
         groupVectors(tiling.panelsPerGroup * tiling.tile.vectors),
         // An odd number of cache lines spreads the positions over the cache's sets.
-        inputStride(oddLines(inputShape[1].value() * tiling.chunkRows() * lanes)),
+        inputStride(oddLines(llvm::divideCeilSigned(depth, lanes) * tiling.chunkRows() * lanes)),
         productStride(oddLines(groupVectors * tiling.chunkRows() * lanes)),
-        inputs(kernel.scratch(code.getF32Type(), winograd.positions() * inputStride)),
-        products(kernel.scratch(code.getF32Type(), winograd.positions() * productStride)) {
+        inputs(kernel.scratch(element, winograd.positions() * inputStride)),
+        products(kernel.scratch(element, winograd.positions() * productStride)) {
     kernel.pack(conv.getWeights(),
                 packWinogradFilters(winograd, {conv.outputChannels(), conv.inputChannels(), tiling.groups,
                                                tiling.panelsPerGroup, panelWidth()}));
@@ -38,7 +47,8 @@ public:
 
   void generate() {
     kernel.info.description =
-        fmt::format("winograd, F({0}x{0}), tile {1}x{2}", winograd.tile, tiling.tile.rows, panelWidth());
+        fmt::format("{3}winograd, F({0}x{0}), tile {1}x{2}", winograd.tile, tiling.tile.rows, panelWidth(),
+                    winograd.isInteger() ? "integer " : "");
     const Dim chunks = ceilDiv(tiling.tiles, tiling.tilesPerChunk);
     const Pointer transformedChunk = code.allocateOnStack(code.getI64Type(), 1);
     code.storeScalar(transformedChunk, Int(-1).emit(code));
@@ -92,16 +102,30 @@ private:
       return value;
     const Vec wide = Vec::repeated(code, select(keep, -1, 0).emit(code), 1);
     const Vec mask = Vec::repeated(code, wide.convert(code.getI32Type()).lane(0), lanes);
-    return (value.bitcast(code.getI32Type()) & mask).bitcast(code.getF32Type());
+    return regroup(regroup(value, code.getI32Type()) & mask, value.element());
+  }
+
+  /// One vector of floats, or those of two blocks of bytes, in 16 bits and less their zero point.
+  Vec loadInput(const Pointer &from, const Int &toNextBlock) {
+    if (!winograd.isInteger())
+      return load(from);
+    const Vec bytes =
+        typed(code, join(load(from), load(from + toNextBlock)), tn::elementTypeOf(conv.getInput()));
+    return bytes.convert(code.getI16Type()) - static_cast<int64_t>(conv.getZeroPoint());
   }
 
   void transformInputs() {
     const Ints strides = rowMajorStrides(code.dims(inputShape));
     const int64_t size = winograd.patch();
-    code.loop(0, code.dim(inputShape[1]), [&](const Int &block) {
+    const int64_t blocks = inputShape[1].value(), perLane = winograd.channelsPerLane();
+    code.loop(0, llvm::divideCeilSigned(depth, lanes), [&](const Int &block) {
+      // A last block without a partner is read twice. Those channels have no filters.
+      const Int toNextBlock =
+          blocks % perLane == 0 ? strides[1] : select(less(block * perLane + 1, blocks), strides[1], 0);
       code.loop(0, patchCount, [&](const Int &row) {
         const Ints patch = unflatten(firstPatch + row, code.dims(grid));
-        const Pointer plane = kernel.buffer(conv.getInput()) + patch[0] * strides[0] + block * strides[1];
+        const Pointer plane =
+            kernel.buffer(conv.getInput()) + patch[0] * strides[0] + block * perLane * strides[1];
         llvm::SmallVector<Source> columns;
         for (int64_t x = 0; x < size; ++x)
           columns.push_back(sourceOf(1, patch[2], x));
@@ -112,7 +136,8 @@ private:
           code.loadBarrier();
           Line line;
           for (const Source &column : columns)
-            line.push_back(zeroUnless(source.inside & column.inside, load(start + column.index * lanes)));
+            line.push_back(zeroUnless(source.inside & column.inside,
+                                      loadInput(start + column.index * lanes, toNextBlock)));
           for (auto [column, value] : llvm::zip(halfway, transformInputLine(winograd, line)))
             column.push_back(value);
         }
@@ -120,14 +145,14 @@ private:
         for (int64_t x = 0; x < size; ++x) {
           const Line column = transformInputLine(winograd, halfway[x]);
           for (int64_t y = 0; y < size; ++y)
-            code.store(to + (y * size + x) * inputStride, column[y], {lanes});
+            code.store(to + (y * size + x) * inputStride, regroup(column[y], element), {lanes});
         }
       });
     });
   }
 
   void multiply(const Int &group) {
-    const int64_t panelSize = conv.inputChannels() * panelWidth();
+    const int64_t panelSize = depth * panelWidth();
     const Int fullTiles = code.dim(tiling.fullTiles);
     code.loop(0, winograd.positions(), [&](const Int &position) {
       code.loop(0, tiling.panelsPerGroup, [&](const Int &panel) {
@@ -151,15 +176,15 @@ private:
 
   void multiplyTile(const Pointer &left, const Pointer &filters, const Pointer &to, const Int &number,
                     int64_t height) {
-    const int64_t blocks = conv.inputChannels() / lanes, blockSize = lanes * panelWidth();
+    const int64_t blocks = depth / lanes, blockSize = lanes * panelWidth();
     const int64_t blockStride = tiling.chunkRows() * lanes;
     // The chunk's tiles fetch the next panel between them.
     const int64_t fetched =
         tiling.filtersStayInCache
             ? 0
             : llvm::divideCeilSigned(blockSize, tiling.tilesPerChunk * lineFloats) * lineFloats;
-    const Pointer upcoming = code.fix(filters + std::max(conv.inputChannels() * panelWidth(), leastLead) +
-                                      number * (blocks * fetched));
+    const Pointer upcoming =
+        code.fix(filters + std::max(depth * panelWidth(), leastLead) + number * (blocks * fetched));
     auto steps = [&](const Int &block, int64_t count, Values sums) {
       llvm::SmallVector<Pointer> rows;
       const Pointer first = code.fix(left + block * blockStride),
@@ -167,16 +192,19 @@ private:
       for (int64_t row = 0; row < height; ++row)
         rows.push_back(first + row * lanes);
       for (int64_t step = 0; step < count; ++step)
-        sums = multiplyStep(code, rows, step, right + step * panelWidth(), sums);
+        sums = winograd.isInteger()
+                   ? multiplyStep(code, DotForm::Pairs, rows, step,
+                                  {code.address(right + step * panelWidth()), code.getI16Type()}, sums)
+                   : multiplyStep(code, rows, step, right + step * panelWidth(), sums);
       return sums;
     };
-    Values sums(height * tiling.tile.vectors, Vec::filled(code, code.getF32Type(), lanes, 0));
+    Values sums(height * tiling.tile.vectors, Vec::filled(code, element, lanes, 0));
     sums = code.loop(0, blocks, sums, [&](const Int &block, const Values &carried) {
       for (int64_t offset = 0; offset < fetched; offset += lineFloats)
         code.prefetch(upcoming + block * fetched + offset);
       return steps(block, lanes, carried);
     });
-    sums = steps(blocks, conv.inputChannels() % lanes, sums);
+    sums = steps(blocks, depth % lanes, sums);
     for (int64_t index = 0; index < std::ssize(sums); ++index)
       code.store(to + index % tiling.tile.vectors * blockStride + index / tiling.tile.vectors * lanes,
                  sums[index], {lanes});
@@ -205,7 +233,7 @@ private:
 
   Vec loadBias(const Int &block) {
     if (!conv.getBias())
-      return Vec::filled(code, code.getF32Type(), lanes, 0);
+      return Vec::filled(code, element, lanes, 0);
     const int64_t channels = conv.outputChannels();
     const Bool active =
         channels % lanes == 0 ? Bool() : less(code.laneNumbers(lanes) + block * lanes, channels);
@@ -226,11 +254,19 @@ private:
     return {{{patch[0]}, {block}, {patch[1] * side + y}, {patch[2] * side + x}, {0, 1}}, {lanes}};
   }
 
+  Vec withoutGain(const Vec &pixel) const {
+    if (!winograd.isInteger())
+      return pixel;
+    const int twos = std::countr_zero(static_cast<uint64_t>(winograd.gain));
+    return (pixel * llvm::APInt(32, winograd.gain >> twos).multiplicativeInverse().getSExtValue()) >> twos;
+  }
+
   void storePatch(const Ints &patch, const Int &block, const std::vector<Line> &halfway, const Vec &bias) {
     Values pixels;
     for (const Line &line : halfway)
       for (const Vec &pixel : transformOutputLine(winograd, line))
-        pixels.push_back((planted("transform-imprecise", kernel.op) ? pixel * 1.001 : pixel) + bias);
+        pixels.push_back(withoutGain(planted("transform-imprecise", kernel.op) ? pixel * 1.001 : pixel) +
+                         bias);
     auto positionOf = [&](const Int &y, int64_t x) { return positionIn(patch, block, winograd.tile, y, x); };
     auto isWanted = [&](const Int &y, int64_t x) {
       return isInside(0, patch[1], y) & isInside(1, patch[2], x);
@@ -267,7 +303,10 @@ private:
   Code &code;
   tn::ConvOp conv;
   Winograd winograd;
+  mlir::Type element;
   int64_t lanes;
+  /// The steps of each product.
+  int64_t depth;
   Shape inputShape, shape;
   /// Of patches: images, rows and columns.
   Shape grid;

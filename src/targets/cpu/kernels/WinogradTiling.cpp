@@ -28,15 +28,19 @@ int64_t sharesOfChunk(int64_t chunks, int64_t outputChannels) {
 WinogradTiling chooseWinogradTiling(tn::ConvOp conv, const Winograd &winograd, const Dim &patches,
                                     const Machine &machine) {
   const int64_t lanes = conv.inputBlock();
+  VectorUnit unit = machine.vectors;
+  // A product of pairs needs a register before it is added.
+  unit.registers -= winograd.isInteger() ? 1 : 0;
   const int64_t vectors = llvm::divideCeilSigned(conv.outputChannels(), lanes);
-  WinogradTiling tiling{RegisterTile::choose(staticOr(patches, typicalPatches), vectors, machine.vectors,
+  WinogradTiling tiling{RegisterTile::choose(staticOr(patches, typicalPatches), vectors, unit,
                                              RegisterTile::LastPanel::Padded)};
   const RegisterTile &tile = tiling.tile;
   tiling.tiles = ceilDiv(patches, tile.rows);
   tiling.fullTiles = max(patches - tiling.tiles * (tile.rows - 1), 0);
 
   const int64_t channelBytes = winograd.positions() * floatBytes;
-  const int64_t filterBytes = channelBytes * conv.inputChannels() * conv.outputChannels();
+  const int64_t filterBytes =
+      channelBytes * conv.inputChannels() * conv.outputChannels() / winograd.channelsPerLane();
   tiling.filtersStayInCache = filterBytes <= machine.caches.second / 2;
   const int64_t chunkTiles = llvm::divideCeilSigned(patchesPerChunk(filterBytes, machine.caches), tile.rows);
   tiling.tilesPerChunk = evenPiece(staticOr(tiling.tiles, chunkTiles), chunkTiles);

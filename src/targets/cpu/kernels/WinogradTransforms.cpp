@@ -1,5 +1,6 @@
 #include "targets/cpu/kernels/WinogradTransforms.h"
 
+#include <bit>
 #include <cstring>
 
 namespace tenon::cpu {
@@ -28,6 +29,14 @@ Vec everyOtherTerm(llvm::ArrayRef<double> factors, const Line &values, size_t fi
   for (size_t index = first; index < values.size(); index += 2)
     terms.emplace_back(factors[index] / divisor, values[index]);
   return sumOf(terms);
+}
+
+Error writeFilters(llvm::ArrayRef<float> filters, bool asIntegers, OutputFile &file) {
+  if (!asIntegers)
+    return file.write({reinterpret_cast<const char *>(filters.data()), filters.size() * sizeof(float)});
+  std::vector<int16_t> narrow(filters.size());
+  llvm::transform(filters, narrow.begin(), [](float filter) { return static_cast<int16_t>(filter); });
+  return file.write({reinterpret_cast<const char *>(narrow.data()), narrow.size() * sizeof(int16_t)});
 }
 
 } // namespace
@@ -61,7 +70,9 @@ Line transformOutputLine(const Winograd &winograd, const Line &products) {
 }
 
 Packing packWinogradFilters(const Winograd &winograd, const FilterLayout &layout) {
-  const int64_t panelSize = layout.inputChannels * layout.panelWidth;
+  const int64_t perLane = winograd.channelsPerLane();
+  const int64_t panelSize =
+      llvm::divideCeilSigned(layout.inputChannels, perLane) * perLane * layout.panelWidth;
   // Positions that lie a power of two apart would all fall in one set of the cache while they are written.
   const int64_t positionSize = layout.panelsPerGroup * panelSize, positionStride = positionSize + 16;
   auto write = [=](const Tensor &weights, OutputFile &file) -> Error {
@@ -75,17 +86,23 @@ Packing packWinogradFilters(const Winograd &winograd, const FilterLayout &layout
           std::memcpy(taps.data(),
                       weights.bytes() + ((first + column) * layout.inputChannels + channel) * sizeof taps,
                       sizeof taps);
-          const int64_t place = column / layout.panelWidth * panelSize + channel * layout.panelWidth +
-                                column % layout.panelWidth;
+          const int64_t place =
+              column / layout.panelWidth * panelSize +
+              (channel / perLane * layout.panelWidth + column % layout.panelWidth) * perLane +
+              channel % perLane;
+          if (winograd.isInteger())
+            for (float &tap : taps)
+              tap = static_cast<float>(std::bit_cast<int32_t>(tap));
           winograd.transformFilter(taps.data(), &group[place], positionStride);
         }
       for (int64_t position = 0; position < winograd.positions(); ++position)
-        TENON_CHECK(file.write({reinterpret_cast<const char *>(&group[position * positionStride]),
-                                positionSize * sizeof(float)}));
+        TENON_CHECK(writeFilters(llvm::ArrayRef(group).slice(position * positionStride, positionSize),
+                                 winograd.isInteger(), file));
     }
     return Error::success();
   };
-  return {layout.groups * winograd.positions() * positionSize * static_cast<int64_t>(sizeof(float)), write};
+  return {layout.groups * winograd.positions() * positionSize * static_cast<int64_t>(sizeof(float)) / perLane,
+          write};
 }
 
 } // namespace tenon::cpu

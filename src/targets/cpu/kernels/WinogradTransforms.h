@@ -13,6 +13,7 @@ Line transformInputLine(const Winograd &winograd, const Line &patch);
 Line transformOutputLine(const Winograd &winograd, const Line &products);
 
 /// Transformed filters as [group][position][panel][input channel][column], which is the order of their use.
+/// Integers come in pairs of input channels, which take the place of one float.
 struct FilterLayout {
   int64_t outputChannels, inputChannels;
   int64_t groups, panelsPerGroup, panelWidth;
