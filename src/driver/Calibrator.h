@@ -4,6 +4,7 @@
 #include "approximate/Calibration.h"
 #include "approximate/Histogram.h"
 #include "driver/Executable.h"
+#include "support/ModelValue.h"
 
 namespace tenon {
 
@@ -37,5 +38,10 @@ Expected<CompileOptions> calibratedOn(Graph graph, llvm::ArrayRef<std::vector<Te
                                       CompileOptions options);
 /// Whether `calibratedOn` would change them.
 bool lacksRanges(const CompileOptions &options);
+
+/// The same, but only if they say `--calibration inputs`.
+Expected<CompileOptions> calibratedIfAsked(const std::string &model,
+                                           llvm::ArrayRef<std::vector<ModelValue>> runs,
+                                           const CompileOptions &options);
 
 } // namespace tenon

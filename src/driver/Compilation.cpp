@@ -58,7 +58,8 @@ Error writeIr(const Graph &graph, const std::string &path) {
 }
 
 /// An artefact in which one partition computes everything.
-ArtefactImage assemble(const Graph &graph, CompiledPartition partition, const Replay &replay) {
+ArtefactImage assemble(const Graph &graph, CompiledPartition partition, Replay replay) {
+  replay.options.approximation = graph.approximation();
   const CompileOptions &options = replay.options;
   const Signature signature = graph.signature();
   ArtefactImage image{partition.architecture, partition.cpuFeatures, signature.symbolNames};
@@ -102,9 +103,10 @@ Error compileFile(const std::string &modelPath, const std::string &outputPath,
 Error checkOptions(const CompileOptions &options) {
   if (options.target != "cpu" && options.target != "reference")
     return badInput("unknown target '{}'; choose cpu or reference", options.target);
-  if (options.precision != "fp32" && (options.precision != "bf16" || options.target != "cpu"))
+  if (options.precision != "fp32" && options.precision != "int8" &&
+      (options.precision != "bf16" || options.target != "cpu"))
     return badInput("the {} target has no precision '{}'; choose {}", options.target, options.precision,
-                    options.target == "cpu" ? "fp32 or bf16" : "fp32");
+                    options.target == "cpu" ? "fp32, bf16 or int8" : "fp32 or int8");
   if (options.optimisationLevel < 0 || options.optimisationLevel > highestLevel)
     return badInput("there is no -O{}; choose -O0 to -O{}", options.optimisationLevel, highestLevel);
   return createTarget(options).takeError();

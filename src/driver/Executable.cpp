@@ -47,6 +47,7 @@ Expected<std::unique_ptr<Executable>> loadArtefact(const std::string &path, int 
 
 Expected<std::unique_ptr<Executable>> prepare(Graph graph, const CompileOptions &options, int threads) {
   TENON_CHECK(checkOptions(options));
+  TENON_CHECK(graph.approximate(options));
   if (options.target == "reference")
     return std::make_unique<Interpreted>(std::move(graph));
   // The loaded model keeps its file's contents after the folder has gone.

@@ -1,6 +1,7 @@
 #include "driver/Graph.h"
 
 #include "artefact/Ports.h"
+#include "driver/Approximating.h"
 #include "import/onnx/Importer.h"
 #include "ir/Constants.h"
 #include "ir/Symbols.h"
@@ -36,6 +37,21 @@ Graph::Graph(std::string name)
 }
 
 Expected<Graph> Graph::load(const std::string &path, const CompileOptions &options) {
+  Graph graph = TENON_TRY(read(path, options));
+  TENON_CHECK(graph.approximate(options));
+  return graph;
+}
+
+Error Graph::approximate(const CompileOptions &options) {
+  if (chosen)
+    return Error::success();
+  chosen = TENON_TRY(resolveApproximation(options));
+  if (!chosen || options.target == "nvdla")
+    return Error::success();
+  return withContext(tenon::approximate(function(), *chosen), source);
+}
+
+Expected<Graph> Graph::read(const std::string &path, const CompileOptions &options) {
   if (isMlirPath(path)) {
     if (!options.shapes.empty())
       return badInput("{}: --shape does not apply to a .mlir file, whose types give the shapes", path);

@@ -14,7 +14,7 @@ struct ImportOptions;
 
 class Graph {
 public:
-  /// Reads a `.mlir` file as tn, and any other as ONNX.
+  /// Reads a `.mlir` file as tn, and any other as ONNX, and approximates it as the options say.
   static Expected<Graph> load(const std::string &path, const CompileOptions &options);
   static Expected<Graph> importOnnx(const std::string &path, const onnx::ImportOptions &options);
   /// `name` stands for the text in messages.
@@ -28,13 +28,21 @@ public:
   mlir::func::FuncOp function() const { return tn::mainFunction(*owned); }
   Signature signature() const;
 
+  /// Rewrites the graph as the options say, the first time that they ask for an approximation. For NVDLA it
+  /// only reads their table, since that target quantises for itself.
+  Error approximate(const CompileOptions &options);
+  /// Null if none was asked for.
+  const std::shared_ptr<const Approximation> &approximation() const { return chosen; }
+
 private:
   explicit Graph(std::string name);
+  static Expected<Graph> read(const std::string &path, const CompileOptions &options);
   Error checkForm() const;
 
   std::string source;
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> owned;
+  std::shared_ptr<const Approximation> chosen;
 };
 
 bool isMlirPath(std::string_view path);

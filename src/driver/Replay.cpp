@@ -1,5 +1,6 @@
 #include "driver/Replay.h"
 
+#include "approximate/Approximation.h"
 #include "driver/Graph.h"
 #include "ir/Constants.h"
 
@@ -78,6 +79,52 @@ std::vector<std::string> textsOf(const Json &list) {
   return texts;
 }
 
+Json describeKnobs(const Knobs &knobs) {
+  return {{"precision", nameOf(knobs.precision)}, {"skipping", knobs.skipping}};
+}
+
+std::optional<Knobs> recordedKnobs(const Json &record) {
+  const std::optional<Precision> precision = precisionNamed(textOf(member(record, "precision")));
+  if (!precision || !member(record, "skipping").is_number_integer())
+    return std::nullopt;
+  return Knobs{*precision, member(record, "skipping").get<int>()};
+}
+
+Json describeApproximation(const Approximation &approximation) {
+  Json record{{"others", describeKnobs(approximation.others)}, {"layers", Json::object()}};
+  for (const auto &[name, knobs] : approximation.layers)
+    record["layers"][name] = describeKnobs(knobs);
+  if (const CalibrationTable &table = approximation.table; !table.entries.empty()) {
+    record["table"] =
+        Json::parse(llvm::cantFail(formatCalibration(table, TableFormat::Tenon)), nullptr, false);
+    record["table_format"] = nameOf(table.format);
+  }
+  return record;
+}
+
+/// Null if the record is damaged.
+std::shared_ptr<const Approximation> recordedApproximation(const Json &record) {
+  const std::optional<Knobs> others = recordedKnobs(member(record, "others"));
+  if (!others)
+    return nullptr;
+  Approximation approximation{.others = *others};
+  for (const auto &[name, entry] : member(record, "layers").items()) {
+    const std::optional<Knobs> knobs = recordedKnobs(entry);
+    if (!knobs)
+      return nullptr;
+    approximation.layers[name] = *knobs;
+  }
+  if (record.contains("table")) {
+    auto table = llvm::expectedToOptional(parseCalibration(record["table"].dump(), "the artefact's table"));
+    const std::optional<TableFormat> format = tableFormatNamed(textOf(member(record, "table_format")));
+    if (!table || !format)
+      return nullptr;
+    approximation.table = std::move(*table);
+    approximation.table.format = *format;
+  }
+  return std::make_shared<const Approximation>(std::move(approximation));
+}
+
 } // namespace
 
 std::string fingerprintOf(const Graph &graph) {
@@ -91,6 +138,8 @@ Json describeReplay(const Replay &replay) {
   for (const InnerRounding rounding : replay.roundings)
     roundings.push_back(nameOf(rounding));
   return {{"cpu", replay.options.cpu},
+          {"approximation",
+           replay.options.approximation ? describeApproximation(*replay.options.approximation) : Json()},
           {"winograd", replay.options.winograd},
           {"shapes", replay.options.shapes},
           {"fingerprint", replay.fingerprint},
@@ -114,6 +163,11 @@ std::optional<Replay> recordedReplay(const std::string &metadata) {
         !llvm::all_of(shape, [](const Json &extent) { return extent.is_number_unsigned(); }))
       return std::nullopt;
     replay.options.shapes[name] = shape.get<std::vector<int64_t>>();
+  }
+  if (const Json &approximation = member(record, "approximation"); !approximation.is_null()) {
+    replay.options.approximation = recordedApproximation(approximation);
+    if (!replay.options.approximation)
+      return std::nullopt;
   }
   for (const std::string &name : textsOf(member(record, "inner_rounding")))
     replay.roundings.push_back(innerRoundingNamed(name));

@@ -77,6 +77,8 @@ struct Diagnosis {
   std::string reason;
   std::vector<std::string> outputNames;
   std::vector<compare::Comparison> outputs;
+  /// For an approximated model: how far each output is from the exact model's. It decides nothing.
+  std::vector<compare::Comparison> fromExact;
   std::vector<PassCheck> passes;
   std::vector<StepCheck> steps;
   /// There is one whenever the check fails and the source model is at hand.

@@ -54,6 +54,12 @@ Json toJson(const Diagnosis &diagnosis) {
   Json outputs = Json::array(), passes = Json::array(), steps = Json::array();
   for (size_t number = 0; number < diagnosis.outputs.size(); ++number)
     outputs.push_back(toJson(diagnosis.outputNames[number], diagnosis.outputs[number]));
+  for (size_t number = 0; number < diagnosis.fromExact.size(); ++number) {
+    const compare::Comparison &distance = diagnosis.fromExact[number];
+    outputs[number]["from_exact"] = {{"max_absolute_error", distance.maxAbsoluteError},
+                                     {"max_relative_error", distance.maxRelativeError},
+                                     {"rms_relative_error", distance.rmsRelativeError}};
+  }
   for (const PassCheck &pass : diagnosis.passes)
     passes.push_back(
         {{"name", pass.name}, {"passed", pass.passed}, {"rms_relative_error", pass.rmsRelativeError}});

@@ -1,6 +1,6 @@
 #include "verify/TestCase.h"
 
-#include "driver/Executable.h"
+#include "driver/Calibrator.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
 #include "io/ValueFile.h"
@@ -114,11 +114,23 @@ private:
         known.constants[input.name] = value;
       else if (const std::optional<Extents> shape = shapeGivenBy(value, input))
         known.shapes[input.name] = known.onlyRanks ? Extents(shape->size(), 1) : *shape;
-    if (executable && known.constants.empty() && known.shapes == compiledShapes)
+    if (executable && known.constants.empty() && known.shapes == compiledShapes && !lacksRanges(options))
       return Error::success();
     compiledShapes = known.shapes;
-    executable = TENON_TRY(prepare(TENON_TRY(Graph::importOnnx(modelPath, known)), options, threads));
+    const CompileOptions ranged = TENON_TRY(withRanges(known, inputs));
+    executable = TENON_TRY(prepare(TENON_TRY(Graph::importOnnx(modelPath, known)), ranged, threads));
     return Error::success();
+  }
+
+  /// Int8 without a table is calibrated on the data set's own inputs.
+  Expected<CompileOptions> withRanges(const onnx::ImportOptions &known,
+                                      llvm::ArrayRef<ModelValue> inputs) const {
+    if (!lacksRanges(options))
+      return options;
+    Graph graph = TENON_TRY(Graph::importOnnx(modelPath, known));
+    const std::vector<Tensor> parts =
+        TENON_TRY(takeApart(portsOf(graph.signature().inputs), inputs.drop_front(known.constants.size())));
+    return calibratedOn(std::move(graph), parts, options);
   }
 
   std::string modelPath;

@@ -1,5 +1,7 @@
 #include "verify/Verification.h"
 
+#include "driver/Approximating.h"
+#include "driver/Calibrator.h"
 #include "driver/Compilation.h"
 #include "driver/Replay.h"
 #include "reference/Interpreter.h"
@@ -52,6 +54,8 @@ public:
     compiled.reset();
     evidence.expected = TENON_TRY(askJudge());
     const bool agreesClosely = !evidence.actual.empty() && TENON_TRY(judge());
+    if (isApproximated() && !evidence.actual.empty())
+      compareWithExact();
     const bool kernelsPass = !evidence.stepped || !evidence.stepped->fault;
     if (!verification.source.empty() && (!agreesClosely || !kernelsPass || verification.alwaysCheckPasses))
       TENON_CHECK(localise::findCause(evidence, diagnosis));
@@ -61,6 +65,9 @@ public:
 private:
   Error compileSource() {
     TENON_CHECK(checkOptions(evidence.options));
+    evidence.options =
+        TENON_TRY(calibratedIfAsked(verification.source, verification.inputs, evidence.options));
+    evidence.options.approximation = TENON_TRY(resolveApproximation(evidence.options));
     Graph &graph = compiled.emplace(TENON_TRY(Graph::load(verification.source, evidence.options)));
     signature = graph.signature();
     evidence.limits.roundings = innerRoundings(graph, evidence.options.precision);
@@ -144,8 +151,30 @@ private:
     return Error::success();
   }
 
-  Expected<std::vector<ModelValue>> askReference() const {
+  bool isApproximated() const { return evidence.options.approximation && evidence.options.target != "nvdla"; }
+
+  Expected<std::vector<ModelValue>> askExactModel() const {
     return interpret(TENON_TRY(localise::importForInputs(verification)), verification.inputs);
+  }
+
+  /// Where an approximation rounds can depend on which shapes are fixed, so it keeps the compilation's.
+  Expected<std::vector<ModelValue>> askReference() const {
+    if (!isApproximated())
+      return askExactModel();
+    return interpret(TENON_TRY(Graph::load(verification.source, evidence.options)), verification.inputs);
+  }
+
+  Error measureApproximation() {
+    const std::vector<ModelValue> exact = TENON_TRY(askExactModel());
+    const PairedOutputs pairs = TENON_TRY(pairOutputs(portsOf(signature.outputs), evidence.actual, exact));
+    if (pairs.names == diagnosis.outputNames)
+      diagnosis.fromExact = judgeOutputs(pairs, evidence.limits).results;
+    return Error::success();
+  }
+
+  void compareWithExact() {
+    if (Error error = measureApproximation())
+      diagnosis.notes.push_back("the exact model was not compared: " + takeFailure(std::move(error)).message);
   }
 
   Expected<std::vector<ModelValue>> askJudge() const {

@@ -1,5 +1,7 @@
 #include "Commands.h"
+#include "DataFlags.h"
 #include "Output.h"
+#include "driver/Approximating.h"
 
 #include <CLI/CLI.hpp>
 #include <llvm/ADT/StringExtras.h>
@@ -50,6 +52,7 @@ public:
     addBench();
     addModelCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost",
                     "model.onnx");
+    addCalibrate();
     addTest();
     addFuzz();
   }
@@ -66,7 +69,11 @@ public:
     }
     if (!arguments.command)
       return reportError(badInput("name a command\n\n{}", app.help()), json);
-    if (arguments.command != testCommand && arguments.command != fuzzCommand && arguments.model.empty() &&
+    const bool makesModels = arguments.command == testCommand || arguments.command == fuzzCommand;
+    if (CompileOptions &options = arguments.options;
+        makesModels && options.precision == "int8" && options.calibration.empty())
+      options.calibration = ownInputs;
+    if (!makesModels && arguments.command != calibrateCommand && arguments.model.empty() &&
         !recoverModel(arguments.inputs) && !recoverModel(arguments.expected))
       return reportError(badInput("MODEL is required\nRun with --help for the options."), json);
     for (const std::string &shape : shapes)
@@ -104,7 +111,9 @@ private:
     };
     addCompiling("--target", options.target, "cpu, or reference for the interpreter");
     addCompiling("--precision", options.precision,
-                 "fp32, or bf16 for products in bfloat16 with float32 sums");
+                 "fp32, bf16 for products in bfloat16 with float32 sums, or int8");
+    addCompiling("--calibration", options.calibration,
+                 "The ranges for int8: a table, or 'inputs' for those of the inputs");
     addCompiling("--cpu", options.cpu, "native, x86-64-v3, x86-64-v4, armv8-a, or an LLVM CPU name");
     addCompiling("--tile-for", options.tileFor,
                  "Use the tilings of avx512, avx2, sse or neon, whatever the CPU");
@@ -153,8 +162,8 @@ private:
     CLI::App *sub = addModelCommand("compile", compileCommand, "Write an artefact",
                                     "model.onnx -o model.so --shape input=1x3x224x224");
     sub->add_option("-o,--output", arguments.output, "The file to write")->required();
-    sub->add_option("--emit", arguments.emit, "Stop at an earlier form")
-        ->check(CLI::IsMember({"ir", "llvm", "asm", "object", "artefact"}));
+    sub->add_option("--emit", arguments.emit, "Stop at an earlier form; onnx writes int8 as QDQ")
+        ->check(CLI::IsMember({"onnx", "ir", "llvm", "asm", "object", "artefact"}));
   }
 
   void addRun() {
@@ -175,7 +184,7 @@ private:
     CLI::Option *against = sub->add_option("--against", arguments.against, "The judge")
                                ->check(CLI::IsMember({"reference", "onnxruntime"}))
                                ->capture_default_str();
-    sub->add_option("--model", arguments.source, "The model that an artefact was compiled from");
+    sub->add_option("--model,--source", arguments.source, "The model that an artefact was compiled from");
     sub->add_option("--expected,--expect", arguments.expected, "Judge by these outputs instead")
         ->type_name("[NAME=]FILE")
         ->excludes(against);
@@ -197,6 +206,28 @@ private:
     sub->add_flag("--profile", arguments.profile,
                   "Also give each kernel's time, GFLOP/s and share of the peak");
     addReport(sub);
+  }
+
+  void addCalibrate() {
+    CLI::App *sub =
+        addModelCommand("calibrate", calibrateCommand, "Find the ranges for int8, or convert a table",
+                        "model.onnx --data samples.npy -o table.json");
+    CalibrateArguments &calibrate = arguments.calibrate;
+    sub->get_option("MODEL")->description("An .onnx or .mlir file, or a table to convert");
+    sub->get_option("--calibration")
+        ->description("A table to convert, with the names that MODEL gives its layers");
+    addDataFlags(*sub, arguments.data);
+    sub->get_option("--data")->required(false);
+    sub->add_option("-o,--output", arguments.output, "The table to write")->required();
+    sub->add_option("--format", calibrate.format, "Of the table to write")
+        ->transform(CLI::IsMember({"tenon", "nvdla", "tensorrt", "hpvm"}, CLI::ignore_case))
+        ->capture_default_str();
+    sub->add_option("--method", calibrate.method,
+                    "How to choose each range; by default mse, the least squares")
+        ->transform(CLI::IsMember({"minmax", "percentile", "entropy", "mse"}, CLI::ignore_case))
+        ->transform(CLI::Transformer({{"min-max", "minmax"}, {"least-squares", "mse"}}).description(""));
+    sub->add_option("--percentile", calibrate.percentile,
+                    "The share of the values to keep; by default, 99.99");
   }
 
   void addTest() {

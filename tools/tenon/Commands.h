@@ -39,6 +39,12 @@ struct FuzzArguments {
   double timeout = 60;
 };
 
+struct CalibrateArguments {
+  std::string method;
+  std::optional<double> percentile;
+  std::string format = "tenon";
+};
+
 struct Arguments {
   Expected<ExitCode> (*command)(const Arguments &) = nullptr;
   std::string model;
@@ -68,6 +74,7 @@ struct Arguments {
   bool profile = false;
 
   DataOptions data;
+  CalibrateArguments calibrate;
   TestArguments test;
   FuzzArguments fuzz;
 };
@@ -79,6 +86,7 @@ Expected<ExitCode> compileCommand(const Arguments &arguments);
 Expected<ExitCode> runCommand(const Arguments &arguments);
 Expected<ExitCode> verifyCommand(const Arguments &arguments);
 Expected<ExitCode> benchCommand(const Arguments &arguments);
+Expected<ExitCode> calibrateCommand(const Arguments &arguments);
 Expected<ExitCode> testCommand(const Arguments &arguments);
 Expected<ExitCode> fuzzCommand(const Arguments &arguments);
 Expected<ExitCode> inspectCommand(const Arguments &arguments);

@@ -1,6 +1,7 @@
 #include "Output.h"
 #include "artefact/LoadedArtefact.h"
 #include "driver/Compilation.h"
+#include "driver/Exporting.h"
 #include "driver/Inspection.h"
 
 #include <llvm/ADT/StringSwitch.h>
@@ -21,7 +22,10 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
                           .Default(Stage::Artefact);
   const auto start = std::chrono::steady_clock::now();
   Json report{{"output", arguments.output}, {"emit", arguments.emit}};
-  {
+  if (arguments.emit == "onnx") {
+    report.update(
+        describeSignature(TENON_TRY(exportModel(arguments.model, arguments.options, arguments.output))));
+  } else {
     const Progress progress("Compiling");
     Graph graph = TENON_TRY(Graph::load(arguments.model, arguments.options));
     TENON_CHECK(compileGraph(graph, arguments.options, stage, arguments.output));

@@ -1,3 +1,4 @@
+#include "Calibrate.h"
 #include "Output.h"
 #include "Session.h"
 #include "driver/Inspection.h"
@@ -64,6 +65,10 @@ void printArtefact(const Json &report) {
 } // namespace
 
 Expected<ExitCode> inspectCommand(const Arguments &arguments) {
+  if (isCalibrationTable(arguments.model)) {
+    printTable(TENON_TRY(readCalibration(arguments.model)), arguments.json);
+    return ExitCode::Success;
+  }
   TENON_CHECK(checkOptionsApply(arguments));
   if (!arguments.options.shapes.empty() && isArtefact(arguments.model))
     return badInput("{} is already compiled, so --shape cannot change it", arguments.model);

@@ -1,6 +1,8 @@
 #include "Session.h"
 
 #include "Output.h"
+#include "driver/Approximating.h"
+#include "driver/Calibrator.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
 #include "io/ValueFile.h"
@@ -135,13 +137,16 @@ Error checkOptionsApply(const Arguments &arguments) {
 }
 
 Expected<Session> openSession(const Arguments &arguments) {
-  Session session = TENON_TRY(beginSession(arguments));
+  const bool inputsFirst = arguments.options.calibration == ownInputs;
+  Session session = TENON_TRY(inputsFirst ? describeSession(arguments) : beginSession(arguments));
   {
     const Progress progress(isArtefact(arguments.model) ? "Loading" : "Compiling");
+    session.options = TENON_TRY(calibratedIfAsked(arguments.model, session.values, session.options));
     session.executable = TENON_TRY(prepare(arguments.model, session.options, arguments.threads));
   }
   session.signature = session.executable->signature();
-  TENON_CHECK(findInputs(arguments, session));
+  if (!inputsFirst)
+    TENON_CHECK(findInputs(arguments, session));
   return session;
 }
 
@@ -153,10 +158,11 @@ Expected<Session> describeSession(const Arguments &arguments) {
     session.signature = {description.inputs, description.outputs, description.symbolNames};
     // Verifying will say what is wrong with a source that cannot be read.
     if (arguments.inputs.empty() && !arguments.source.empty())
-      if (const auto source = llvm::expectedToOptional(Graph::load(arguments.source, session.options)))
+      if (const auto source =
+              llvm::expectedToOptional(Graph::load(arguments.source, exactly(session.options))))
         tables = tableSizes(*source);
   } else {
-    const Graph graph = TENON_TRY(Graph::load(arguments.model, session.options));
+    const Graph graph = TENON_TRY(Graph::load(arguments.model, exactly(session.options)));
     session.signature = graph.signature();
     tables = tableSizes(graph);
   }

@@ -71,6 +71,9 @@ std::string describeChecks(const Diagnosis &diagnosis) {
   std::string text;
   for (auto [name, result] : llvm::zip(diagnosis.outputNames, diagnosis.outputs))
     text += fmt::format("{}: {}\n", printable(name), result.describe());
+  for (auto [name, distance] : llvm::zip(diagnosis.outputNames, diagnosis.fromExact))
+    text += fmt::format("Approximation: {} is off the exact model's by {:.3g} at most, and {:.2g}% in RMS\n",
+                        printable(name), distance.maxAbsoluteError, 100 * distance.rmsRelativeError);
   if (const auto &steps = diagnosis.steps; !steps.empty()) {
     const auto idle = std::ranges::count(steps, 0, &StepCheck::runs);
     const auto right =

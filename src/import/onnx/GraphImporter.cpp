@@ -1,6 +1,7 @@
 #include "import/onnx/GraphImporter.h"
 
 #include "import/onnx/Schedule.h"
+#include "ir/SourceNode.h"
 
 namespace tenon::onnx {
 namespace {
@@ -35,7 +36,13 @@ Expected<T> blameAttributes(const Node &node, Expected<T> converted) {
 
 } // namespace
 
-void GraphImporter::beginNode(const GraphNode &node) { emit.beginNode(node.label(), describe(node)); }
+void GraphImporter::beginNode(const GraphNode &node) {
+  const std::string label = node.label();
+  emit.beginNode(label, describe(node));
+  const auto output = llvm::find_if(node.outputs, [](Name name) { return !name.empty(); });
+  const tn::SourceNode source{label, node.type, output == node.outputs.end() ? Name() : *output};
+  builder.setLoc(source.location(builder.getContext()));
+}
 
 Error GraphImporter::exceedLimit(std::string message) {
   if (exceededLimit.empty())

@@ -1,5 +1,6 @@
 #include "verify/localise/Localisation.h"
 
+#include "driver/Approximating.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
 #include "verify/localise/ImportCheck.h"
@@ -28,7 +29,7 @@ public:
 
     std::optional<Cause> ofImport;
     if (!evidence.expected.empty() && !agreeClosely(interpreted, evidence.expected))
-      ofImport = TENON_TRY(examineImport(graph));
+      ofImport = TENON_TRY(graph.approximation() ? examineApproximation() : examineImport(graph));
     if (isFault(ofImport) && ofImport->part == Cause::Part::Importer)
       return ofImport;
 
@@ -102,6 +103,21 @@ private:
                  .explanation =
                      fmt::format("Tenon's interpreter does not give {} outputs from the model as imported.{}",
                                  byFiles ? "the expected" : "ONNX Runtime's", advice)};
+  }
+
+  /// The same for an approximated model. Only the reference judge computes that too.
+  Expected<std::optional<Cause>> examineApproximation() {
+    if (verification.judge == Judge::Reference || agree(interpreted, evidence.expected))
+      return std::nullopt;
+    const Graph exact = TENON_TRY(Graph::load(verification.source, exactly(evidence.options)));
+    const Followed run = follow(exact, evidence.inputs, {});
+    if (run.failure || !agree(TENON_TRY(putTogether(ports, run.trace.outputs)), evidence.expected))
+      return examineImport(exact);
+    return Cause{.part = Cause::Part::Outside,
+                 .kind = Cause::Kind::Rounding,
+                 .explanation =
+                     "The exact model agrees with the judge, and its approximation is too far from "
+                     "both. To check only the compiler, judge by the reference."};
   }
 
   /// The reference judge runs the model imported with fixed shapes, which `graph` may have left open.

@@ -1,6 +1,6 @@
 #include "verify/numerical/Trial.h"
 
-#include "driver/Executable.h"
+#include "driver/Calibrator.h"
 #include "support/Files.h"
 #include "verify/Isolation.h"
 
@@ -43,9 +43,13 @@ Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, 
   TENON_CHECK(draft::writeModel(runs.front().model, verification.source));
   if (!savedAs.empty())
     TENON_CHECK(save(runs, verification.source, savedAs));
+  std::vector<std::vector<ModelValue>> inputs;
+  for (const draft::Case &run : runs)
+    inputs.push_back(run.inputs);
+  verification.options = TENON_TRY(calibratedIfAsked(verification.source, inputs, options.compile));
   if (options.compile.target != "reference") {
     verification.artefact = folder->pathOf("model.so");
-    if (const auto failure = compile(verification.source, verification.artefact, options.compile))
+    if (const auto failure = compile(verification.source, verification.artefact, verification.options))
       return makeError(failure->isInternal ? Blame::Tenon : Blame::Input, failure->message);
   }
   const bool hasOwnLimits = options.limits.absolute || options.limits.relative;

@@ -25,7 +25,7 @@ TestModel smallNetwork() {
 TEST(Files, ImportsAWholeOne) {
   const Imported imported = smallNetwork().run({counting({1, 1, 4})});
   EXPECT_EQ(imported.output(), "float32[1x4]: 5 11 11 25");
-  EXPECT_THAT(imported.ir, AllOf(HasSubstr("loc(\"Conv:c\")"), HasSubstr("tn.symbols = [\"N\"]")));
+  EXPECT_THAT(imported.ir, AllOf(HasSubstr("loc(\"Conv:c\"("), HasSubstr("tn.symbols = [\"N\"]")));
 }
 
 TEST(Files, RefusesEveryTruncation) {
