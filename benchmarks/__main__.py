@@ -17,7 +17,11 @@ from benchmarks.results import Case, Journal, Result
 from benchmarks.runners.tenon import has_bf16_instructions
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
-DEFAULT_MODELS = {"fp32": list(models.ARCHITECTURES), "bf16": ["resnet50", "bert"], "int8": ["resnet50", "mobilenet_v2"]}
+DEFAULT_MODELS = {
+    "fp32": list(models.ARCHITECTURES),
+    "bf16": ["resnet50", "bert"],
+    "int8": ["resnet50", "mobilenet_v2"],
+}
 DEFAULT_BATCHES = {"fp32": [1, 16], "bf16": [1], "int8": [1]}
 
 
@@ -38,7 +42,12 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--batch", nargs="+", type=int, metavar="N", help="default: 1 16; in bf16 and int8, 1")
     add("--threads", nargs="+", type=int, default=[1, 2][:cpus], metavar="N", help="default: 1 2")
-    add("--precision", choices=DEFAULT_MODELS, default="fp32", help="in bf16 the only peer is OpenVINO; in int8 all run a QDQ file")
+    add(
+        "--precision",
+        choices=DEFAULT_MODELS,
+        default="fp32",
+        help="in bf16 the only peer is OpenVINO; in int8 all run a QDQ file",
+    )
     add("--rounds", type=int, default=15, help="turns for each side; slow models get fewer (default: 15)")
     add("--seconds", type=float, default=0.1, help="the length of a turn (default: 0.1)")
     add("--resume", action="store_true", help="skip what is saved from this build and timed for as long")

@@ -59,7 +59,11 @@ def disagreement(actual: peer.Array, expected: peer.Array, precision: str) -> st
     if precision == "fp32" or actual.shape != expected.shape:
         return peer.disagreement(actual, expected)
     error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-    return None if error <= (BF16_LIMIT if precision == "bf16" else INT8_LIMIT) else f"the relative RMS error is {error:.2g}"
+    return (
+        None
+        if error <= (BF16_LIMIT if precision == "bf16" else INT8_LIMIT)
+        else f"the relative RMS error is {error:.2g}"
+    )
 
 
 def net_times(turns: Turns) -> list[float]:

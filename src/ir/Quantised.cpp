@@ -1,6 +1,7 @@
 #include "ir/Quantised.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace tenon::tn {
 namespace {
@@ -38,7 +39,15 @@ std::optional<Conversion> checked(Value source, double scale, double zeroPoint, 
   return Conversion{source, quantisation};
 }
 
-/// The step of which every weight is a whole multiple.
+/// A finer grid would turn a scale that is a power of two into one that rounds.
+int64_t commonFactor(llvm::ArrayRef<float> weights, double step) {
+  int64_t factor = 0;
+  for (size_t index = 0; index < weights.size() && factor != 1; ++index)
+    factor = std::gcd(factor, std::llrint(weights[index] / step));
+  return factor;
+}
+
+/// The largest step of which every weight is a whole multiple.
 std::optional<float> findStep(llvm::ArrayRef<float> weights) {
   // The peak, the weight and a folded factor have each been rounded.
   constexpr double slack = 3 * std::numeric_limits<float>::epsilon();
@@ -56,7 +65,7 @@ std::optional<float> findStep(llvm::ArrayRef<float> weights) {
     if (std::isnormal(static_cast<float>(step)) && llvm::all_of(weights, [&](double weight) {
           return std::abs(std::rint(weight / step) * step - weight) <= slack * std::abs(weight);
         }))
-      return static_cast<float>(step);
+      return static_cast<float>(step * static_cast<double>(commonFactor(weights, step)));
   }
   return std::nullopt;
 }

@@ -96,8 +96,13 @@ private:
   Value blockPad(PadOp pad) {
     Shape low = pad.getLow().getValues();
     Shape high = pad.getHigh().getValues();
-    if (low[1] != 0 || high[1] != 0)
-      return {};
+    if (low[1] != 0 || high[1] != 0) {
+      if (pad.getKind() != PadKind::Constant || !fillsBlocks(low[1]) ||
+          !fillsBlocks(shapeOf(pad.getInput())[1]) || !high[1].isStatic())
+        return {};
+      low[1] = floorDiv(low[1], block);
+      high[1] = ceilDiv(high[1], block);
+    }
     low.emplace_back(0);
     high.emplace_back(0);
     return builder.make<PadOp>(pad.getKind(), blocked(pad.getInput()), pad.getValue(), builder.dims(low),

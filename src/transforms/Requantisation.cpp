@@ -55,11 +55,29 @@ public:
     return builder.binary(Mul, value, number(factor));
   }
 
+  void credit(Operation *op) {
+    merged.insert(builder.getLoc());
+    merged.insert(op->getLoc());
+    alsoCredit(builder, op);
+  }
+
+  /// The steps to `value` no longer give any one node's result, so each is credited to all that were merged.
+  void shareCredit(Value value) {
+    Operation *op = value.getDefiningOp();
+    if (!op || !op->hasTrait<Elementwise>() ||
+        !(merged.contains(op->getLoc()) || op->getLoc() == builder.getLoc()) || !visited.insert(op).second)
+      return;
+    op->setLoc(builder.getLoc());
+    for (const Value operand : op->getOperands())
+      shareCredit(operand);
+  }
+
 private:
   Value number(double value) { return builder.scalar(ElementType::Float32, value); }
 
   Value credited(BinaryOp old, Value lhs, Value rhs) {
-    return Builder(old.getLoc(), builder).binary(old.getKind(), lhs, rhs);
+    credit(old);
+    return builder.binary(old.getKind(), lhs, rhs);
   }
 
   Value scaledConstant(const Tensor &tensor) {
@@ -85,18 +103,20 @@ private:
         before->quantisation.zeroPoint != own.zeroPoint)
       return builder.cast(subtractZeroPoint(builder, whole.source, own.zeroPoint), ElementType::Float32);
     hasLayer = true;
-    Builder inner(whole.source.getLoc(), builder);
+    credit(whole.source.getDefiningOp());
     const Value steps = before->quantisation.scale == 1
                             ? before->source
-                            : inner.binary(Div, before->source, number(before->quantisation.scale));
-    const Value raised = inner.binary(Max, inner.unary(UnaryKind::Round, steps),
-                                      number(static_cast<double>(own.lowest() - own.zeroPoint)));
-    return inner.binary(Min, raised, number(static_cast<double>(own.highest() - own.zeroPoint)));
+                            : builder.binary(Div, before->source, number(before->quantisation.scale));
+    const Value raised = builder.binary(Max, builder.unary(UnaryKind::Round, steps),
+                                        number(static_cast<double>(own.lowest() - own.zeroPoint)));
+    return builder.binary(Min, raised, number(static_cast<double>(own.highest() - own.zeroPoint)));
   }
 
   Builder &builder;
   double factor;
   Extents channels;
+  llvm::DenseSet<mlir::Location> merged;
+  llvm::DenseSet<Operation *> visited;
   /// A kernel holds one layer, so the result of a second is stored.
   bool hasLayer = false;
 };
@@ -127,9 +147,9 @@ Value foldRequantisation(Builder &builder, Operation *op) {
   const Value real = withoutSaturation(builder, conversion->source, quantisation);
   const Shape shape = shapeOf(real);
   const int64_t channelAxis = shape.size() > 3 ? 1 : std::ssize(shape) - 1;
-  const Value steps = quantisation.scale == 1
-                          ? real
-                          : Scaler(builder, 1.0 / quantisation.scale, channelAxis, shape).scaled(real);
+  Scaler scaler(builder, 1.0 / quantisation.scale, channelAxis, shape);
+  const Value steps = quantisation.scale == 1 ? real : scaler.scaled(real);
+  scaler.shareCredit(steps);
   quantisation.scale = 1;
   return quantise(builder, steps, quantisation);
 }

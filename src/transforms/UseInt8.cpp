@@ -76,6 +76,21 @@ Shape channelShape(Operation *layer) {
   return shape;
 }
 
+/// (bytes - zeroPoint) x weights, in int32. The zero point may be null, and is the same along the depth.
+Value multiplyMatrices(Builder &builder, MatMulOp matmul, Value bytes, Value zeroPoint, Value weights) {
+  const Value sums = builder.make<MatMulOp>(bytes, weights, matmul.getTransposeRhs(), false);
+  if (!zeroPoint)
+    return sums;
+  const int64_t rank = rankOf(weights), depthAxis = rank - (matmul.getTransposeRhs() ? 1 : 2);
+  Shape row = shapeOf(weights);
+  row[rank - 2] = 1;
+  row.back() = shapeOf(sums).back();
+  const Value totals = foldNow(
+      builder, builder.reshape(builder.make<ReduceOp>(ReduceKind::Sum, weights, Extents{depthAxis}), row));
+  const Value surplus = builder.binary(BinaryKind::Mul, totals, zeroPoint);
+  return builder.binary(BinaryKind::Sub, sums, isConstant(zeroPoint) ? foldNow(builder, surplus) : surplus);
+}
+
 /// The int32 sums of `layer`, on 8-bit integers and whole weights.
 Value multiplyIntegers(Builder &builder, Operation *layer, const Conversion &input, Value weights,
                        Value bias) {
@@ -84,18 +99,9 @@ Value multiplyIntegers(Builder &builder, Operation *layer, const Conversion &inp
     return builder.make<ConvOp>(input.source, weights, bias, conv.getStrides(), conv.getDilations(),
                                 conv.getPadLow(), conv.getPadHigh(), conv.getGroups(), conv.getOutputBlock(),
                                 0, false, zeroPoint);
-  const bool transposed = mlir::cast<MatMulOp>(layer).getTransposeRhs();
-  const Value sums = builder.make<MatMulOp>(input.source, weights, transposed, false);
-  if (zeroPoint == 0)
-    return sums;
-  const int64_t rank = rankOf(weights);
-  Shape row = shapeOf(weights);
-  row[rank - 2] = 1;
-  row.back() = shapeOf(sums).back();
-  const Value totals = builder.make<ReduceOp>(ReduceKind::Sum, weights, Extents{rank - (transposed ? 1 : 2)});
-  const Value surplus = builder.binary(BinaryKind::Mul, builder.reshape(totals, row),
-                                       builder.scalar(Int32, static_cast<double>(zeroPoint)));
-  return builder.binary(BinaryKind::Sub, sums, foldNow(builder, surplus));
+  return multiplyMatrices(builder, mlir::cast<MatMulOp>(layer), input.source,
+                          zeroPoint == 0 ? Value() : builder.scalar(Int32, static_cast<double>(zeroPoint)),
+                          weights);
 }
 
 /// A float layer between a dequantisation and weights that lie on a grid, as in a QDQ model.
@@ -122,13 +128,28 @@ Value replaceFloatLayer(Builder &builder, Operation *layer) {
   return builder.binary(BinaryKind::Add, real, isConstant(conv.getBias()) ? foldNow(builder, bias) : bias);
 }
 
+/// A product whose zero point is known only in the run, as in a dynamically quantised model.
+Value replaceWithAnyZeroPoint(Builder &builder, MatMulOp matmul) {
+  auto difference = matmul.getLhs().getDefiningOp<BinaryOp>();
+  if (!difference || difference.getKind() != BinaryKind::Sub ||
+      difference.getLhs().getType() != difference.getType())
+    return {};
+  const std::optional<Conversion> input = matchSteps(difference.getLhs());
+  const Shape shape = shapeOf(difference.getRhs());
+  if (!input || input->quantisation.zeroPoint != 0 || (!shape.empty() && shape.back() != 1))
+    return {};
+  return multiplyMatrices(builder, matmul, input->source, difference.getRhs(), matmul.getRhs());
+}
+
 /// An int32 layer whose input was widened from 8 bits, as in a QLinear model.
 Value replaceWideLayer(Builder &builder, Operation *layer) {
-  const std::optional<Conversion> input = matchSteps(layer->getOperand(0));
-  if (!input || weightBytesOf(layer->getOperand(1)) == 0)
+  if (weightBytesOf(layer->getOperand(1)) == 0)
     return {};
-  return multiplyIntegers(builder, layer, *input, layer->getOperand(1),
-                          layer->getNumOperands() > 2 ? layer->getOperand(2) : Value());
+  if (const std::optional<Conversion> input = matchSteps(layer->getOperand(0)))
+    return multiplyIntegers(builder, layer, *input, layer->getOperand(1),
+                            layer->getNumOperands() > 2 ? layer->getOperand(2) : Value());
+  auto matmul = mlir::dyn_cast<MatMulOp>(layer);
+  return matmul ? replaceWithAnyZeroPoint(builder, matmul) : Value();
 }
 
 Value useIntegers(Builder &builder, Operation *op) {

@@ -18,6 +18,7 @@ constexpr llvm::StringLiteral script = R"python(
 import os, sys
 sys.path[:] = [entry for entry in sys.path if entry]
 import mmap, re, numpy, onnxruntime
+sys.excepthook = lambda kind, error, _: print(f"{kind.__name__}:", *str(error).split(), file=sys.stderr)
 model, folder, *names = sys.argv[1:]
 options = onnxruntime.SessionOptions()
 options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -43,7 +44,14 @@ if exposed:
                                      os.path.dirname(os.path.abspath(model)))
     with open(model, "rb") as file:
         model = file.read() + field(7, b"".join(field(12, field(1, name)) for name in exposed))
-session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+def open_session():
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+try:
+    session = open_session()
+except Exception:
+    # That remedy makes the weights uint8, for which int8 activations have no kernel. Those never saturate.
+    options.add_session_config_entry("session.x64quantprecision", "0")
+    session = open_session()
 def load(stem):
     if os.path.isdir(stem):
         return [load(f"{stem}/{item}") for item in range(len(os.listdir(stem)))]

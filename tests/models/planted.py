@@ -206,6 +206,19 @@ def through_bfloat16(net, x, name):
     return net("Cast", net("Cast", x, to=TensorProto.BFLOAT16, name=name), to=TensorProto.FLOAT)
 
 
+def quantised(operator, shape, **attributes):
+    """In QDQ form, with a zero point that is not zero."""
+
+    def layer(net, x, name):
+        steps = net.random.integers(-127, 128, shape).astype(np.int8)
+        weights = net("DequantizeLinear", steps, 2.0**-10)
+        scale, zero_point = net.constant(2.0**-4), net.constant(np.uint8(131))
+        x = net("DequantizeLinear", net("QuantizeLinear", x, scale, zero_point), scale, zero_point)
+        return net(operator, x, weights, name=name, **attributes)
+
+    return layer
+
+
 def scatter_added(net, x, name):
     return net("ScatterND", x, [[0, 3], [0, 5]], net.normal(2, SIDE, SIDE), reduction="add", name=name)
 
@@ -283,6 +296,13 @@ FAULTS = [
     Fault("epsilon-forgotten", "pass", "tn-fold-batch-norm", normalised),
     Fault("widening-loses-bits", "pass", "tn-widen-narrow-floats", half_difference, trunk=pointwise),
     Fault("softmax-overflows", "pass", "tn-decompose", sharp_softmax),
+    Fault(
+        "zero-point-ignored",
+        "pass",
+        "tn-use-int8",
+        quantised("Conv", (CHANNELS, CHANNELS, 1, 1)),
+        trunk=pointwise,
+    ),
     Fault("slice-inside-block", "pass", "tn-block-layout", channel_slice),
     Fault("edge-padding", "pass", "tn-separate-padding", convolution(5)),
     Fault("fusion-swaps-operands", "pass", "tn-fuse", fused_difference),
@@ -290,6 +310,13 @@ FAULTS = [
     Fault("dropped-bias", "kernel", "product", convolution(1)),
     Fault("tile-edge", "kernel", "product", convolution(1)),
     Fault("depth-tail-lost", "kernel", "product", long_product),
+    Fault(
+        "correction-lost",
+        "kernel",
+        "integer product",
+        quantised("Conv", (CHANNELS, CHANNELS, 1, 1)),
+        trunk=pointwise,
+    ),
     Fault("taps-packed-backwards", "kernel", "product", convolution(5), aimed=False),
     Fault("transform-imprecise", "kernel", "winograd", convolution(3)),
     Fault("shared-scratch", "kernel", "product", product_of_activations, aimed=False, kind="race"),

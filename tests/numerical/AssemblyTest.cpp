@@ -120,5 +120,24 @@ TEST_P(DotAssembly, Bf16UsesTheDotInstruction) {
   expectTightLoop(trial, "bf16");
 }
 
+class IntegerAssembly : public Assembly {};
+
+INSTANTIATE_TEST_SUITE_P(
+    , IntegerAssembly,
+    testing::Values(InstructionSet{"avx2", "x86-64-v3", "vpmaddwd.*%ymm", "mm.*%rsp|%rsp.*mm"},
+                    InstructionSet{"avx512", "x86-64-v4", "vpmaddwd.*%zmm", "mm.*%rsp|%rsp.*mm"},
+                    InstructionSet{"avxvnni", "alderlake", "vpdpbusd.*%ymm", "mm.*%rsp|%rsp.*mm"},
+                    InstructionSet{"avx512vnni", "znver4", "vpdpbusd.*%zmm", "mm.*%rsp|%rsp.*mm"},
+                    InstructionSet{"neon", "neoverse-n1", "sdot", "q[0-9]+, \\[sp"}),
+    [](const auto &test) { return test.param.unit; });
+
+TEST_P(IntegerAssembly, AProductKeepsItsTileInRegisters) {
+  Trial trial(1, false);
+  const Value input = trial.input(ElementType::UInt8, {240, 512});
+  const Value weights = trial.builder.constant(Tensor(ElementType::Int32, {512, 192}));
+  trial.expect(trial.builder.make<tn::MatMulOp>(input, weights, false));
+  expectTightLoop(trial);
+}
+
 } // namespace
 } // namespace tenon::numerical

@@ -86,6 +86,19 @@ Vec wrapInByte(const Vec &bytes, ElementType type) {
   return (bytes << spare) >> spare;
 }
 
+/// Its packing instructions saturate, and what is too low or NaN converts to the lowest integer.
+Vec packWithAvx2(const Vec &notTooHigh, int64_t zeroPoint, bool isSigned) {
+  Code &code = notTooHigh.code();
+  const Vec words = intrinsic("llvm.x86.avx.cvt.ps2dq.256", notTooHigh, code.getI32Type(), 8);
+  Vec halves =
+      intrinsic("llvm.x86.sse2.packssdw.128", {words.slice(0, 4), words.slice(4, 4)}, code.getI16Type(), 8);
+  if (zeroPoint != 0)
+    halves = intrinsic("llvm.sadd.sat", {halves, halves.like(zeroPoint)}, code.getI16Type(), 8);
+  return intrinsic(isSigned ? "llvm.x86.sse2.packsswb.128" : "llvm.x86.sse2.packuswb.128", {halves, halves},
+                   code.getI8Type(), 16)
+      .slice(0, 8);
+}
+
 } // namespace
 
 Vec typed(Code &code, Value value, ElementType type) {
@@ -125,6 +138,9 @@ Vec quantise(const Vec &x, int64_t zeroPoint, ElementType to) {
   const int64_t lowest = (isSigned ? INT8_MIN : 0) - zeroPoint, highest = lowest + UINT8_MAX;
   // A NaN fails the comparison, and so becomes the lowest number, which is right if that is 0.
   const Vec number = isSigned ? select(x.isNan(), x.like(-zeroPoint), x) : x;
+  if (x.lanes() == 8 && x.code().machine().has("avx2"))
+    return typed(x.code(),
+                 packWithAvx2(select(number > highest, x.like(highest), number), zeroPoint, isSigned), to);
   const Vec raised = select(number > lowest, number, x.like(lowest));
   const Vec bounded = select(raised < highest, raised, x.like(highest));
   // The sum is rounded to an integer, which lands in the low bits. An odd addend would send ties the other

@@ -1,7 +1,6 @@
 #include "targets/cpu/code/Dots.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace tenon::cpu {
 namespace {
@@ -23,8 +22,15 @@ std::string instructionFor(DotForm form, int64_t lanes, const Machine &machine) 
   return lanes == 4 && machine.architecture == "x86_64" ? "llvm.x86.sse2.pmadd.wd" : "";
 }
 
-Vec pick(const Vec &first, const Vec &second, llvm::ArrayRef<int64_t> lanes) {
-  return first.with(mlir::vector::ShuffleOp::create(first.code(), first, second, lanes));
+/// LLVM would put off an integer addition, and the products that wait for it would push sums out of the
+/// registers.
+Vec pinned(const Vec &sums) {
+  Code &code = sums.code();
+  const Value value = sums;
+  return sums.with(mlir::LLVM::InlineAsmOp::create(code, value.getType(), value, "", "=v,0",
+                                                   /*has_side_effects=*/true, false,
+                                                   mlir::LLVM::TailCallKind::None, {}, {})
+                       .getResult(0));
 }
 
 /// Widening products and additions of neighbours, which every vector unit has.
@@ -61,23 +67,9 @@ Vec addDots(DotForm form, const Vec &left, const Vec &right, const Vec &sums) {
   const std::string name = instructionFor(form, sums.lanes(), code.machine());
   if (name.empty())
     return sums + portableDots(form == DotForm::UnsignedBytes ? a.asUnsigned() : a, b, sums.lanes());
-  auto call = [&](mlir::ValueRange operands) {
-    return sums.with(
-        mlir::LLVM::CallIntrinsicOp::create(code, Value(sums).getType(), code.getStringAttr(name), operands)
-            .getResult(0));
-  };
-  return form == DotForm::Pairs ? sums + call(Values{a, b}) : call(Values{sums, a, b});
-}
-
-Vec regroup(const Vec &vector, mlir::Type element) {
-  const int64_t lanes =
-      vector.lanes() * vector.element().getIntOrFloatBitWidth() / element.getIntOrFloatBitWidth();
-  return {vector.code(), mlir::LLVM::BitcastOp::create(vector.code(), mlir::VectorType::get({lanes}, element),
-                                                       Value(vector))};
-}
-
-Vec join(const Vec &first, const Vec &second) {
-  return pick(first, second, llvm::to_vector(llvm::seq<int64_t>(first.lanes() + second.lanes())));
+  if (form == DotForm::Pairs)
+    return pinned(sums + intrinsic(name, {a, b}, sums.element(), sums.lanes()));
+  return intrinsic(name, {sums, a, b}, sums.element(), sums.lanes());
 }
 
 } // namespace tenon::cpu

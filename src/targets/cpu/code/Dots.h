@@ -19,9 +19,4 @@ DotForm byteFormOf(const Machine &machine);
 /// All three vectors have int32 lanes.
 Vec addDots(DotForm form, const Vec &left, const Vec &right, const Vec &sums);
 
-/// The same bytes as a vector of another element type, of any width.
-Vec regroup(const Vec &vector, mlir::Type element);
-/// The lanes of `first`, then those of `second`.
-Vec join(const Vec &first, const Vec &second);
-
 } // namespace tenon::cpu

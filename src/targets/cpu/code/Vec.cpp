@@ -146,4 +146,27 @@ Vec abs(const Vec &a) {
   return a.isSigned() ? select(a < 0, -a, a) : a;
 }
 
+Vec pick(const Vec &first, const Vec &second, llvm::ArrayRef<int64_t> lanes) {
+  return first.with(mlir::vector::ShuffleOp::create(first.code(), first, second, lanes));
+}
+
+Vec regroup(const Vec &vector, mlir::Type element) {
+  const int64_t lanes =
+      vector.lanes() * vector.element().getIntOrFloatBitWidth() / element.getIntOrFloatBitWidth();
+  return {vector.code(), mlir::LLVM::BitcastOp::create(vector.code(), mlir::VectorType::get({lanes}, element),
+                                                       Value(vector))};
+}
+
+Vec join(const Vec &first, const Vec &second) {
+  return pick(first, second, llvm::to_vector(llvm::seq<int64_t>(first.lanes() + second.lanes())));
+}
+
+Vec intrinsic(llvm::StringRef name, llvm::ArrayRef<Vec> operands, mlir::Type element, int64_t lanes) {
+  Code &code = operands.front().code();
+  return {code, mlir::LLVM::CallIntrinsicOp::create(code, mlir::VectorType::get({lanes}, element),
+                                                    code.getStringAttr(name),
+                                                    Values(operands.begin(), operands.end()))
+                    .getResult(0)};
+}
+
 } // namespace tenon::cpu

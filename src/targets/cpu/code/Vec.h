@@ -93,4 +93,13 @@ Vec maximum(const Vec &a, const Vec &b);
 Vec minimum(const Vec &a, const Vec &b);
 Vec abs(const Vec &a);
 
+/// The same bytes as a vector of another element type, of any width.
+Vec regroup(const Vec &vector, mlir::Type element);
+/// Lanes of the two vectors, which are numbered through both.
+Vec pick(const Vec &first, const Vec &second, llvm::ArrayRef<int64_t> lanes);
+/// The lanes of `first`, then those of `second`.
+Vec join(const Vec &first, const Vec &second);
+/// Calls one of LLVM's intrinsics, which gives `lanes` of `element`.
+Vec intrinsic(llvm::StringRef name, llvm::ArrayRef<Vec> operands, mlir::Type element, int64_t lanes);
+
 } // namespace tenon::cpu

@@ -179,11 +179,26 @@ std::optional<std::pair<Value, int64_t>> roundedBy(mlir::Operation *op) {
   return std::pair(last->getOperand(0), conversion->quantisation.zeroPoint);
 }
 
+/// A sum that is about to be rounded to 8 bits, with its products multiplied and added in one step.
+Vec contracted(Elements &elements, Value value, Position &position) {
+  auto sum = value.getDefiningOp<tn::BinaryOp>();
+  if (!sum || sum.getKind() != tn::BinaryKind::Add || position.known.contains(value))
+    return elements.at(value, position);
+  for (const unsigned side : {1U, 0U})
+    if (auto product = sum->getOperand(side).getDefiningOp<tn::BinaryOp>();
+        product && product.getKind() == tn::BinaryKind::Mul) {
+      const Vec rest = contracted(elements, sum->getOperand(1 - side), position);
+      const Vec factor = elements.at(product.getLhs(), position);
+      return multiplyAdd(factor, elements.at(product.getRhs(), position), rest);
+    }
+  return elements.at(value, position);
+}
+
 } // namespace
 
 Vec elementwiseElement(Elements &elements, mlir::Operation *op, Position &position) {
   if (const auto rounded = roundedBy(op))
-    return quantise(elements.at(rounded->first, position), rounded->second,
+    return quantise(contracted(elements, rounded->first, position), rounded->second,
                     tn::elementTypeOf(op->getResult(0)));
   llvm::SmallVector<Vec, 3> in;
   for (Value operand : op->getOperands())

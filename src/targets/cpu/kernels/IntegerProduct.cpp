@@ -176,7 +176,7 @@ private:
                 code.fix(packed + vectorsBefore * perVector)};
     for (int64_t vector = 0; vector < panel.vectors; ++vector) {
       Vec start = Vec::filled(code, code.getI32Type(), lanes, 0);
-      if (panels.zeroPoint != 0)
+      if (panels.zeroPoint != 0 && !planted("correction-lost", kernel.op))
         start = start.with(code.load(corrections + (vectorsBefore + vector) * lanes, {lanes}));
       if (product.bias) {
         const int64_t left = width - vector * lanes;
@@ -211,8 +211,7 @@ private:
       sums = code.loop(0, turns, sums, [&](const Int &index, const Values &carried) {
         return multiplyRun(index * turn, index * turn, turn, carried);
       });
-      if (!planted("depth-tail-lost", kernel.op))
-        sums = multiplyRun(turns * turn, turns * turn, steps % stepsPerTurn * perStep, sums);
+      sums = multiplyRun(turns * turn, turns * turn, steps % stepsPerTurn * perStep, sums);
     } else {
       sums = forEachRun(product.taps, sums, multiplyRun);
     }

@@ -57,21 +57,27 @@ public:
   Vec operator()(tn::PadOp op) {
     // A load ignores the mask on axes that do not vary by lane, so those need a real branch.
     Bool inAllLanes;
-    Bool byLane;
+    Bool byLane, throughout;
     for (auto [coordinate, extent, low, high] :
          llvm::zip(at, tn::shapeOf(op.getInput()), op.getLow().getValues(), op.getHigh().getValues())) {
       if (low == 0 && high == 0)
         continue;
       coordinate = coordinate + code.dim(low * -1);
       Bool &valid = coordinate.isUniform() ? inAllLanes : byLane;
+      if (!coordinate.isUniform())
+        throughout = throughout & liesWithin(coordinate, code.dim(extent));
       if (op.getKind() == tn::PadKind::Constant)
         valid = valid & inRange(inLanes(coordinate), code.dim(extent));
       else
         coordinate = {foldIntoRange(op.getKind(), inLanes(coordinate), code.dim(extent), code.dim(low))};
     }
     auto padding = [&] { return elements.at(op.getValue(), {}, lanes); };
+    auto masked = [&] { return readIf(byLane, op.getInput(), at, padding); };
+    // Most vectors need no mask. Their own path doubles the code, so nested pads do without.
+    const bool isAlone = llvm::hasSingleElement(op->getBlock()->getOps<tn::PadOp>());
+    const Bool unmasked = isAlone && byLane.variesByLane() ? throughout : Bool(false);
     return elements.guarded(
-        inAllLanes, lanes, [&](const Lanes &) { return readIf(byLane, op.getInput(), at, padding); },
+        inAllLanes, lanes, [&](const Lanes &) { return readIf(unmasked, op.getInput(), at, masked); },
         padding);
   }
 
@@ -124,6 +130,14 @@ public:
 
 private:
   Int inLanes(const Coordinate &coordinate) { return elements.inLanes(coordinate, lanes); }
+
+  /// False if that takes a test for each lane.
+  Bool liesWithin(const Coordinate &coordinate, const Int &extent) const {
+    if (coordinate.start.variesByLane())
+      return false;
+    return inRange(coordinate.start, extent) &
+           inRange(coordinate.start + coordinate.step * (lanes.count - 1), extent);
+  }
 
   Vec readIf(const Bool &valid, Value input, const Coordinates &source, llvm::function_ref<Vec()> otherwise) {
     return elements.guarded(

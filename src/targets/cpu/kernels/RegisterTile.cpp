@@ -1,7 +1,5 @@
 #include "targets/cpu/kernels/RegisterTile.h"
 
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
-
 namespace tenon::cpu {
 namespace {
 
@@ -38,13 +36,8 @@ Vec addPairProducts(const Vec &a, const Vec &b, const Vec &sum) {
   if (machine.has(machine.bf16Feature()) && (!isArm || sum.lanes() == 4)) {
     const std::string name =
         isArm ? "llvm.aarch64.neon.bfdot" : fmt::format("llvm.x86.avx512bf16.dpbf16ps.{}", sum.lanes() * 32);
-    auto halves = [&](Value pairs) -> Value {
-      return mlir::LLVM::BitcastOp::create(code, mlir::VectorType::get({2 * sum.lanes()}, code.getBF16Type()),
-                                           pairs);
-    };
-    return sum.with(mlir::LLVM::CallIntrinsicOp::create(code, Value(sum).getType(), code.getStringAttr(name),
-                                                        mlir::ValueRange{sum, halves(a), halves(b)})
-                        .getResult(0));
+    return intrinsic(name, {sum, regroup(a, code.getBF16Type()), regroup(b, code.getBF16Type())},
+                     sum.element(), sum.lanes());
   }
   auto low = [&](const Vec &pairs) {
     return (pairs.bitcast(code.getI32Type()) << 16).bitcast(sum.element());

@@ -1,0 +1,84 @@
+"""Whatever form ONNX Runtime's quantisers give a model, its layers run on the integer kernels."""
+
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from harness import saved, tenon_json
+from onnxruntime import quantization
+from planted import CHANNELS, SHAPE, Net
+
+FORMATS = {"qdq": quantization.QuantFormat.QDQ, "qlinear": quantization.QuantFormat.QOperator}
+TYPES = {"int8": quantization.QuantType.QInt8, "uint8": quantization.QuantType.QUInt8}
+IMAGE = np.random.default_rng(1).standard_normal(SHAPE, dtype=np.float32)
+
+
+class Examples:
+    def __init__(self):
+        self.left = [{"x": IMAGE}]
+
+    def get_next(self):
+        return self.left.pop() if self.left else None
+
+
+def save_network(path):
+    net = Net()
+    x = net("Relu", net.conv("x", 3))
+    x = net("MaxPool", x, kernel_shape=[3, 3], pads=[1] * 4)
+    x = net("Relu", net("Add", net.conv(net.conv(x, 3, group=CHANNELS)), x))
+    onnx.save(net.model(net.dense(x)), path)
+    return path
+
+
+def verified_steps(model, folder):
+    image = saved(folder / "x.npy", IMAGE)
+    options = {"environment": {"TENON_PYTHON": sys.executable}}
+    return tenon_json(
+        "verify", model, "--input", image, "--against", "onnxruntime", "--check-passes", **options
+    )["steps"]
+
+
+def layers_of(steps):
+    return [step["generator"].split()[0] for step in steps if {"conv", "matmul"} & set(step["operations"])]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize(
+    ("activations", "weights"), [("uint8", "int8"), ("int8", "int8"), ("uint8", "uint8")]
+)
+def test_static_quantisation(tmp_path, form, activations, weights):
+    quantization.quantize_static(
+        save_network(tmp_path / "float.onnx"),
+        tmp_path / "model.onnx",
+        Examples(),
+        quant_format=FORMATS[form],
+        per_channel=weights == "int8",
+        activation_type=TYPES[activations],
+        weight_type=TYPES[weights],
+    )
+    assert layers_of(verified_steps(tmp_path / "model.onnx", tmp_path)) == [
+        "integer",
+        "depthwise",
+        "integer",
+        "integer",
+    ]
+
+
+def test_activations_stay_bytes(tmp_path):
+    model = tmp_path / "model.onnx"
+    quantization.quantize_static(
+        save_network(tmp_path / "float.onnx"), model, Examples(), activation_type=TYPES["uint8"]
+    )
+    layers = tenon_json("bench", model, "--profile", "--seconds", 0.001)["profile"]
+    assert [layer["buffers"][-1]["type"].startswith("uint8") for layer in layers] == [True] * (
+        len(layers) - 1
+    ) + [False]
+
+
+def test_dynamic_quantisation(tmp_path):
+    model = tmp_path / "model.onnx"
+    quantization.quantize_dynamic(
+        save_network(tmp_path / "float.onnx"), model, op_types_to_quantize=["MatMul"]
+    )
+    assert layers_of(verified_steps(model, tmp_path))[-1] == "integer"
