@@ -2,3 +2,4 @@ add_library(TenonTarget INTERFACE)
 target_link_libraries(TenonTarget INTERFACE TenonArtefact TenonIR nlohmann_json::nlohmann_json)
 
 add_subdirectory(cpu)
+add_subdirectory(nvdla)

@@ -26,7 +26,8 @@ Port portOf(mlir::Value value, std::string name) {
 class Compilation {
 public:
   Compilation(FuncOp function, const Settings &settings, const RangeSource &ranges)
-      : function(function), settings(settings), ranges(ranges), network{settings.hardware}, translator(network) {}
+      : function(function), settings(settings), ranges(ranges), network{settings.hardware},
+        translator(network) {}
 
   Result<CompiledPartition> run() {
     NVDLA_CHECK(recognise());
@@ -66,8 +67,8 @@ private:
     llvm::transform(factors.values, factors.values.begin(), [](float deviation) { return 1 / deviation; });
     for (const Step &step : {terms, factors}) {
       NVDLA_REQUIRE(step.values.size() <= 1 || std::ssize(step.values) == channels,
-                    "{} has {} channels, but the preprocessing to fold in is for {}", builder.source, channels,
-                    step.values.size());
+                    "{} has {} channels, but the preprocessing to fold in is for {}", builder.source,
+                    channels, step.values.size());
       if (step.isConstant())
         input = NVDLA_TRY(addStep(builder, input, step));
     }
@@ -89,9 +90,9 @@ private:
   }
 
   Status recognise() {
-    NVDLA_REQUIRE(!settings.folds() || llvm::count_if(function.getArguments(), [&](auto argument) {
-                                         return isModelInput(argument);
-                                       }) <= 1,
+    NVDLA_REQUIRE(!settings.folds() ||
+                      llvm::count_if(function.getArguments(),
+                                     [&](auto argument) { return isModelInput(argument); }) <= 1,
                   "preprocessing can be folded only into a model with one input");
     for (const mlir::BlockArgument argument : function.getArguments())
       NVDLA_CHECK(addInput(argument));
@@ -149,7 +150,8 @@ private:
 
 class NvdlaTarget : public Target {
 public:
-  NvdlaTarget(Settings settings, RangeSource ranges) : settings(std::move(settings)), ranges(std::move(ranges)) {}
+  NvdlaTarget(Settings settings, RangeSource ranges)
+      : settings(std::move(settings)), ranges(std::move(ranges)) {}
 
   /// Builds the operation's layer, so that the answer cannot differ from what `compile` finds.
   std::optional<std::string> declines(mlir::Operation *op) const override {

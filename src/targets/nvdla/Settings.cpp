@@ -22,7 +22,8 @@ Expected<Hardware> readHardware(const CompileOptions &options) {
 }
 
 /// Whether the value is the second choice.
-Expected<bool> readChoice(const std::string &name, const std::string &value, const char *first, const char *second) {
+Expected<bool> readChoice(const std::string &name, const std::string &value, const char *first,
+                          const char *second) {
   if (value != first && value != second)
     return badInput("--{} is '{}', but must be {} or {}", name, value, first, second);
   return value == second;

@@ -27,9 +27,10 @@ struct LayerWriter {
     const StoredProgram stored = operations.store(programFor(network, layer), extent());
     for (const Block &block : blocksOf(convolution, network.extentOf(layer.input).c, hardware())) {
       const int64_t firstChannel = convolution.channelOf(block.firstFilter, hardware().lanes());
-      const DenseShape shape{network.whole(layer.input, 0).someChannels(block.firstInputChannel, block.inputChannels),
-                             network.whole(layer.output, 0).someChannels(firstChannel, block.filters),
-                             convolution.rows, convolution.columns, network.maps[layer.input].isImage};
+      const DenseShape shape{
+          network.whole(layer.input, 0).someChannels(block.firstInputChannel, block.inputChannels),
+          network.whole(layer.output, 0).someChannels(firstChannel, block.filters), convolution.rows,
+          convolution.columns, network.maps[layer.input].isImage};
       const Kernels kernels = denseKernels(convolution, block, stored.program.filterFactors, hardware());
       operations.convolve(shape, extent().n, kernels.data(), stored);
     }
@@ -51,7 +52,8 @@ struct LayerWriter {
   }
 
   void operator()(const Lookup &lookup) const {
-    useTable({.bypassSquareSum = 1, .bypassMultiplier = 1}, lookupTable(lookup, inputScale(), outputScale()).lut);
+    useTable({.bypassSquareSum = 1, .bypassMultiplier = 1},
+             lookupTable(lookup, inputScale(), outputScale()).lut);
   }
 
   void operator()(const ResponseNorm &norm) const {
@@ -100,7 +102,8 @@ TensorDescriptor describeTensor(const Map &map, const Place &place, const Hardwa
   TensorDescriptor tensor;
   tensor.size = map.extent.n * place.imageStride;
   tensor.type = hardware.isInt8() ? DataType::Int8 : DataType::Half;
-  tensor.pixelFormat = hardware.atomBytes() == nvSmall.atomBytes ? PixelFormat::FeatureX8 : PixelFormat::Feature;
+  tensor.pixelFormat =
+      hardware.atomBytes() == nvSmall.atomBytes ? PixelFormat::FeatureX8 : PixelFormat::Feature;
   tensor.n = map.extent.n;
   tensor.c = map.extent.c;
   tensor.h = map.extent.h;
@@ -140,8 +143,8 @@ Result<Emitted> emit(const Network &network, Note note) {
   constexpr int64_t page = 4096;
   Constants constants;
   const MemoryPlan plan = planMemory(network, constants);
-  NVDLA_REQUIRE(plan.poolSize <= INT32_MAX, "its feature maps need {} MiB at once, and a loadable addresses 2 GiB",
-                plan.poolSize >> 20);
+  NVDLA_REQUIRE(plan.poolSize <= INT32_MAX,
+                "its feature maps need {} MiB at once, and a loadable addresses 2 GiB", plan.poolSize >> 20);
   Emitted emitted{.places = plan.places, .completions = std::vector<Moment>(network.maps.size())};
   Schedule schedule(plan.places);
   Operations operations(network, plan.places, constants, schedule);

@@ -25,7 +25,8 @@ Kernels foldColumns(const int16_t *weights, const DenseShape &shape) {
 
 std::vector<uint8_t> pack(const int16_t *weights, int64_t filters, int64_t channels, int64_t taps,
                           const Hardware &hardware) {
-  const int64_t group = hardware.configuration.atomicK(hardware.precision), block = hardware.configuration.atomicC;
+  const int64_t group = hardware.configuration.atomicK(hardware.precision),
+                block = hardware.configuration.atomicC;
   const int64_t bytes = hardware.elementBytes();
   std::vector<uint8_t> packed(roundUp(filters * channels * taps * bytes, hardware.configuration.entryBytes));
   uint8_t *next = packed.data();
@@ -33,7 +34,8 @@ std::vector<uint8_t> pack(const int16_t *weights, int64_t filters, int64_t chann
     for (int64_t firstChannel = 0; firstChannel < channels; firstChannel += block)
       for (int64_t tap = 0; tap < taps; ++tap)
         for (int64_t filter = firstFilter; filter < std::min(firstFilter + group, filters); ++filter)
-          for (int64_t channel = firstChannel; channel < std::min(firstChannel + block, channels); ++channel) {
+          for (int64_t channel = firstChannel; channel < std::min(firstChannel + block, channels);
+               ++channel) {
             std::memcpy(next, &weights[(filter * channels + channel) * taps + tap], bytes);
             next += bytes;
           }
@@ -47,10 +49,12 @@ Kernels denseKernels(const Convolution &convolution, const Block &block, const s
   const int64_t taps = convolution.rows.size * convolution.columns.size, size = convolution.filterSize();
   Kernels kernels(block.filters * block.inputChannels * taps);
   for (int64_t place = 0; place < block.filters; ++place) {
-    const int64_t filter = block.firstFilter + place, group = filter / (convolution.filters / convolution.groups);
+    const int64_t filter = block.firstFilter + place,
+                  group = filter / (convolution.filters / convolution.groups);
     const int64_t start = (place * block.inputChannels - block.firstInputChannel) * taps + group * size;
     for (int64_t weight = 0; weight < size; ++weight)
-      kernels[start + weight] = stored(convolution.weights[filter * size + weight] * factors[filter], hardware);
+      kernels[start + weight] =
+          stored(convolution.weights[filter * size + weight] * factors[filter], hardware);
   }
   return kernels;
 }
@@ -68,7 +72,8 @@ std::vector<uint8_t> packKernels(const int16_t *weights, const DenseShape &shape
   if (shape.isImage)
     return pack(foldColumns(weights, shape).data(), shape.to.channels, imageComponents * shape.columns.size,
                 shape.rows.size, hardware);
-  return pack(weights, shape.to.channels, shape.from.channels, shape.rows.size * shape.columns.size, hardware);
+  return pack(weights, shape.to.channels, shape.from.channels, shape.rows.size * shape.columns.size,
+              hardware);
 }
 
 } // namespace tenon::nvdla::compiler

@@ -16,7 +16,8 @@ View outputOf(const View &to, const Band &rows, const Band &columns) {
 }
 
 template <typename Descriptor>
-void setWindows(Descriptor &descriptor, const Window &y, const Window &x, const Band &rows, const Band &columns) {
+void setWindows(Descriptor &descriptor, const Window &y, const Window &x, const Band &rows,
+                const Band &columns) {
   descriptor.strideY = y.stride;
   descriptor.strideX = x.stride;
   descriptor.padTop = rows.before;
@@ -61,7 +62,8 @@ Cube Operations::cubeOf(const View &view) const {
     cube.size = view.height * place.lineStride;
     return cube;
   }
-  cube.offset = start + view.channel / hardware.lanes() * place.surfaceStride + view.pixel * hardware.atomBytes();
+  cube.offset =
+      start + view.channel / hardware.lanes() * place.surfaceStride + view.pixel * hardware.atomBytes();
   if (view.height > 1)
     cube.lineStride = view.rowStep * hardware.atomBytes();
   cube.surfaceStride = place.surfaceStride;
@@ -82,9 +84,9 @@ StoredProgram Operations::store(SdpProgram program, const Extent &result) {
       continue;
     const bool isCube = stageOf(stored.program, stage).mode == OperandMode::PerElement;
     // Constants by channel are a plain array, with room for a whole last atom of pairs.
-    stored.offsets[stage] =
-        constants.add(isCube ? packAtoms(numbers, result, hardware.lanes(), constantBytes)
-                             : packAtoms(numbers, {1, std::ssize(numbers)}, 2 * hardware.lanes(), constantBytes));
+    stored.offsets[stage] = constants.add(
+        isCube ? packAtoms(numbers, result, hardware.lanes(), constantBytes)
+               : packAtoms(numbers, {1, std::ssize(numbers)}, 2 * hardware.lanes(), constantBytes));
   }
   return stored;
 }
@@ -99,7 +101,8 @@ Cube Operations::operandCube(const StoredProgram &program, size_t stage, const V
   if (view.map != noMap)
     return cubeOf(view);
 
-  const int64_t bytes = constantBytes * (fields.units == StageUnits::Both ? 2 : 1), atom = hardware.lanes() * bytes;
+  const int64_t bytes = constantBytes * (fields.units == StageUnits::Both ? 2 : 1),
+                atom = hardware.lanes() * bytes;
   const Extent extent = network.extentOf(to.map);
   Cube cube = packedCube(view, MemoryKind::Dram);
   cube.slot = constantsSlot;
@@ -135,7 +138,8 @@ ConvOperation Operations::describeTile(const DenseShape &shape, const Band &rows
   fields.outputWidth = columns.outputs;
   fields.kernelHeight = surface.weights.height = shape.rows.size;
   fields.kernelWidth = surface.weights.width = shape.isImage ? 1 : shape.columns.size;
-  fields.kernelChannels = surface.weights.channels = fields.inputChannels * (shape.isImage ? shape.columns.size : 1);
+  fields.kernelChannels = surface.weights.channels =
+      fields.inputChannels * (shape.isImage ? shape.columns.size : 1);
   fields.bytesPerKernel = shape.kernelSize() * hardware.elementBytes();
   fields.inPrecision = fields.outPrecision = hardware.precision;
   fields.signedPixels = 1;
@@ -149,12 +153,14 @@ void Operations::convolve(const DenseShape &shape, int64_t images, const int16_t
                           const StoredProgram &program) {
   const BufferPlan plan = *planBuffer(shape, hardware);
   const std::vector<Band> rowBands = bandsOf(shape.rows, shape.from.height, shape.to.height, plan.rows);
-  const std::vector<Band> columnBands = bandsOf(shape.columns, shape.from.width, shape.to.width, plan.columns);
+  const std::vector<Band> columnBands =
+      bandsOf(shape.columns, shape.from.width, shape.to.width, plan.columns);
   if (isStrayPixel(outputOf(shape.to, rowBands.back(), columnBands.back()))) {
     forChannels(shape.to, hardware.lanes(), [&](int64_t first, int64_t count) {
       DenseShape part = shape;
       part.to = shape.to.someChannels(first, count);
-      convolve(part, images, kernels + first * shape.from.channels * shape.rows.size * shape.columns.size, program);
+      convolve(part, images, kernels + first * shape.from.channels * shape.rows.size * shape.columns.size,
+               program);
     });
     return;
   }
@@ -181,20 +187,23 @@ void Operations::convolve(const DenseShape &shape, int64_t images, const int16_t
 }
 
 void Operations::pointwise(const View &from, const View &to, const StoredProgram &program) {
-  forChannels(to, isStrayPixel(from) || isStrayPixel(to) ? hardware.lanes() : maxExtent, [&](int64_t first, int64_t count) {
-    const View part = to.someChannels(first, count);
-    Cube source = from.map == noMap ? packedCube(part, MemoryKind::Dram) : cubeOf(from.someChannels(first, count));
-    if (from.map == noMap) {
-      source.slot = constantsSlot;
-      source.offset = constants.add(std::vector<uint8_t>(source.size));
-    }
-    addSdp(source, from.map, part, program);
-  });
+  forChannels(to, isStrayPixel(from) || isStrayPixel(to) ? hardware.lanes() : maxExtent,
+              [&](int64_t first, int64_t count) {
+                const View part = to.someChannels(first, count);
+                Cube source = from.map == noMap ? packedCube(part, MemoryKind::Dram)
+                                                : cubeOf(from.someChannels(first, count));
+                if (from.map == noMap) {
+                  source.slot = constantsSlot;
+                  source.offset = constants.add(std::vector<uint8_t>(source.size));
+                }
+                addSdp(source, from.map, part, program);
+              });
 }
 
 void Operations::pool(const View &from, const View &to, const Pooling &pooling) {
   const Band rows = bandsOf(pooling.rows, from.height, to.height, to.height).front();
-  for (const Band &columns : bandsOf(pooling.columns, from.width, to.width, widestPool(pooling.rows, hardware))) {
+  for (const Band &columns :
+       bandsOf(pooling.columns, from.width, to.width, widestPool(pooling.rows, hardware))) {
     PdpDescriptor fields;
     setWindows(fields, pooling.rows, pooling.columns, rows, columns);
     fields.mode = pooling.mode;
@@ -204,7 +213,8 @@ void Operations::pool(const View &from, const View &to, const Pooling &pooling) 
     const View source = inputOf(from, rows, columns), result = outputOf(to, rows, columns);
     const bool isStray = isStrayPixel(source) || isStrayPixel(result);
     forChannels(result, isStray ? hardware.lanes() : maxExtent, [&](int64_t first, int64_t count) {
-      const SurfacePair surface{cubeOf(source.someChannels(first, count)), cubeOf(result.someChannels(first, count))};
+      const SurfacePair surface{cubeOf(source.someChannels(first, count)),
+                                cubeOf(result.someChannels(first, count))};
       schedule.add({PdpOperation{fields, surface}}, std::nullopt, {from.map}, to.map);
     });
   }
@@ -223,7 +233,8 @@ void Operations::softmax(const View &from, const View &to) {
                                                                        : EmuFormat::Int8;
   auto bufferOf = [&](const View &view) {
     const Cube cube = cubeOf(view);
-    return EmuBuffer{cube.slot, cube.offset, cube.size, format, 1, 1, cube.channels, cube.lineStride, cube.surfaceStride};
+    return EmuBuffer{cube.slot,     cube.offset,     cube.size,         format, 1, 1,
+                     cube.channels, cube.lineStride, cube.surfaceStride};
   };
   schedule.addHost({.kind = EmuKind::Softmax,
                     .inputScale = static_cast<float>(network.maps[from.map].scale),

@@ -15,14 +15,17 @@ struct StoredProgram {
 
 class Operations {
 public:
-  Operations(const Network &network, const std::vector<Place> &places, Constants &constants, Schedule &schedule)
-      : network(network), hardware(network.hardware), places(places), constants(constants), schedule(schedule) {}
+  Operations(const Network &network, const std::vector<Place> &places, Constants &constants,
+             Schedule &schedule)
+      : network(network), hardware(network.hardware), places(places), constants(constants),
+        schedule(schedule) {}
 
   /// `result` is the extent of the map that the program writes.
   StoredProgram store(SdpProgram program, const Extent &result);
 
   /// Also does the `images - 1` images after the shape's.
-  void convolve(const DenseShape &shape, int64_t images, const int16_t *kernels, const StoredProgram &program);
+  void convolve(const DenseShape &shape, int64_t images, const int16_t *kernels,
+                const StoredProgram &program);
   /// A source without a map is zeros.
   void pointwise(const View &from, const View &to, const StoredProgram &program);
   void pool(const View &from, const View &to, const Pooling &pooling);

@@ -33,14 +33,16 @@ DlaTask &Schedule::currentTask(bool canEnd) {
   return std::get<DlaTask>(tasks.back().task);
 }
 
-/// An operation has one link for each engine. If the one that is needed is taken, an earlier operation of this
-/// engine has it, and waiting for the previous one to end does as well. An engine holds two operations, so
-/// those before the previous one have ended anyway.
+/// An operation has one link for each engine. If the one that is needed is taken, an earlier operation of
+/// this engine has it, and waiting for the previous one to end does as well. An engine holds two operations,
+/// so those before the previous one have ended anyway.
 int Schedule::append(DlaTask &task, Operation operation, const Latest &awaited) {
   const size_t engine = numberOf(operation.engine());
   const auto index = static_cast<int16_t>(task.operations.size());
   Queue &queue = queues[engine];
-  auto linkFrom = [&](int source) -> Link & { return task.operations[source].dependencies.consumers[engine]; };
+  auto linkFrom = [&](int source) -> Link & {
+    return task.operations[source].dependencies.consumers[engine];
+  };
   Event chain = Event::Programmed;
   for (size_t other = 0; other < engineCount; ++other) {
     const int source = awaited.of[other];
@@ -91,7 +93,8 @@ void Schedule::add(Operation operation, const std::optional<Lut> &lut, const std
     return;
   // The convolution has read its input when its SDP operation ends.
   uses[places[std::exchange(convolutionInput, noMap)].root].all.of[engine] = index;
-  task.operations[index - 1].dependencies.consumers[engine] = {static_cast<int16_t>(index), Event::Programmed};
+  task.operations[index - 1].dependencies.consumers[engine] = {static_cast<int16_t>(index),
+                                                               Event::Programmed};
   task.operations[index].dependencies.fusedParent = {static_cast<int16_t>(index - 1), Event::Enabled};
 }
 

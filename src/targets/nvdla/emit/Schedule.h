@@ -25,7 +25,8 @@ public:
   void setNote(OperationNote next) { note = std::move(next); }
 
   /// An SDP, PDP or CDP operation. The operations that write one map must write different parts of it.
-  void add(Operation operation, const std::optional<Lut> &lut, const std::vector<MapId> &reads, MapId written);
+  void add(Operation operation, const std::optional<Lut> &lut, const std::vector<MapId> &reads,
+           MapId written);
   /// A convolution, whose SDP operation must be added next.
   void addConvolution(const ConvOperation &convolution, MapId read);
   void addHost(const EmuOperation &operation);

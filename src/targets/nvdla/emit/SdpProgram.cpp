@@ -87,7 +87,8 @@ private:
     if (only && only->operand != noMap) {
       program.operands[index].map = only->operand;
       fields.precision = hardware.precision;
-      fields.mode = network.extentOf(only->operand) == extent ? OperandMode::PerElement : OperandMode::PerChannel;
+      fields.mode =
+          network.extentOf(only->operand) == extent ? OperandMode::PerElement : OperandMode::PerChannel;
     } else {
       setConstants(index, terms, factors);
     }
@@ -149,7 +150,9 @@ private:
     const double source = unit, largest = source * factors.valueRange().peak();
     bound = -INT8_MIN * largest;
     chooseUnit(largest);
-    setStage(0, {}, converted(factors.values, [&](double factor) { return nearest(source * factor / multiplierUnit()); }));
+    setStage(0, {}, converted(factors.values, [&](double factor) {
+               return nearest(source * factor / multiplierUnit());
+             }));
   }
 
   /// What a unit of each filter's sum is worth if its weights fill int8. Also sets `bound`.
@@ -211,7 +214,8 @@ private:
       factors[channel] = factor;
       program.filterFactors[filter] *= inputScale / (factor * multiplierUnit());
       if (bias)
-        terms[channel] = nearest(std::ldexp(biases[filter] / (factor * multiplierUnit()), -program.descriptor.x1.shift));
+        terms[channel] =
+            nearest(std::ldexp(biases[filter] / (factor * multiplierUnit()), -program.descriptor.x1.shift));
     }
     if (!hardware.scalesPerFilter)
       factors.resize(1);
@@ -243,7 +247,8 @@ private:
     uint8_t &shift = program.descriptor.x2.shift;
     if (!real.empty())
       shift = static_cast<uint8_t>(shiftToFit(peakOf(real) / unit));
-    const Numbers terms = converted(real, [&](double term) { return nearest(std::ldexp(term / unit, -shift)); });
+    const Numbers terms =
+        converted(real, [&](double term) { return nearest(std::ldexp(term / unit, -shift)); });
     setStage(1, terms, stages.x[1].multiplier ? secondFactors(*stages.x[1].multiplier) : Numbers());
   }
 

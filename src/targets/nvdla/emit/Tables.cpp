@@ -34,14 +34,16 @@ Lut linearTables(const Grid &le, const Grid &lo, const Entry &entry, bool isInt8
   lut.loStart = endBits(lo.start, isInt8);
   lut.loEnd = endBits(lo.start + std::ldexp(1, lo.shift + loBits), isInt8);
   lut.hybridPriority = le.shift < lo.shift ? LutTable::Le : LutTable::Lo;
-  lut.underflowPriority = lut.overflowPriority = le.shift + leBits > lo.shift + loBits ? LutTable::Le : LutTable::Lo;
+  lut.underflowPriority = lut.overflowPriority =
+      le.shift + leBits > lo.shift + loBits ? LutTable::Le : LutTable::Lo;
   return lut;
 }
 
 Grid centred(int shift, int bits) { return {-std::ldexp(1, shift + bits - 1), shift}; }
 
 int16_t rounded(double value, int limit = INT16_MAX) {
-  return std::isnan(value) ? int16_t{0} : static_cast<int16_t>(std::lrint(std::clamp<double>(value, -limit - 1, limit)));
+  return std::isnan(value) ? int16_t{0}
+                           : static_cast<int16_t>(std::lrint(std::clamp<double>(value, -limit - 1, limit)));
 }
 
 int exponentAbove(double value) { return static_cast<int>(std::ceil(std::log2(value))); }
@@ -76,7 +78,8 @@ Table curveTable(const Step &curve, double unit, const Hardware &hardware) {
   constexpr int widest = 30;
   const int shift = std::clamp(exponentAbove(2 * curve.knee / unit), loBits, widest) - loBits;
   const Grid lo = centred(shift, loBits), le = centred(std::min(shift + 4, widest + 1 - leBits), leBits);
-  const double peak = std::max(std::abs(curve.curve(le.start * unit)), std::abs(curve.curve(-le.start * unit)));
+  const double peak =
+      std::max(std::abs(curve.curve(le.start * unit)), std::abs(curve.curve(-le.start * unit)));
   const double resultUnit = std::max<double>(peak, std::numeric_limits<float>::min()) / INT16_MAX;
   const Entry entry = [&](double x) { return rounded(curve.curve(x * unit) / resultUnit); };
   Table table{linearTables(le, lo, entry, true), resultUnit};
@@ -85,7 +88,9 @@ Table curveTable(const Step &curve, double unit, const Hardware &hardware) {
 }
 
 Table lookupTable(const Lookup &lookup, double inputScale, double outputScale) {
-  const Entry entry = [&](double x) { return rounded(lookup.function(x * inputScale) / outputScale, INT8_MAX); };
+  const Entry entry = [&](double x) {
+    return rounded(lookup.function(x * inputScale) / outputScale, INT8_MAX);
+  };
   return {linearTables(centred(loBits - leBits, leBits), centred(0, loBits), entry, true), outputScale};
 }
 

@@ -83,12 +83,13 @@ Result<MapId> addResponseNorm(Builder &builder, MapId input, const ResponseNorm 
 }
 
 Result<MapId> addSoftmax(Builder &builder, MapId input, int64_t length, int64_t inner) {
-  NVDLA_REQUIRE(length <= UINT16_MAX, "it has {} classes, and the host's softmax takes {}", length, UINT16_MAX);
+  NVDLA_REQUIRE(length <= UINT16_MAX, "it has {} classes, and the host's softmax takes {}", length,
+                UINT16_MAX);
   const Extent extent = builder.extentOf(input), rows{extent.size() / length, length};
   const int64_t outer = rows.n / inner;
   constexpr std::array<int64_t, 3> swap{0, 2, 1};
-  const MapId scores = NVDLA_TRY(
-      addMove(builder, input, rows, Arrangement::identity(std::array{outer, length, inner}).transposed(swap)));
+  const MapId scores = NVDLA_TRY(addMove(
+      builder, input, rows, Arrangement::identity(std::array{outer, length, inner}).transposed(swap)));
   return addMove(builder, builder.add(Softmax{}, scores, rows), extent,
                  Arrangement::identity(std::array{outer, inner, length}).transposed(swap));
 }

@@ -33,7 +33,8 @@ Result<MapId> padInMemory(Builder &builder, MapId input, Convolution &convolutio
                      .pickedAlong(3, Arrangement::evenlySpaced(-std::exchange(columns.before, 0), padded.w)));
 }
 
-bool fitsBuffer(const Convolution &convolution, const Extent &from, const Extent &to, const Hardware &hardware) {
+bool fitsBuffer(const Convolution &convolution, const Extent &from, const Extent &to,
+                const Hardware &hardware) {
   return std::ranges::all_of(blocksOf(convolution, from.c, hardware), [&](const Block &block) {
     const DenseShape shape{{.channels = block.inputChannels, .height = from.h, .width = from.w},
                            {.channels = block.filters, .height = to.h, .width = to.w},
@@ -137,14 +138,15 @@ Result<MapId> addFullyConnected(Builder &builder, MapId input, const Arrangement
     return addFullyConnected(builder, moved, Arrangement::identity(matrix.shape), std::move(layer));
   }
   const std::optional<Extent> covered = coverableExtent(from, lanes);
-  NVDLA_REQUIRE(covered, "no kernel of at most {0}x{0}x{1} covers its {2}x{3}x{4} input", maxKernel, maxExtent,
-                from.h, from.w, from.c);
+  NVDLA_REQUIRE(covered, "no kernel of at most {0}x{0}x{1} covers its {2}x{3}x{4} input", maxKernel,
+                maxExtent, from.h, from.w, from.c);
   // The weights move instead of the input.
   std::vector<float> weights(layer.filters * covered->perImage());
   std::vector<int64_t> places(depth, -1);
   for (int64_t column = 0; column < depth; ++column)
     if (const int64_t index = matrix.indices[column]; index >= 0) {
-      const int64_t channel = index / from.plane(), atom = channel / lanes * from.plane() + index % from.plane();
+      const int64_t channel = index / from.plane(),
+                    atom = channel / lanes * from.plane() + index % from.plane();
       places[column] =
           (atom / covered->plane() * lanes + channel % lanes) * covered->plane() + atom % covered->plane();
     }

@@ -65,8 +65,9 @@ Result<MapId> joinChannels(Builder &builder, const std::vector<MapId> &parts) {
     // The move multiplies the gaps by zero, so in fp16 they must not hold NaN.
     if (!builder.hardware().isInt8() && extent.c % lanes != 0 && place + 1 < parts.size()) {
       extent.c = roundUp(extent.c, lanes);
-      part = NVDLA_TRY(addMove(builder, part, extent,
-                               builder.elementsOf(part).pickedAlong(1, Arrangement::evenlySpaced(0, extent.c))));
+      part =
+          NVDLA_TRY(addMove(builder, part, extent,
+                            builder.elementsOf(part).pickedAlong(1, Arrangement::evenlySpaced(0, extent.c))));
     }
     join.parts.push_back({part, {0, next, 0, 0}});
     next += roundUp(extent.c, lanes);

@@ -24,7 +24,9 @@ struct Interval {
   double low = 0, high = 0;
 
   double peak() const { return std::max(-low, high); }
-  Interval with(const Interval &other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
+  Interval with(const Interval &other) const {
+    return {std::min(low, other.low), std::max(high, other.high)};
+  }
 };
 
 using MapId = int32_t;

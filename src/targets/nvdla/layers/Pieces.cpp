@@ -24,9 +24,11 @@ struct Origin {
 };
 
 /// Sets `recipe` for an atom whose lanes hold these elements, and returns the corner.
-Result<int64_t> describe(std::span<const int32_t> elements, const Extent &from, int64_t lanes, Recipe &recipe) {
+Result<int64_t> describe(std::span<const int32_t> elements, const Extent &from, int64_t lanes,
+                         Recipe &recipe) {
   auto locate = [&](int64_t index) {
-    return Extent{index / from.perImage(), index / from.plane() % from.c, index / from.w % from.h, index % from.w};
+    return Extent{index / from.perImage(), index / from.plane() % from.c, index / from.w % from.h,
+                  index % from.w};
   };
   Extent low{from.n, from.c, from.h, from.w}, high{-1, -1, -1, -1};
   for (const int32_t index : elements)
@@ -53,7 +55,8 @@ Result<int64_t> describe(std::span<const int32_t> elements, const Extent &from, 
   recipe.taps.clear();
   for (const int32_t index : elements) {
     const Extent at = locate(index);
-    const int64_t tap = ((at.c - recipe.channel) * recipe.height + at.h - low.h) * recipe.width + at.w - low.w;
+    const int64_t tap =
+        ((at.c - recipe.channel) * recipe.height + at.h - low.h) * recipe.width + at.w - low.w;
     if (index < 0 || tap != std::ssize(recipe.taps))
       recipe.kind = Piece::Pick;
     recipe.taps.push_back(index < 0 ? -1 : static_cast<int32_t>(tap));
@@ -98,7 +101,8 @@ private:
       return {};
     const int64_t sourceRoom = recipe.height > 1 ? from.w - origins[first].pixel % from.w : maxExtent;
     int64_t count = 1;
-    while (count < room && count * step + recipe.width <= sourceRoom && follows(first, first + count, count * step))
+    while (count < room && count * step + recipe.width <= sourceRoom &&
+           follows(first, first + count, count * step))
       ++count;
     return {count, 1, count == 1 ? 1 : step};
   }
@@ -147,8 +151,9 @@ private:
     piece.rows = {recipe.height, recipe.height > 1 && rows.count > 1 ? rows.sourceStep / from.w : 1};
     const int64_t width = piece.columns.reach(row.count);
     const int64_t rowStep = recipe.height > 1 ? from.w : rows.count > 1 ? rows.sourceStep : width;
-    piece.from = {noMap,           recipe.image,                 recipe.channel, origin.pixel,
-                  recipe.channels, piece.rows.reach(rows.count), width,          rowStep};
+    piece.from = {noMap,        recipe.image,    recipe.channel,
+                  origin.pixel, recipe.channels, piece.rows.reach(rows.count),
+                  width,        rowStep};
     if (recipe.kind == Piece::Pick)
       piece.taps = recipe.taps;
     return piece;
@@ -199,7 +204,8 @@ Result<std::vector<Piece>> planPieces(const Extent &from, const Extent &to, std:
       const View atom{noMap, image, channel, 0, std::min(lanes, to.c - channel)};
       std::vector<Piece> found = NVDLA_TRY(planAtom(from, to, indices, atom, lanes));
       NVDLA_REQUIRE(std::ssize(found) <= maxPiecesPerImage && std::ssize(pieces) <= limit,
-                    "moving its elements would take more than {} operations", std::min(limit, maxPiecesPerImage));
+                    "moving its elements would take more than {} operations",
+                    std::min(limit, maxPiecesPerImage));
       for (Piece &piece : found) {
         const auto [last, isNew] = lastAtPixel.try_emplace(piece.to.pixel);
         if (!isNew && absorb(pieces[last->second], piece))

@@ -12,8 +12,7 @@ bool touchesInput(const Window &window, int64_t inputs, int64_t outputs) {
 
 /// Whether each window is made of whole tiles of PDP's largest window.
 bool isTiled(const Window &window, int64_t inputs, int64_t outputs) {
-  return window.before == 0 && window.dilation == 1 &&
-         (outputs == 1 || window.stride % maxPoolWindow == 0) &&
+  return window.before == 0 && window.dilation == 1 && (outputs == 1 || window.stride % maxPoolWindow == 0) &&
          (window.size % maxPoolWindow == 0 || (outputs == 1 && window.size >= inputs));
 }
 
@@ -48,7 +47,8 @@ Result<MapId> addDirectPool(Builder &builder, MapId input, const Pooling &poolin
 }
 
 bool suitsPdp(const Window &window, int64_t inputs, int64_t outputs) {
-  return window.size <= maxPoolWindow && window.span() == window.size && touchesInput(window, inputs, outputs);
+  return window.size <= maxPoolWindow && window.span() == window.size &&
+         touchesInput(window, inputs, outputs);
 }
 
 /// What turns sums over `divisor` into the wanted averages.
@@ -71,7 +71,8 @@ Result<MapId> addExtremePool(Builder &builder, MapId input, Pooling pooling, con
   NVDLA_REQUIRE(rows.span() == rows.size && columns.span() == columns.size, "PDP has no dilation");
   NVDLA_REQUIRE(touchesInput(rows, extent.h, result.h) && touchesInput(columns, extent.w, result.w),
                 "some of its windows hold only padding, which PDP does not allow");
-  NVDLA_REQUIRE(std::max(rows.size, columns.size) <= maxExtent, "its window is more than {} a side", maxExtent);
+  NVDLA_REQUIRE(std::max(rows.size, columns.size) <= maxExtent, "its window is more than {} a side",
+                maxExtent);
   rows.dilation = columns.dilation = 1;
   while (std::max(rows.size, columns.size) > maxPoolWindow) {
     const Pooling first{pooling.mode, takeFirstPass(rows, extent.h, result.h),
@@ -92,7 +93,8 @@ Result<MapId> addSumPool(Builder &builder, MapId input, Window rows, Window colu
     return shrinks ? takeTiles(window, length, outputs) : Window();
   };
   for (;;) {
-    const Pooling first{PoolMode::Average, shrink(rows, extent.h, result.h), shrink(columns, extent.w, result.w)};
+    const Pooling first{PoolMode::Average, shrink(rows, extent.h, result.h),
+                        shrink(columns, extent.w, result.w)};
     if (first.rows.size == 1 && first.columns.size == 1)
       break;
     input = NVDLA_TRY(addDirectPool(builder, input, first, extent));

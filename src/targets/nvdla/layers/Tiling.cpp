@@ -79,7 +79,8 @@ std::optional<BufferPlan> planBuffer(const DenseShape &shape, const Hardware &ha
     return std::nullopt;
   const int64_t group = std::min<int64_t>(shape.to.channels, buffer.atomicK(hardware.precision));
   const int64_t groupBanks = divideUp(group * kernelBytes + weightMargin, buffer.bankBytes());
-  const int64_t allBanks = std::max(groupBanks, divideUp(shape.to.channels * kernelBytes, buffer.bankBytes()));
+  const int64_t allBanks =
+      std::max(groupBanks, divideUp(shape.to.channels * kernelBytes, buffer.bankBytes()));
   for (int64_t columns = shape.to.width;; columns = divideUp(columns, 2)) {
     if (std::optional<BufferPlan> streamed = planRows(shape, columns, groupBanks, hardware)) {
       // Keeping the weights is worth up to twice as many tiles.

@@ -26,7 +26,9 @@ struct DenseShape {
   Window rows, columns;
   bool isImage = false;
 
-  int64_t kernelSize() const { return (isImage ? imageComponents : from.channels) * rows.size * columns.size; }
+  int64_t kernelSize() const {
+    return (isImage ? imageComponents : from.channels) * rows.size * columns.size;
+  }
 };
 
 struct BufferPlan {

@@ -14,7 +14,8 @@ bool canReadPixels(const Network &network, const Layer &layer) {
                     network.hardware);
 }
 
-/// NVIDIA's test program stores a pixel of 255 as 127, so a range that ends near full white is made to end there.
+/// NVIDIA's test program stores a pixel of 255 as 127, so a range that ends near full white is made to end
+/// there.
 void snapToWhite(Interval &range) {
   for (const double white : {1.0, 255.0})
     if (range.peak() > white / 2 && range.peak() < white * 2)
@@ -60,8 +61,11 @@ void separateOutputs(Network &network) {
     }
     const MapId copy = network.addMap(network.extentOf(output), network.maps[output].source);
     network.maps[copy].range = network.maps[output].range;
-    network.layers.push_back(
-        {Pointwise{}, output, copy, {}, producer < 0 ? std::vector<std::string>() : network.layers[producer].nodes});
+    network.layers.push_back({Pointwise{},
+                              output,
+                              copy,
+                              {},
+                              producer < 0 ? std::vector<std::string>() : network.layers[producer].nodes});
     output = copy;
   }
 }

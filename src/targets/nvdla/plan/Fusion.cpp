@@ -83,8 +83,9 @@ private:
   /// Whether storing the result in int8 does all that the layer does.
   bool onlySaturates(const Layer &layer) const {
     const std::optional<Interval> &range = network.maps[layer.output].range;
-    return network.hardware.isInt8() && range && layer.steps.size() == 1 && layer.steps[0].kind == Step::Min &&
-           layer.steps[0].isConstant() && layer.steps[0].valueRange().low >= range->peak();
+    return network.hardware.isInt8() && range && layer.steps.size() == 1 &&
+           layer.steps[0].kind == Step::Min && layer.steps[0].isConstant() &&
+           layer.steps[0].valueRange().low >= range->peak();
   }
 
   bool absorbProducer(Layer &layer) {
@@ -110,7 +111,8 @@ private:
     for (const std::string &node : layer.nodes)
       if (std::ranges::find(producer.nodes, node) == producer.nodes.end())
         producer.nodes.push_back(node);
-    layer = {std::move(producer.work), producer.input, layer.output, std::move(steps), std::move(producer.nodes)};
+    layer = {std::move(producer.work), producer.input, layer.output, std::move(steps),
+             std::move(producer.nodes)};
     producer.output = noMap;
     return true;
   }

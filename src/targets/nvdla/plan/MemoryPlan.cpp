@@ -21,7 +21,8 @@ std::vector<uint8_t> packConstant(const Map &map, const Hardware &hardware) {
   std::vector<int16_t> stored;
   stored.reserve(map.constant.size());
   for (const double value : map.constant)
-    stored.push_back(hardware.isInt8() ? static_cast<int16_t>(std::lrint(value / map.scale)) : halfBits(value));
+    stored.push_back(hardware.isInt8() ? static_cast<int16_t>(std::lrint(value / map.scale))
+                                       : halfBits(value));
   return packAtoms(stored, map.extent, hardware.lanes(), hardware.elementBytes());
 }
 
@@ -42,7 +43,8 @@ std::vector<Tenant> tenantsOf(const Network &network, const std::vector<Place> &
         continue;
       if (tenantOf[root] < 0) {
         tenantOf[root] = static_cast<int>(tenants.size());
-        tenants.push_back({root, roundUp(network.extentOf(root).n * places[root].imageStride, alignment), time, time});
+        tenants.push_back(
+            {root, roundUp(network.extentOf(root).n * places[root].imageStride, alignment), time, time});
       }
       tenants[tenantOf[root]].lastLayer = time;
     }
@@ -62,7 +64,8 @@ void sharePool(std::vector<Tenant> tenants, MemoryPlan &plan) {
     for (const Tenant &other : placed)
       if (other.offset < tenant.offset + tenant.size && tenant.offset < other.offset + other.size) {
         const bool isLater = tenant.firstLayer > other.lastLayer;
-        plan.places[isLater ? tenant.root : other.root].predecessors.push_back(isLater ? other.root : tenant.root);
+        plan.places[isLater ? tenant.root : other.root].predecessors.push_back(isLater ? other.root
+                                                                                       : tenant.root);
       }
     placed.insert(std::ranges::upper_bound(placed, tenant.offset, {}, &Tenant::offset), tenant);
     plan.places[tenant.root].offset = tenant.offset;
@@ -73,7 +76,8 @@ void sharePool(std::vector<Tenant> tenants, MemoryPlan &plan) {
 } // namespace
 
 int64_t Constants::add(const std::vector<uint8_t> &data) {
-  const size_t hash = std::hash<std::string_view>()({reinterpret_cast<const char *>(data.data()), data.size()});
+  const size_t hash =
+      std::hash<std::string_view>()({reinterpret_cast<const char *>(data.data()), data.size()});
   for (const auto &[known, offset] : offsetsByHash)
     if (known == hash && offset + data.size() <= bytes.size() &&
         std::equal(data.begin(), data.end(), bytes.begin() + offset))

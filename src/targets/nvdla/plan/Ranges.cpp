@@ -59,7 +59,8 @@ Guess forwards(const Network &network, const Layer &layer) {
   const Guess input = network.maps[layer.input].range;
   if (!input)
     return std::nullopt;
-  if (const auto *convolution = std::get_if<Convolution>(&layer.work); convolution && !convolution->isSynthetic)
+  if (const auto *convolution = std::get_if<Convolution>(&layer.work);
+      convolution && !convolution->isSynthetic)
     return std::nullopt;
   if (const auto *lookup = std::get_if<Lookup>(&layer.work))
     return sampled(lookup->function, *input);

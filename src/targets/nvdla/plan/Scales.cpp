@@ -38,8 +38,8 @@ void placeParts(Network &network) {
     const Map &whole = network.maps[layer.output];
     for (const auto &[id, corner] : join->parts) {
       Map &part = network.maps[id];
-      if (part.extent.n != whole.extent.n || part.extent.plane() != whole.extent.plane() || producers[id] < 0 ||
-          part.parent != noMap || std::ranges::count(network.outputs, id) != 0 ||
+      if (part.extent.n != whole.extent.n || part.extent.plane() != whole.extent.plane() ||
+          producers[id] < 0 || part.parent != noMap || std::ranges::count(network.outputs, id) != 0 ||
           !canTakeScale(part, network.layers[producers[id]], uses[id], whole.scale))
         continue;
       part.parent = layer.output;
@@ -70,7 +70,8 @@ Status assignScales(Network &network) {
   if (network.hardware.isInt8()) {
     const std::vector<int> uses = network.useCounts();
     for (MapId map = 0; map < std::ssize(network.maps); ++map)
-      if (!network.maps[map].constant.empty() || (uses[map] > 0 && std::ranges::count(network.inputs, map) != 0))
+      if (!network.maps[map].constant.empty() ||
+          (uses[map] > 0 && std::ranges::count(network.inputs, map) != 0))
         NVDLA_CHECK(takeScaleFromRange(network.maps[map]));
     for (const Layer &layer : network.layers)
       if (!keepsScale(layer))

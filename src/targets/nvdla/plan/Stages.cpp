@@ -18,7 +18,8 @@ public:
         stages.curve = step;
         continue;
       }
-      if (afterConvolution && step == steps.front() && step->kind == Step::Multiply && isByChannel(*step, extent)) {
+      if (afterConvolution && step == steps.front() && step->kind == Step::Multiply &&
+          isByChannel(*step, extent)) {
         stages.filterScale = step;
         continue;
       }
@@ -62,8 +63,8 @@ private:
 
 } // namespace
 
-std::optional<Stages> arrangeStages(const std::vector<Step> &steps, bool afterConvolution, const Extent &extent,
-                                    const Hardware &hardware) {
+std::optional<Stages> arrangeStages(const std::vector<Step> &steps, bool afterConvolution,
+                                    const Extent &extent, const Hardware &hardware) {
   std::vector<const Step *> order;
   order.reserve(steps.size());
   for (const Step &step : steps)
@@ -72,8 +73,9 @@ std::optional<Stages> arrangeStages(const std::vector<Step> &steps, bool afterCo
   if (const std::optional<Stages> stages = arranger.arrange(order))
     return stages;
   // A residual that is added before the bias leaves the bias's stage a free multiplier.
-  const auto sums = std::ranges::adjacent_find(
-      order, [](const Step *first, const Step *second) { return first->kind == Step::Add && second->kind == Step::Add; });
+  const auto sums = std::ranges::adjacent_find(order, [](const Step *first, const Step *second) {
+    return first->kind == Step::Add && second->kind == Step::Add;
+  });
   if (sums == order.end())
     return std::nullopt;
   std::iter_swap(sums, sums + 1);

@@ -23,11 +23,13 @@ struct Stages {
 
 /// Nothing if one SDP operation cannot do them all. In int8 the first stage is kept for bringing the source
 /// to a common unit, with a convolution's bias and a constant factor.
-std::optional<Stages> arrangeStages(const std::vector<Step> &steps, bool afterConvolution, const Extent &extent,
-                                    const Hardware &hardware);
+std::optional<Stages> arrangeStages(const std::vector<Step> &steps, bool afterConvolution,
+                                    const Extent &extent, const Hardware &hardware);
 
 /// A step's constant for a channel, or for an element if it has one for each.
-inline double valueAt(const Step &step, size_t place) { return step.values[step.values.size() == 1 ? 0 : place]; }
+inline double valueAt(const Step &step, size_t place) {
+  return step.values[step.values.size() == 1 ? 0 : place];
+}
 
 /// Whether it has one constant, or one for each channel.
 inline bool isByChannel(const Step &step, const Extent &extent) {

@@ -54,7 +54,8 @@ Result<MapId> Translator::broadcastMap(Value value, Value like) {
   return addMove(builder, map, extent, Arrangement::identity(extentsOf(value)).broadcast(extentsOf(like)));
 }
 
-Result<MapId> Translator::apply(MapId input, Step::Kind kind, Value operand, Value like, const Function &change) {
+Result<MapId> Translator::apply(MapId input, Step::Kind kind, Value operand, Value like,
+                                const Function &change) {
   const Extent extent = builder.extentOf(input);
   Step step{kind};
   if (isConstant(operand)) {
@@ -89,7 +90,8 @@ Result<MapId> Translator::binary(BinaryOp op) {
   NVDLA_REQUIRE(step, "NVDLA has no {}", displayName(op));
   NVDLA_REQUIRE(kind != BinaryKind::Div || isConstant(second), "NVDLA divides only by constants");
   if (kind == BinaryKind::Sub && !isConstant(second)) {
-    const MapId negated = NVDLA_TRY(addStep(builder, NVDLA_TRY(broadcastMap(second, result)), {Step::Multiply, {-1}}));
+    const MapId negated =
+        NVDLA_TRY(addStep(builder, NVDLA_TRY(broadcastMap(second, result)), {Step::Multiply, {-1}}));
     return apply(negated, Step::Add, first, result);
   }
   if (weightOf(second) > weightOf(first))
@@ -104,7 +106,8 @@ Result<MapId> Translator::batchNorm(BatchNormOp op) {
   const std::vector<float> means = floatsOf(op.getMean()), variances = floatsOf(op.getVariance());
   Step factors{Step::Multiply, floatsOf(op.getScale())}, terms{Step::Add, floatsOf(op.getBias())};
   for (size_t channel = 0; channel < means.size(); ++channel) {
-    const double factor = factors.values[channel] / std::sqrt(variances[channel] + op.getEpsilon().convertToDouble());
+    const double factor =
+        factors.values[channel] / std::sqrt(variances[channel] + op.getEpsilon().convertToDouble());
     factors.values[channel] = static_cast<float>(factor);
     terms.values[channel] = static_cast<float>(terms.values[channel] - means[channel] * factor);
   }
@@ -124,7 +127,8 @@ Result<MapId> Translator::formula(const Group &group) {
 }
 
 Result<MapId> Translator::quantisedPair(const Group &group) {
-  NVDLA_REQUIRE(builder.hardware().isInt8(), "it rounds to 8 bits, which NVDLA does only with --precision int8");
+  NVDLA_REQUIRE(builder.hardware().isInt8(),
+                "it rounds to 8 bits, which NVDLA does only with --precision int8");
   const MapId input = NVDLA_TRY(mapOf(group.input));
   const std::optional<Range> earlier = quantisedRange(group.input);
   if (earlier && earlier == quantisedRange(group.result()))

@@ -72,8 +72,9 @@ bool isFormulaPart(mlir::Operation *op) {
 
 bool isTranscendental(mlir::Operation *op) {
   auto unary = mlir::dyn_cast<UnaryOp>(op);
-  return unary && llvm::is_contained({UnaryKind::Tanh, UnaryKind::Sigmoid, UnaryKind::Erf, UnaryKind::Softplus},
-                                     unary.getKind());
+  return unary &&
+         llvm::is_contained({UnaryKind::Tanh, UnaryKind::Sigmoid, UnaryKind::Erf, UnaryKind::Softplus},
+                            unary.getKind());
 }
 
 Function formulaOf(llvm::ArrayRef<mlir::Operation *> operations, mlir::Value input) {
@@ -112,7 +113,9 @@ std::optional<Step> curveOf(mlir::Operation *op) {
   const UnaryKind kind = mlir::cast<UnaryOp>(op).getKind();
   if (kind == UnaryKind::Softplus)
     return std::nullopt;
-  return Step{.kind = Step::Curve, .curve = formulaOf(op, op->getOperand(0)), .knee = kind == UnaryKind::Sigmoid ? 8.0 : 4.0};
+  return Step{.kind = Step::Curve,
+              .curve = formulaOf(op, op->getOperand(0)),
+              .knee = kind == UnaryKind::Sigmoid ? 8.0 : 4.0};
 }
 
 } // namespace tenon::nvdla::compiler

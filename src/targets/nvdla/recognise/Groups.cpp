@@ -53,8 +53,8 @@ Match matchLeak(mlir::Operation *root) {
   if (!test)
     return std::nullopt;
   const Value x = select.getIfFalse(), slope = factorOf(select.getIfTrue().getDefiningOp(), x);
-  if (test.getKind() != CompareKind::Lt || test.getLhs() != x || scalarValue(test.getRhs()) != 0.0 || !slope ||
-      !isConstant(slope) || x.getType() != select.getType())
+  if (test.getKind() != CompareKind::Lt || test.getLhs() != x || scalarValue(test.getRhs()) != 0.0 ||
+      !slope || !isConstant(slope) || x.getType() != select.getType())
     return std::nullopt;
   return between(Group::Leak, x, root);
 }
@@ -90,8 +90,8 @@ Match matchResponseNorm(mlir::Operation *root) {
   const Shape channelsAsRows{shape[0], 1, shape[1], product(llvm::ArrayRef(shape).drop_front(2))};
   value = pool.getInput();
   if (shapeOf(value) != channelsAsRows || pool.getType() != value.getType() || pool.getWindow()[1] != 1 ||
-      pool.getPadLow().getValues() != Shape{(size - 1) / 2, 0} || pool.getStrides() != llvm::ArrayRef<int64_t>{1, 1} ||
-      pool.getDilations()[0] != 1)
+      pool.getPadLow().getValues() != Shape{(size - 1) / 2, 0} ||
+      pool.getStrides() != llvm::ArrayRef<int64_t>{1, 1} || pool.getDilations()[0] != 1)
     return std::nullopt;
   skipReshape(value);
   return factorOf(value.getDefiningOp(), x) == x ? between(Group::ResponseNorm, x, root) : std::nullopt;
@@ -190,7 +190,8 @@ std::vector<Group> groupsOf(mlir::func::FuncOp function, bool isInt8) {
   mlir::Block &block = function.front();
   llvm::DenseSet<Value> needed(llvm::from_range, block.getTerminator()->getOperands());
   for (mlir::Operation &op : llvm::reverse(block.without_terminator())) {
-    if (mlir::isa<ConstantOp>(op) || llvm::none_of(op.getResults(), [&](Value result) { return needed.contains(result); }))
+    if (mlir::isa<ConstantOp>(op) ||
+        llvm::none_of(op.getResults(), [&](Value result) { return needed.contains(result); }))
       continue;
     groups.push_back(groupEndingAt(&op, isInt8));
     if (groups.back().input)

@@ -76,7 +76,8 @@ Result<Arrangement> Translator::arrange(mlir::Value input, llvm::ArrayRef<mlir::
 
 Result<MapId> Translator::chain(const Group &group) {
   const MapId input = NVDLA_TRY(mapOf(group.input));
-  return addMove(builder, input, NVDLA_TRY(extentOf(group.result())), NVDLA_TRY(arrange(group.input, group.operations)));
+  return addMove(builder, input, NVDLA_TRY(extentOf(group.result())),
+                 NVDLA_TRY(arrange(group.input, group.operations)));
 }
 
 Result<MapId> Translator::padWithNumber(PadOp op) {

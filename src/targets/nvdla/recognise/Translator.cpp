@@ -17,8 +17,8 @@ constexpr int64_t maxMapBytes = int64_t{1} << 30;
 
 Status checkStatic(mlir::Operation *op) {
   auto isStatic = [](mlir::Type type) { return mlir::cast<mlir::RankedTensorType>(type).hasStaticShape(); };
-  NVDLA_REQUIRE(llvm::all_of(op->getOperandTypes(), isStatic) && llvm::all_of(op->getResultTypes(), isStatic) &&
-                    hasStaticAttributes(op),
+  NVDLA_REQUIRE(llvm::all_of(op->getOperandTypes(), isStatic) &&
+                    llvm::all_of(op->getResultTypes(), isStatic) && hasStaticAttributes(op),
                 "its shapes are not known until the model runs; --shape can fix those of the inputs");
   return {};
 }
@@ -41,7 +41,8 @@ Result<Extent> extentOf(mlir::Value value) {
   }
   NVDLA_REQUIRE(std::max(extent.h, extent.w) <= maxExtent, "the tensor {} is more than {} high or wide",
                 describe(value), maxExtent);
-  NVDLA_REQUIRE(extent.n <= maxImages, "the tensor {} is a batch of more than {}", describe(value), maxImages);
+  NVDLA_REQUIRE(extent.n <= maxImages, "the tensor {} is a batch of more than {}", describe(value),
+                maxImages);
   NVDLA_REQUIRE(divideUp(extent.c, nvFull.channelsPerAtom(Precision::Fp16)) <=
                     maxMapBytes / nvFull.atomBytes / (extent.n * extent.plane()),
                 "the tensor {} needs more than 1 GiB", describe(value));

@@ -22,11 +22,12 @@ Result<std::array<Window, 2>> windowsOf(Op op, llvm::ArrayRef<int64_t> sizes) {
 void findGrid(Convolution &convolution, const Hardware &hardware) {
   if (!hardware.isInt8())
     return;
-  const std::optional<Grid> grid = recoverGrid(
-      Tensor::borrow(ElementType::Float32, {convolution.filters, convolution.filterSize()},
-                     convolution.weights.data(), nullptr),
-      0);
-  if (grid && llvm::all_of(grid->steps.elements<int32_t>(), [](int32_t step) { return llvm::isInt<8>(step); }))
+  const std::optional<Grid> grid =
+      recoverGrid(Tensor::borrow(ElementType::Float32, {convolution.filters, convolution.filterSize()},
+                                 convolution.weights.data(), nullptr),
+                  0);
+  if (grid &&
+      llvm::all_of(grid->steps.elements<int32_t>(), [](int32_t step) { return llvm::isInt<8>(step); }))
     convolution.gridSteps = grid->scales;
 }
 
@@ -51,7 +52,8 @@ Result<MapId> Translator::convolution(ConvOp op) {
   const MapId input = NVDLA_TRY(mapOf(op.getInput()));
   Convolution layer{floatsOf(op.getWeights()), op.outputChannels(), op.groupCount(), rows, columns};
   findGrid(layer, builder.hardware());
-  const MapId sums = NVDLA_TRY(addConvolution(builder, input, std::move(layer), NVDLA_TRY(extentOf(op.getResult()))));
+  const MapId sums =
+      NVDLA_TRY(addConvolution(builder, input, std::move(layer), NVDLA_TRY(extentOf(op.getResult()))));
   return op.getBias() ? addStep(builder, sums, {Step::Add, floatsOf(op.getBias())}) : sums;
 }
 
@@ -73,7 +75,8 @@ Result<MapId> Translator::product(const Group &group) {
         layer.weights[filter * depth + row] = columns[row * filters + filter];
   }
   // An element that is read twice meets the sum of two weights, which may be off the grid.
-  if (std::ssize(matrix.indices) <= builder.extentOf(input).size() && llvm::none_of(group.operations, llvm::IsaPred<GatherOp, PadOp, BroadcastOp>))
+  if (std::ssize(matrix.indices) <= builder.extentOf(input).size() &&
+      llvm::none_of(group.operations, llvm::IsaPred<GatherOp, PadOp, BroadcastOp>))
     findGrid(layer, builder.hardware());
   const MapId sums = NVDLA_TRY(addFullyConnected(builder, input, matrix, std::move(layer)));
   return addMove(builder, sums, NVDLA_TRY(extentOf(op.getResult())), builder.elementsOf(sums));
@@ -82,7 +85,8 @@ Result<MapId> Translator::product(const Group &group) {
 Result<MapId> Translator::pool(PoolOp op) {
   const auto windows = NVDLA_TRY(windowsOf(op, op.getWindow()));
   const auto &[rows, columns] = windows;
-  NVDLA_REQUIRE(std::max(rows.size, columns.size) <= maxExtent, "its window is more than {} a side", maxExtent);
+  NVDLA_REQUIRE(std::max(rows.size, columns.size) <= maxExtent, "its window is more than {} a side",
+                maxExtent);
   const MapId input = NVDLA_TRY(mapOf(op.getInput()));
   const Extent from = builder.extentOf(input), to = NVDLA_TRY(extentOf(op.getResult()));
   if (op.getKind() == PoolKind::Max)
@@ -92,7 +96,8 @@ Result<MapId> Translator::pool(PoolOp op) {
     return op.getCountPadding() ? countInside(window, outputs, -window.before, inputs + padding)
                                 : countInside(window, outputs, 0, inputs);
   };
-  return addSumPool(builder, input, rows, columns, divisors(rows, from.h, to.h, after.size() == 2 ? after[0].value() : 0),
+  return addSumPool(builder, input, rows, columns,
+                    divisors(rows, from.h, to.h, after.size() == 2 ? after[0].value() : 0),
                     divisors(columns, from.w, to.w, after.back().value()));
 }
 
@@ -104,14 +109,17 @@ Result<MapId> Translator::reduce(ReduceOp op) {
   const bool isExtreme = kind == ReduceKind::Max || kind == ReduceKind::Min;
   if (!isExtreme && from.c != to.c && to == Extent{from.n, 1, from.h, from.w}) {
     const std::vector<float> weights(from.c, 1 / static_cast<float>(from.c));
-    const MapId means = NVDLA_TRY(addConvolution(builder, input, {.weights = weights, .filters = 1, .isSynthetic = true}, to));
-    return kind == ReduceKind::Mean ? means : addStep(builder, means, {Step::Multiply, {static_cast<float>(from.c)}});
+    const MapId means = NVDLA_TRY(
+        addConvolution(builder, input, {.weights = weights, .filters = 1, .isSynthetic = true}, to));
+    return kind == ReduceKind::Mean ? means
+                                    : addStep(builder, means, {Step::Multiply, {static_cast<float>(from.c)}});
   }
   NVDLA_REQUIRE(from.n == to.n && from.c == to.c && (to.h == 1 || to.h == from.h),
                 "NVDLA reduces only rows and columns, or adds up channels");
   const Window rows{from.h / to.h}, columns{from.w / to.w};
   if (isExtreme)
-    return addExtremePool(builder, input, {kind == ReduceKind::Max ? PoolMode::Max : PoolMode::Min, rows, columns}, to);
+    return addExtremePool(builder, input,
+                          {kind == ReduceKind::Max ? PoolMode::Max : PoolMode::Min, rows, columns}, to);
   const double divisor = kind == ReduceKind::Mean ? static_cast<double>(rows.size * columns.size) : 1;
   return addSumPool(builder, input, rows, columns, std::vector(to.h, divisor), std::vector(to.w, 1.0));
 }
