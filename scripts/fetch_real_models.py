@@ -9,11 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
+from torchvision import transforms
+from torchvision.datasets.folder import pil_loader
 
 OPSET = 17
+PHOTOS = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
 Axes = dict[str, dict[int, str]]
 
 
@@ -113,7 +117,29 @@ def detr(path: Path) -> None:
     )
 
 
-MODELS = {make.__name__: make for make in (minilm, piper, distilgpt2, whisper_encoder, whisper_decoder, detr)}
+def resnet50(path: Path) -> None:
+    """Also writes PyTorch's class for each of the optional photos, under timm's own preprocessing."""
+    model = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
+    export(model, model, (torch.zeros(1, 3, 224, 224),), {"image": {0: "batch"}}, {"logits": {0: "batch"}}, path)
+    config = model.pretrained_cfg
+    prepare = transforms.Compose(
+        [
+            transforms.Resize(int(224 / config["crop_pct"]), transforms.InterpolationMode(config["interpolation"])),
+            transforms.CenterCrop(224),
+            transforms.ToTensor(),
+            transforms.Normalize(config["mean"], config["std"]),
+        ]
+    )
+    with torch.no_grad():
+        rows = [
+            f"{photo.name},{int(model(prepare(pil_loader(photo))[None]).argmax())}\n"
+            for photo in sorted(PHOTOS.glob("*.jpg"))
+        ]
+    if rows:
+        path.with_name("resnet50_classes.csv").write_text("".join(rows))
+
+
+MODELS = {make.__name__: make for make in (minilm, piper, distilgpt2, whisper_encoder, whisper_decoder, detr, resnet50)}
 
 
 def main() -> None:

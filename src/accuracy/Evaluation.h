@@ -8,6 +8,9 @@
 
 namespace tenon {
 
+/// The inputs of `model`, a source or an artefact, with the shapes that `options` fixes. Compiles nothing.
+Expected<std::vector<ValueInfo>> inputsOfModel(const std::string &model, const CompileOptions &options);
+
 /// Opens the data for the inputs of `model`, a source or an artefact. Fixes in `options` the shapes that the
 /// model leaves open to those of the batches.
 Expected<DataSet> openDataFor(const std::string &model, CompileOptions &options, const DataOptions &data,
@@ -16,6 +19,8 @@ Expected<DataSet> openDataFor(const std::string &model, CompileOptions &options,
 struct EvaluationOptions {
   /// The output that holds the scores or the class ids. Needed only if several could.
   std::string output;
+  /// For a model with one score for each sample: above this, the class is 1.
+  std::optional<double> threshold;
   bool keepScores = false;
   /// Called by one thread at a time, with the samples done so far. Returning false stops with an error.
   std::function<bool(int64_t done, int64_t total)> onProgress;
@@ -48,6 +53,9 @@ Expected<Evaluation> evaluate(llvm::ArrayRef<Executable *> workers, const DataSe
 /// Compiles or loads `model` once, and shares the batches among `threads`; 0 is one for each CPU.
 Expected<Evaluation> evaluate(const std::string &model, const CompileOptions &compileOptions, int threads,
                               const DataSet &data, const EvaluationOptions &options = {});
+
+/// The cells of the confusion matrix that are not zero, by label and prediction.
+std::map<std::pair<int64_t, int64_t>, int64_t> confusionOf(const Evaluation &evaluation);
 
 /// The samples for which two evaluations of the same data predict different classes.
 std::vector<int64_t> differingSamples(const Evaluation &first, const Evaluation &second);

@@ -9,5 +9,5 @@ tenon_library(TenonData HOT
   SOURCES ${sources}
   LINK TenonArtefact TenonIO JPEG::JPEG PNG::PNG ZLIB::ZLIB ${ZIP_LIBRARY}
   PRECOMPILE <algorithm> <map> <fmt/ranges.h> <llvm/ADT/StringExtras.h> <llvm/Support/Error.h>)
-# Preprocessing rounds after each step, as PyTorch does.
+# So that resizing gives the same pixels on every processor.
 target_compile_options(TenonData PRIVATE -ffp-contract=off)

@@ -37,6 +37,8 @@ public:
   std::string labelOrigin(int64_t sample) const;
   /// By label; empty if the data does not name its classes.
   llvm::ArrayRef<std::string> classNames() const;
+  /// Fails unless every label is one of a model's classes.
+  Error checkLabels(int64_t classCount) const;
   /// What is done to a sample, in words.
   std::string recipe() const;
 
@@ -59,5 +61,9 @@ private:
   std::shared_ptr<Cache> cache;
   std::vector<int64_t> chosen;
 };
+
+/// All the samples of one file or folder, as one batch of `input`.
+Expected<Tensor> readPreprocessed(const std::string &path, const ValueInfo &input,
+                                  const Preprocessing &steps);
 
 } // namespace tenon

@@ -152,15 +152,6 @@ Expected<ElementType> typeFromDescr(StringRef descr) {
                   descr.take_front(32).str());
 }
 
-Tensor withBytesSwapped(const Tensor &tensor) {
-  Tensor swapped(tensor.type(), tensor.shape());
-  size_t width = byteSizeOf(tensor.type());
-  for (size_t offset = 0, end = tensor.byteSize(); offset < end; offset += width)
-    std::reverse_copy(tensor.bytes() + offset, tensor.bytes() + offset + width,
-                      swapped.mutableBytes() + offset);
-  return swapped;
-}
-
 Tensor fromFortranOrder(const Tensor &stored) {
   llvm::ArrayRef<int64_t> shape = stored.shape();
   Tensor tensor(stored.type(), shape);

@@ -37,4 +37,13 @@ Expected<Tensor> tensorOverBytes(ElementType type, llvm::ArrayRef<int64_t> shape
   return flags;
 }
 
+Tensor withBytesSwapped(const Tensor &tensor) {
+  Tensor swapped(tensor.type(), tensor.shape());
+  size_t width = byteSizeOf(tensor.type());
+  for (size_t offset = 0, end = tensor.byteSize(); offset < end; offset += width)
+    std::reverse_copy(tensor.bytes() + offset, tensor.bytes() + offset + width,
+                      swapped.mutableBytes() + offset);
+  return swapped;
+}
+
 } // namespace tenon

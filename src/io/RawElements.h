@@ -16,6 +16,9 @@ Expected<uint64_t> storedByteSize(ElementType type, llvm::ArrayRef<int64_t> shap
 Expected<Tensor> tensorOverBytes(ElementType type, llvm::ArrayRef<int64_t> shape, std::string_view bytes,
                                  std::shared_ptr<const void> owner);
 
+/// For elements that were stored big-endian.
+Tensor withBytesSwapped(const Tensor &tensor);
+
 inline std::string_view bytesOf(const Tensor &tensor) {
   return {reinterpret_cast<const char *>(tensor.bytes()), tensor.byteSize()};
 }

@@ -30,6 +30,7 @@ Json toJson(const Finding &finding);
 Json toJson(const Check &check);
 Json toJson(const Case &result);
 Json toJson(const Fact &fact);
+Json toJson(const Classification &classification);
 
 template <typename T>
 Json toJson(const std::optional<T> &value) {
@@ -84,15 +85,36 @@ Json toJson(const Case &result) {
 
 Json toJson(const Fact &fact) { return {{"label", toJson(fact.label)}, {"value", toJson(fact.value)}}; }
 
+Json toJson(const Classification &classification) {
+  Json classes = Json::array(), confusion = Json::array(), differences = Json::array();
+  for (const auto &[label, name, samples, correct] : classification.classes)
+    classes.push_back({{"label", label}, {"name", toJson(name)}, {"samples", samples}, {"correct", correct}});
+  for (const auto &[label, prediction, samples] : classification.confusion)
+    confusion.push_back({{"label", label}, {"prediction", prediction}, {"samples", samples}});
+  for (const auto &[source, label, prediction, other] : classification.differences)
+    differences.push_back({{"source", toJson(source)},
+                           {"label", toJson(label)},
+                           {"prediction", toJson(prediction)},
+                           {"other", toJson(other)}});
+  return {{"classes", classes}, {"confusion", confusion}, {"differences", differences}};
+}
+
 } // namespace
 
 std::string embeddedJson(const Report &report) {
-  const Json data{{"format_version", formatVersion},   {"command", toJson(report.command)},
-                  {"subject", toJson(report.subject)}, {"passed", toJson(report.passed)},
-                  {"reason", toJson(report.reason)},   {"facts", toJson(report.facts)},
-                  {"cause", toJson(report.finding)},   {"layers", toJson(report.layers)},
-                  {"outputs", toJson(report.outputs)}, {"passes", toJson(report.passes)},
-                  {"cases", toJson(report.cases)},     {"notes", toJson(report.notes)}};
+  const Json data{{"format_version", formatVersion},
+                  {"command", toJson(report.command)},
+                  {"subject", toJson(report.subject)},
+                  {"passed", toJson(report.passed)},
+                  {"reason", toJson(report.reason)},
+                  {"facts", toJson(report.facts)},
+                  {"cause", toJson(report.finding)},
+                  {"layers", toJson(report.layers)},
+                  {"outputs", toJson(report.outputs)},
+                  {"passes", toJson(report.passes)},
+                  {"cases", toJson(report.cases)},
+                  {"notes", toJson(report.notes)},
+                  {"classification", toJson(report.classification)}};
   std::string text;
   for (const char byte : data.dump())
     if (byte == '<')

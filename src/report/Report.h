@@ -52,6 +52,28 @@ struct Case {
   double seconds = 0;
 };
 
+/// What a classifier said of a data set.
+struct Classification {
+  struct Class {
+    int64_t label = 0;
+    std::string name;
+    int64_t samples = 0, correct = 0;
+  };
+  /// A cell of the confusion matrix that is not zero.
+  struct Cell {
+    int64_t label = 0, prediction = 0, samples = 0;
+  };
+  /// A sample on which two configurations differ.
+  struct Difference {
+    std::string source, label, prediction, other;
+  };
+
+  /// Those that are a label or a prediction of some sample, in order.
+  std::vector<Class> classes;
+  std::vector<Cell> confusion;
+  std::vector<Difference> differences;
+};
+
 struct Fact {
   std::string label, value;
 };
@@ -70,6 +92,7 @@ struct Report {
   std::vector<Check> outputs, passes;
   std::vector<Case> cases;
   std::vector<std::string> notes;
+  std::optional<Classification> classification;
 };
 
 std::string renderPage(const Report &report);

@@ -8,7 +8,8 @@ import numpy as np
 import onnx
 import pytest
 from browser import Browser
-from harness import refusal, tenon, tenon_json
+from classifiers import flattening, one_bright
+from harness import refusal, saved, tenon, tenon_json
 from onnx import TensorProto, helper, numpy_helper
 from planted import run_planted
 from test_test_command import X, write_case
@@ -206,3 +207,18 @@ def test_a_report_does_not_replace_the_model(tmp_path):
     model = write_chain(tmp_path / "chain.onnx", ["only"])
     assert "would replace" in refusal("verify", model, "--report", model)
     assert onnx.load(model).graph.node[0].name == "only"
+
+
+def test_confusion_matrix(opened, tmp_path):
+    names = [name for name in HOSTILE if "\n" not in name and '"' not in name]
+    (tmp_path / "classes.txt").write_text("\n".join(names))
+    samples = saved(tmp_path / "x.npy", one_bright([0, 0, 1, 2, 2, 2], [3]))
+    labels = saved(tmp_path / "y.npy", [0, 1, 1, 0, 0, 2])
+    options = "--data", samples, "--labels", labels, "--classes", tmp_path / "classes.txt"
+    tenon("eval", flattening(tmp_path, [1, 3]), *options, "--report", tmp_path / "page.html")
+
+    page = opened(tmp_path / "page.html")
+    assert page.each("#matrix .cell") == ["1", "", "2", "1", "1", "", "", "", "1"]
+    assert page.each("#matrix .label") == [f"{number} {name}" for number, name in enumerate(names)]
+    assert page.each("#classes-pane td.bar") == ["33.3%", "50.0%", "100.0%"]
+    assert page("window.hacked") is None

@@ -52,6 +52,7 @@ public:
     addBench();
     addModelCommand("inspect", inspectCommand, "Show a model's inputs, outputs, operators and cost",
                     "model.onnx");
+    addEval();
     addCalibrate();
     addTest();
     addFuzz();
@@ -74,7 +75,7 @@ public:
         makesModels && options.precision == "int8" && options.calibration.empty())
       options.calibration = ownInputs;
     if (!makesModels && arguments.command != calibrateCommand && arguments.model.empty() &&
-        !recoverModel(arguments.inputs) && !recoverModel(arguments.expected))
+        !recoverModel(arguments.inputs) && !recoverModel(arguments.expected) && !recoverModelAfterData())
       return reportError(badInput("MODEL is required\nRun with --help for the options."), json);
     for (const std::string &shape : shapes)
       if (Error error = addShape(shape, arguments.options))
@@ -94,6 +95,15 @@ private:
     arguments.model = files.back();
     files.pop_back();
     return true;
+  }
+
+  bool recoverModelAfterData() {
+    for (std::vector<std::string> *files :
+         {&arguments.data.data, &arguments.data.labels, &arguments.data.inputs})
+      for (const char *extension : {".onnx", ".mlir", ".so", ".nvdla"})
+        if (!files->empty() && files->back().ends_with(extension))
+          return recoverModel(*files);
+    return false;
   }
 
   CLI::App *addCommand(const std::string &name, decltype(Arguments::command) command, const std::string &job,
@@ -170,6 +180,8 @@ private:
     CLI::App *sub = addModelCommand("run", runCommand, "Run a model on tensor files",
                                     "model.so --input image.npy --output-dir out");
     addInputs(sub);
+    sub->get_option("--input")->description(".npy, .pb, JPEG or PNG files; unnamed ones go in graph order");
+    addPreprocessingFlags(*sub, arguments.data.preprocessing);
     sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...");
     sub->add_option("--output-format", arguments.outputFormat)
         ->check(CLI::IsMember({"npy", "pb"}))
@@ -205,6 +217,31 @@ private:
         ->capture_default_str();
     sub->add_flag("--profile", arguments.profile,
                   "Also give each kernel's time, GFLOP/s and share of the peak");
+    addReport(sub);
+  }
+
+  void addEval() {
+    CLI::App *sub = addModelCommand("eval", evalCommand, "Measure a classifier's accuracy on a data set",
+                                    "model.onnx --data photos --labels labels.csv --resize 256 --crop 224 "
+                                    "--mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
+    EvalArguments &eval = arguments.eval;
+    addDataFlags(*sub, arguments.data);
+    sub->add_option("--scores", eval.scores, "The output with the scores or class ids, if several could be")
+        ->type_name("NAME");
+    sub->add_option("--threshold", eval.threshold, "For a model with one score: above this, the class is 1");
+    CLI::Option *expect =
+        sub->add_option("--expect", eval.expect, "Fail unless top-1 is this, as in 0.923 or 92.3%")
+            ->type_name("VALUE");
+    sub->add_option("--margin,--tolerance", eval.margin,
+                    "Either way, in the unit of --expect; by default, 0.5%")
+        ->type_name("VALUE")
+        ->needs(expect);
+    sub->add_option("--against,--compare", eval.against,
+                    "List the samples that get another class from: reference, a precision on the CPU such as "
+                    "fp32, or another model or artefact")
+        ->type_name("WHAT");
+    sub->add_flag("--by-class", eval.byClass, "List every class, however many there are");
+    sub->add_option("--predictions", eval.predictions, "Write each sample's class")->type_name("FILE.csv");
     addReport(sub);
   }
 

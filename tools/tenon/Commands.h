@@ -45,6 +45,14 @@ struct CalibrateArguments {
   std::string format = "tenon";
 };
 
+struct EvalArguments {
+  std::string scores, against;
+  std::string expect, margin;
+  std::optional<double> threshold;
+  std::optional<std::string> predictions;
+  bool byClass = false;
+};
+
 struct Arguments {
   Expected<ExitCode> (*command)(const Arguments &) = nullptr;
   std::string model;
@@ -75,6 +83,7 @@ struct Arguments {
 
   DataOptions data;
   CalibrateArguments calibrate;
+  EvalArguments eval;
   TestArguments test;
   FuzzArguments fuzz;
 };
@@ -87,6 +96,7 @@ Expected<ExitCode> runCommand(const Arguments &arguments);
 Expected<ExitCode> verifyCommand(const Arguments &arguments);
 Expected<ExitCode> benchCommand(const Arguments &arguments);
 Expected<ExitCode> calibrateCommand(const Arguments &arguments);
+Expected<ExitCode> evalCommand(const Arguments &arguments);
 Expected<ExitCode> testCommand(const Arguments &arguments);
 Expected<ExitCode> fuzzCommand(const Arguments &arguments);
 Expected<ExitCode> inspectCommand(const Arguments &arguments);

@@ -43,9 +43,17 @@ ExitCode reportError(Error error, bool json) {
 
 std::string printable(std::string_view name) { return escapeControls(name, false); }
 
-Progress::Progress(std::string_view activity) : shown(isatty(STDERR_FILENO) != 0) {
+Progress::Progress(std::string_view activity) : activity(activity), shown(isatty(STDERR_FILENO) != 0) {
   if (shown)
     write(stderr, fmt::format("{}...", activity));
+}
+
+void Progress::update(int64_t done, int64_t total) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!shown || now - drawn < std::chrono::milliseconds(100))
+    return;
+  drawn = now;
+  write(stderr, fmt::format("\r\x1b[K{}... {} of {}", activity, done, total));
 }
 
 Progress::~Progress() {

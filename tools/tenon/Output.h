@@ -5,6 +5,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <chrono>
+
 namespace tenon::cli {
 
 void print(std::string_view text);
@@ -24,7 +26,12 @@ public:
   Progress &operator=(const Progress &) = delete;
   ~Progress();
 
+  /// Adds a count. It may be called often, since the line is redrawn only a few times a second.
+  void update(int64_t done, int64_t total);
+
 private:
+  std::string activity;
+  std::chrono::steady_clock::time_point drawn;
   bool shown;
 };
 

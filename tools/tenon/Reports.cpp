@@ -97,8 +97,15 @@ report::Case caseOf(const CaseResult &result) {
 }
 
 Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path) {
-  std::vector<std::string> read{arguments.model, arguments.source, arguments.test.knownFailures};
-  for (const std::string &given : llvm::concat<const std::string>(arguments.inputs, arguments.expected))
+  std::vector<std::string> read{
+      arguments.model,         arguments.source,       arguments.test.knownFailures,
+      arguments.data.classes,  arguments.eval.against, arguments.options.calibration,
+      arguments.options.tuning};
+  for (const std::string &folder : arguments.data.data)
+    read.push_back(folder + "/labels.csv");
+  for (const std::string &given :
+       llvm::concat<const std::string>(arguments.inputs, arguments.expected, arguments.data.data,
+                                       arguments.data.labels, arguments.data.inputs))
     read.insert(read.end(), {given, llvm::StringRef(given).split('=').second.str()});
   for (const std::string &file : read)
     if (llvm::sys::fs::is_regular_file(file) && llvm::sys::fs::equivalent(file, path))
@@ -106,7 +113,7 @@ Error checkDestination(const Arguments &arguments, const std::string &option, co
                       path);
   // A suite finds its files by itself, so they are known by their kind.
   if (llvm::sys::fs::is_regular_file(path) &&
-      llvm::is_contained({".onnx", ".pb", ".npy"}, llvm::sys::path::extension(path)))
+      llvm::is_contained({".onnx", ".pb", ".npy", ".npz"}, llvm::sys::path::extension(path)))
     return badInput("{} {} would replace a model or a tensor; choose another name", option, path);
   // Opening a pipe and closing it again would end its reader.
   if (llvm::sys::fs::get_file_type(path) == llvm::sys::fs::file_type::fifo_file)
@@ -122,6 +129,11 @@ Error checkReportPath(const Arguments &arguments) {
     return badInput("--junit and --report both name {}; give each its own file", junit);
   if (!junit.empty())
     TENON_CHECK(checkDestination(arguments, "--junit", junit));
+  const std::optional<std::string> &predictions = arguments.eval.predictions;
+  if (predictions && predictions == arguments.report)
+    return badInput("--predictions and --report both name {}; give each its own file", *predictions);
+  if (predictions)
+    TENON_CHECK(checkDestination(arguments, "--predictions", *predictions));
   return arguments.report ? checkDestination(arguments, "--report", *arguments.report) : Error::success();
 }
 

@@ -1,6 +1,8 @@
 #include "Session.h"
 
 #include "Output.h"
+#include "accuracy/Evaluation.h"
+#include "data/Words.h"
 #include "driver/Approximating.h"
 #include "driver/Calibrator.h"
 #include "driver/GivenShape.h"
@@ -52,6 +54,31 @@ Expected<std::vector<std::string>> assignPaths(llvm::ArrayRef<std::string> argum
   return paths;
 }
 
+/// Preprocessing is for the image files. Without any, it is for the inputs that take images, or else the
+/// first.
+Expected<std::vector<ModelValue>> readInputs(const Arguments &arguments, llvm::ArrayRef<Port> ports) {
+  const Preprocessing &steps = arguments.data.preprocessing;
+  const bool hasImages = llvm::any_of(arguments.inputs, data::hasImageExtension);
+  if (!hasImages && steps == Preprocessing())
+    return readValues(arguments.inputs, ports, "input");
+  const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments.inputs, namesOf(ports), "input"));
+  const std::vector<ValueInfo> inputs = TENON_TRY(inputsOfModel(arguments.model, arguments.options));
+  const auto takesImages = [](const ValueInfo &input) { return input.shape.size() == 4; };
+  std::vector<ModelValue> values;
+  for (auto [path, port] : llvm::zip(paths, ports)) {
+    const ValueInfo &input =
+        *llvm::find_if(inputs, [&](const ValueInfo &one) { return one.name == port.name; });
+    const bool isPreprocessed = hasImages                           ? data::hasImageExtension(path)
+                                : llvm::any_of(inputs, takesImages) ? takesImages(input)
+                                                                    : values.empty();
+    if (isPreprocessed && port.kind != ValueKind::Tensor)
+      return badInput("input '{}' is not a plain tensor, so it cannot be preprocessed", port.name);
+    values.push_back(isPreprocessed ? ModelValue{.items = {TENON_TRY(readPreprocessed(path, input, steps))}}
+                                    : TENON_TRY(readValueFile(path, port.kind)));
+  }
+  return values;
+}
+
 bool isOnnx(const std::string &path) { return !isArtefact(path) && !isMlirPath(path); }
 
 /// Reads the input files before the model is compiled, and fixes its open dimensions to theirs.
@@ -64,7 +91,7 @@ Error specialiseToInputs(const Arguments &arguments, Session &session) {
   ports.reserve(facts.inputs.size());
   for (const onnx::ModelFacts::Input &input : facts.inputs)
     ports.push_back({input.name, input.kind});
-  session.values = TENON_TRY(readValues(arguments.inputs, ports, "input"));
+  session.values = TENON_TRY(readInputs(arguments, ports));
   if (!session.options.shapes.contains(""))
     for (auto [input, value] : llvm::zip(facts.inputs, session.values))
       if (const std::optional<Extents> shape = shapeGivenBy(value, input))
@@ -104,7 +131,7 @@ Error findInputs(const Arguments &arguments, Session &session, llvm::ArrayRef<in
     session.values =
         TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed, tableSizes));
   else if (session.values.empty())
-    session.values = TENON_TRY(readValues(arguments.inputs, session.inputPorts, "input"));
+    session.values = TENON_TRY(readInputs(arguments, session.inputPorts));
   if (!arguments.inputs.empty())
     TENON_CHECK(checkShapesMatchFiles(arguments.options, session));
   session.inputs = TENON_TRY(takeApart(session.inputPorts, session.values));
