@@ -57,7 +57,7 @@ Expected<std::optional<Tensor>> decodeByKind(const std::string &path, const Byte
 
 bool isOneSample(const Tensor &array, const ValueInfo &input) {
   const llvm::ArrayRef<int64_t> shape = array.shape();
-  if (shape.size() + 1 != input.shape.size())
+  if (shape.size() + 1 != input.shape.size() || sampleSizeOf(input) == elementCount(shape.drop_front()))
     return false;
   if (shape.size() == 3 && (shape[0] == 3 || shape[2] == 3) && (input.shape[1] == 3 || input.shape[3] == 3))
     return true;

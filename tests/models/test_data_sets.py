@@ -13,7 +13,7 @@ from PIL import Image
 
 CLASSES = [3, 0, 5, 5, 1, 2, 4]
 LABELS = [3, 0, 5, 2, 1, 2, 0]
-SAMPLES = one_bright(CLASSES, (2, 3))
+SAMPLES = one_bright(CLASSES, (3, 2))
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ def in_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def model(tmp_path):
-    return flattening(tmp_path, ["N", 1, 2, 3])
+    return flattening(tmp_path, ["N", 1, 3, 2])
 
 
 def read(model, *options):
@@ -72,7 +72,7 @@ def test_arrays(model):
         (
             written("u.bin", SAMPLES.tobytes()),
             "--data-shape",
-            "2x3",
+            "3x2",
             "--data-type",
             "uint8",
             "--labels",
@@ -264,7 +264,7 @@ def test_bad_files(model):
         (written("x.bin", bytes([255]) * 168), labels, "--data-type uint8"),
         (cut, labels, "cut.npz: the zip archive is damaged"),
         (saved("none.npy", SAMPLES[:0]), labels, "none.npy: there are no samples"),
-        (saved("wide.npy", np.zeros((7, 5))), labels, "the sample is 5, but input 'x' takes 1x2x3"),
+        (saved("wide.npy", np.zeros((7, 5))), labels, "the sample is 5, but input 'x' takes 1x3x2"),
         ("missing.npy", labels, "missing.npy"),
     ]:
         assert message in refusal("eval", model, "--data", data, "--labels", given, "--target", "reference")

@@ -46,7 +46,9 @@ def png(tmp_path):
 )
 def test_resize(interpolation, size, option, resized, given, png):
     pixels = noise(*size, 3)
-    expected = Image.fromarray(pixels).resize(resized[::-1], Image.Resampling[interpolation.upper()])
+    # From Pillow 13 a single call may take the height first, if that changes much more than the width.
+    method = Image.Resampling[interpolation.upper()]
+    expected = Image.fromarray(pixels).resize((resized[1], size[0]), method).resize(resized[::-1], method)
     actual = given([1, "H", "W", 3], png(pixels), "--resize", option, "--interpolation", interpolation)
     np.testing.assert_array_equal(actual, np.ravel(expected))
 
