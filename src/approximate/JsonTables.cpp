@@ -30,7 +30,7 @@ Expected<Json> parseTracked(std::string_view text) {
     }
     return depth <= maxDepth;
   };
-  Json json = Json::parse(text, track, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  Json json = Json::parse(text, track, /*allow_exceptions=*/false);
   if (!json.is_object())
     return badInput("the JSON is not valid{}; every scale must be a finite number",
                     layer.empty() ? "" : fmt::format(" in or just after '{}'", layer));

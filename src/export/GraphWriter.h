@@ -12,7 +12,7 @@ using Attributes = std::map<std::string, draft::Attribute>;
 
 class GraphWriter {
 public:
-  static constexpr int64_t opset = 17;
+  static constexpr int64_t opset = 19;
 
   explicit GraphWriter(mlir::func::FuncOp function);
 

@@ -66,7 +66,7 @@ private:
 
   Result write(UnaryOp unary) {
     if (unary.getKind() == UnaryKind::Not && type() != ElementType::Bool)
-      return refuse();
+ return node("BitwiseNot");
     return node(capitalised(stringifyEnum(unary.getKind())));
   }
 
@@ -88,8 +88,10 @@ private:
                          {writer.nameOf(inner.getLhs()), scalar(type(), *low), scalar(type(), *high)});
     if (binary.getKind() == Rem)
       return node("Mod", {{"fmod", int64_t{1}}});
-    if (llvm::is_contained({And, Or, Xor, Shl, Shr}, binary.getKind()) && type() != ElementType::Bool)
+    if (binary.getKind() == Shl || binary.getKind() == Shr)
       return refuse();
+    if (llvm::is_contained({And, Or, Xor}, binary.getKind()) && type() != ElementType::Bool)
+      return node("Bitwise" + capitalised(stringifyEnum(binary.getKind())));
     return node(capitalised(stringifyEnum(binary.getKind())));
   }
 
@@ -140,8 +142,6 @@ private:
   }
 
   Result write(PadOp pad) {
-    if (pad.getKind() == PadKind::Wrap)
-      return refuse();
     Shape pads = pad.getLow().getValues();
     pads.append(pad.getHigh().getValues());
     return writer.node("Pad", {operands[0], writer.vector(pads), operands[1]},
@@ -155,16 +155,13 @@ private:
     if (!fixed)
       return badInput("a pool whose padding depends on the input's size; fix that with --shape");
     const bool isMax = pool.getKind() == PoolKind::Max;
-    const bool dilated = llvm::any_of(pool.getDilations(), [](int64_t step) { return step != 1; });
-    if ((dilated && !isMax) || shape().size() != pool.getWindow().size() + 2)
-      return badInput("a dilated average pool, or a pool in the blocked layout");
+    if (shape().size() != pool.getWindow().size() + 2)
+      return badInput("a pool in the blocked layout");
     Attributes attributes{{"kernel_shape", pool.getWindow().vec()},
-                          {"strides", pool.getStrides().vec()},
+                          {"strides", pool.getStrides().vec()}, {"dilations", pool.getDilations().vec()},
                           {"pads", llvm::ArrayRef(*fixed).vec()},
                           {"ceil_mode", int64_t{pool.getCeilMode()}}};
-    if (isMax)
-      attributes["dilations"] = pool.getDilations().vec();
-    else
+    if (!isMax)
       attributes["count_include_pad"] = int64_t{pool.getCountPadding()};
     return node(isMax ? "MaxPool" : "AveragePool", std::move(attributes));
   }
@@ -175,12 +172,10 @@ private:
       return refuse();
     if (reduce.getAxes().empty())
       return operands.front();
-    if (reduce.getKind() == ReduceKind::Sum)
-      return node("ReduceSum", {}, {writer.vector(toShape(reduce.getAxes()))});
     if (reduce.getKind() == ReduceKind::Mean && type() == ElementType::Float32 && rank > 3 &&
         llvm::equal(reduce.getAxes(), llvm::seq(int64_t{2}, rank)))
       return node("GlobalAveragePool");
-    return node("Reduce" + capitalised(stringifyEnum(reduce.getKind())), {{"axes", reduce.getAxes().vec()}});
+    return node("Reduce" + capitalised(stringifyEnum(reduce.getKind())), {}, {writer.vector(toShape(reduce.getAxes()))});
   }
 
   Result write(IotaOp iota) {
@@ -194,8 +189,6 @@ private:
   }
 
   Result write(ScatterOp scatter) {
-    if (scatter.getKind() == ScatterKind::Max || scatter.getKind() == ScatterKind::Min)
-      return refuse();
     operands[1] = writer.node("Unsqueeze", {operands[1], writer.vector(Dim(1))});
     const bool replaces = scatter.getKind() == ScatterKind::Replace;
     return node("ScatterND", {{"reduction", replaces ? "none" : stringifyEnum(scatter.getKind()).str()}});
