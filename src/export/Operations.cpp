@@ -66,7 +66,7 @@ private:
 
   Result write(UnaryOp unary) {
     if (unary.getKind() == UnaryKind::Not && type() != ElementType::Bool)
- return node("BitwiseNot");
+      return node("BitwiseNot");
     return node(capitalised(stringifyEnum(unary.getKind())));
   }
 
@@ -158,7 +158,8 @@ private:
     if (shape().size() != pool.getWindow().size() + 2)
       return badInput("a pool in the blocked layout");
     Attributes attributes{{"kernel_shape", pool.getWindow().vec()},
-                          {"strides", pool.getStrides().vec()}, {"dilations", pool.getDilations().vec()},
+                          {"strides", pool.getStrides().vec()},
+                          {"dilations", pool.getDilations().vec()},
                           {"pads", llvm::ArrayRef(*fixed).vec()},
                           {"ceil_mode", int64_t{pool.getCeilMode()}}};
     if (!isMax)
@@ -175,7 +176,8 @@ private:
     if (reduce.getKind() == ReduceKind::Mean && type() == ElementType::Float32 && rank > 3 &&
         llvm::equal(reduce.getAxes(), llvm::seq(int64_t{2}, rank)))
       return node("GlobalAveragePool");
-    return node("Reduce" + capitalised(stringifyEnum(reduce.getKind())), {}, {writer.vector(toShape(reduce.getAxes()))});
+    return node("Reduce" + capitalised(stringifyEnum(reduce.getKind())), {},
+                {writer.vector(toShape(reduce.getAxes()))});
   }
 
   Result write(IotaOp iota) {

@@ -25,7 +25,9 @@ def relu(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tailed():
     """Later samples are larger, so the histogram has to grow."""
-    return (np.random.default_rng(3).laplace(size=(10, COUNT)) * np.linspace(0.1, 2, 10)[:, None]).astype(np.float32)
+    return (np.random.default_rng(3).laplace(size=(10, COUNT)) * np.linspace(0.1, 2, 10)[:, None]).astype(
+        np.float32
+    )
 
 
 def test_minmax_gives_every_layers_extremes(tmp_path):
@@ -66,14 +68,19 @@ def test_entropy_has_the_least_divergence(relu, tailed):
         clipped = np.append(counts[: limit - 1], counts[limit - 1 :].sum())
         edges = np.arange(129) * limit // 128
         filled = clipped > 0
-        levels = np.add.reduceat(counts[:limit], edges[:-1]) / np.maximum(np.add.reduceat(filled, edges[:-1]), 1)
+        levels = np.add.reduceat(counts[:limit], edges[:-1]) / np.maximum(
+            np.add.reduceat(filled, edges[:-1]), 1
+        )
         merged = np.repeat(levels, np.diff(edges))[filled]
         p, q = clipped[filled] / clipped.sum(), merged / merged.sum()
         return np.sum(p * np.log(p / q)) if q.all() else np.inf
 
     best = min(range(len(counts), 127, -4), key=divergence)
     assert best < len(counts)
-    assert ranges(calibrated(relu, tailed, "--method", "entropy"))["x"] == (-best * top / 4096, best * top / 4096)
+    assert ranges(calibrated(relu, tailed, "--method", "entropy"))["x"] == (
+        -best * top / 4096,
+        best * top / 4096,
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -100,6 +107,8 @@ def test_bad_usage(tmp_path, relu):
     assert "NaN" in refusal("calibrate", relu, "--data", data, "-o", output)
     assert "--data" in refusal("calibrate", relu, "-o", output)
     assert "above 50" in refusal("calibrate", relu, "--data", data, "-o", output, "--percentile", 0.999)
-    assert "not apply" in refusal("calibrate", relu, "--data", data, "-o", output, "--percentile", 99, "--method", "mse")
+    assert "not apply" in refusal(
+        "calibrate", relu, "--data", data, "-o", output, "--percentile", 99, "--method", "mse"
+    )
     assert "another name" in refusal("calibrate", relu, "--data", data, "-o", relu)
     assert not output.exists()

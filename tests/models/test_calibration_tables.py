@@ -52,11 +52,17 @@ def table(network):
 
 
 def hpvm_lines(**changes):
-    return "".join(f"{name}: {scale}\n" for name, scale in (dict.fromkeys(LAYERS, 0.05) | changes).items() if scale != "gone")
+    return "".join(
+        f"{name}: {scale}\n"
+        for name, scale in (dict.fromkeys(LAYERS, 0.05) | changes).items()
+        if scale != "gone"
+    )
 
 
 def int8_refusal(network, table):
-    return refusal("compile", network, "--precision", "int8", "--calibration", table, "-o", table.with_suffix(".so"))
+    return refusal(
+        "compile", network, "--precision", "int8", "--calibration", table, "-o", table.with_suffix(".so")
+    )
 
 
 def test_nvidias_two_tables_give_the_same_scales():
@@ -73,26 +79,35 @@ def test_the_first_version_of_tenons_table(tmp_path):
     assert scales(table) == [("x", 0.5), ("y", 0.25)]
     assert converted(tmp_path, table, "tenon").read_text() == FROZEN
     assert converted(tmp_path, table, "hpvm").read_text() == "input: 0.5\nconv1: 0.25\n"
-    assert converted(tmp_path, table, "tensorrt").read_text().splitlines()[1:] == ["x: 3f000000", "y: 3e800000"]
+    assert converted(tmp_path, table, "tensorrt").read_text().splitlines()[1:] == [
+        "x: 3f000000",
+        "y: 3e800000",
+    ]
     nvdla = json.loads(converted(tmp_path, table, "nvdla").read_text())
     assert {name: entry["scale"] for name, entry in nvdla.items()} == {"x": 0.5, "conv": 0.25, "bias": 0.25}
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    assert "version 2" in refusal("inspect", written(tmp_path, FROZEN.replace('"version": 1', '"version": 2')))
+    assert "version 2" in refusal(
+        "inspect", written(tmp_path, FROZEN.replace('"version": 1', '"version": 2'))
+    )
 
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_conversion_without_a_model_keeps_every_bit(tmp_path, form):
     bits = np.random.default_rng(0).integers(0x30000000, 0x48000000, 300)
     names = [f"(Unnamed Layer* {number}) [Fully Connected]_output:0" for number in range(len(bits))]
-    text = "TRT-5101-EntropyCalibration2\n" + "".join(f"{n}: {b:08x}\n" for n, b in zip(names, bits, strict=True))
+    text = "TRT-5101-EntropyCalibration2\n" + "".join(
+        f"{n}: {b:08x}\n" for n, b in zip(names, bits, strict=True)
+    )
     values = [struct.unpack(">f", struct.pack(">I", word))[0] for word in bits]
     assert scales(converted(tmp_path, written(tmp_path, text), form)) == list(zip(names, values, strict=True))
 
 
 def test_nvdlas_min_and_max_stand_in_for_a_scale(tmp_path):
-    table = written(tmp_path, '{"a": {"min": -127, "max": 3}, "b": {"scale": 2, "min": 0, "max": 0, "offset": 9}}')
+    table = written(
+        tmp_path, '{"a": {"min": -127, "max": 3}, "b": {"scale": 2, "min": 0, "max": 0, "offset": 9}}'
+    )
     assert scales(table) == [("a", 1), ("b", 2)]
 
 
@@ -125,12 +140,18 @@ def test_a_bad_scale_names_its_layer(tmp_path, network, layer, scale):
 @pytest.mark.parametrize(
     "text",
     [
-        *(f'{{"a": {{"scale": 1}}, "late": {entry}}}' for entry in ('{"scale": 0}', '{"scale": NaN}', "{}", "[]")),
+        *(
+            f'{{"a": {{"scale": 1}}, "late": {entry}}}'
+            for entry in ('{"scale": 0}', '{"scale": NaN}', "{}", "[]")
+        ),
         '{"late": {"min": 0, "max": 0}}',
         '{"late": {"min": 2, "max": 1}}',
         '{"late": {"scale": "1"}}',
         '{"late": {"scale": 1}, "late": {"scale": 2}}',
-        *(f"TRT-1-E\na: 3f000000\nlate: {bits}\n" for bits in ("0", "7fc00000", "7f800000", "bf000000", "0.5")),
+        *(
+            f"TRT-1-E\na: 3f000000\nlate: {bits}\n"
+            for bits in ("0", "7fc00000", "7f800000", "bf000000", "0.5")
+        ),
         "TRT-1-E\nlate: 0\na: 3f000000\n",
         FROZEN.replace('"y"', '"late"').replace("31.75", "Infinity"),
         "late: 1\nlate: 2\n",
@@ -171,7 +192,18 @@ def test_a_tensor_named_like_a_count_is_not_taken_for_one(tmp_path):
 
 def test_a_table_need_not_list_a_reshape(tmp_path, network):
     table = written(tmp_path, hpvm_lines(flatten1="gone"))
-    tenon("compile", network, "--precision", "int8", "--calibration", table, "--emit", "ir", "-o", tmp_path / "ir")
+    tenon(
+        "compile",
+        network,
+        "--precision",
+        "int8",
+        "--calibration",
+        table,
+        "--emit",
+        "ir",
+        "-o",
+        tmp_path / "ir",
+    )
     assert "xui8>" in (tmp_path / "ir").read_text()
 
 

@@ -32,7 +32,9 @@ def on_grid(weights):
 
 
 def pointwise(values, weights, bias):
-    return np.einsum("oc,nchw->nohw", on_grid(weights)[:, :, 0, 0].astype(float), values) + bias[:, None, None]
+    return (
+        np.einsum("oc,nchw->nohw", on_grid(weights)[:, :, 0, 0].astype(float), values) + bias[:, None, None]
+    )
 
 
 def relative_error(actual, expected):
@@ -58,7 +60,9 @@ def test_a_residual_block_rounds_where_the_manual_says(tmp_path, target):
     net.conv("y", "pooled", 16, 8, side=1)
     model, x, given = net.save(tmp_path), net.samples(2), net.constants
     table = calibrated(model, x, "--method", "minmax")
-    ranges = {entry["name"]: (entry["min"], entry["max"]) for entry in json.loads(table.read_text())["ranges"]}
+    ranges = {
+        entry["name"]: (entry["min"], entry["max"]) for entry in json.loads(table.read_text())["ranges"]
+    }
 
     stored = rounded(x, *ranges["x"])
     normed = pointwise(stored, given["first_1"] * scale[:, None, None, None], given["first_2"] * scale)
@@ -93,7 +97,9 @@ def test_a_concatenation_shares_one_scale_and_outputs_stay_float(tmp_path):
     table = calibrated(model, x, "--method", "minmax")
     graph = onnx.load(exported(model, table, tmp_path)).graph
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    pairs = Counter(float(constants[node.input[1]]) for node in graph.node if node.op_type == "QuantizeLinear")
+    pairs = Counter(
+        float(constants[node.input[1]]) for node in graph.node if node.op_type == "QuantizeLinear"
+    )
     joined = net.tensors(x)["joined"]
     assert sorted(pairs.values()) == [1, 3]
     assert pairs.most_common(1)[0][0] == pytest.approx(np.ptp(joined) / 255, rel=1e-5)
@@ -121,7 +127,9 @@ def test_a_float16_model(tmp_path):
     assert 3e-3 < relative_error(y, tenon_output(model, x, tmp_path)) < 0.05
 
 
-def test_verify_judges_the_approximation_and_says_what_it_costs(model, table, image_file, expected, tmp_path, image):
+def test_verify_judges_the_approximation_and_says_what_it_costs(
+    model, table, image_file, expected, tmp_path, image
+):
     report = tenon_json("verify", model, "--input", image_file, *int8(table))
     cost = relative_error(tenon_output(model, image, tmp_path, *int8(table)), expected)
     assert report["outputs"][0]["from_exact"]["rms_relative_error"] == pytest.approx(cost, rel=1e-2)
@@ -177,8 +185,14 @@ def test_onnx_runtime_fuses_the_exported_model_and_agrees(model, table, image, e
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(tmp_path / "fused.onnx")
     onnxruntime.InferenceSession(qdq, options)
-    before, after = (Counter(n.op_type for n in onnx.load(path).graph.node) for path in (model, tmp_path / "fused.onnx"))
-    assert (after["QLinearConv"], after["QGemm"], after["QLinearAdd"]) == (before["Conv"], before["Gemm"], before["Add"])
+    before, after = (
+        Counter(n.op_type for n in onnx.load(path).graph.node) for path in (model, tmp_path / "fused.onnx")
+    )
+    assert (after["QLinearConv"], after["QGemm"], after["QLinearAdd"]) == (
+        before["Conv"],
+        before["Gemm"],
+        before["Add"],
+    )
     (theirs,) = peer.outputs(peer.open_judge(qdq), [image])
     assert relative_error(theirs, expected) < 0.05
     # It is quantised already, so it needs no table.

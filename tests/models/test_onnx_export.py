@@ -10,13 +10,19 @@ from benchmarks import peer
 
 IMAGE = noise(2, 4, 7, 6)
 CASES = {
-    "same_conv": OneNode("Conv", IMAGE, noise(6, 2, 3, 3), fixed=[1], group=2, strides=[2, 2], auto_pad="SAME_UPPER"),
+    "same_conv": OneNode(
+        "Conv", IMAGE, noise(6, 2, 3, 3), fixed=[1], group=2, strides=[2, 2], auto_pad="SAME_UPPER"
+    ),
     "conv_transpose": OneNode("ConvTranspose", IMAGE, noise(4, 3, 2, 2), fixed=[1], strides=[2, 2]),
     "gemm": OneNode("Gemm", noise(5, 3), noise(4, 5), noise(4), fixed=[1, 2], transA=1, transB=1),
     "batched_product": OneNode("MatMul", IMAGE, noise(6, 3), fixed=[1]),
     "max_pool": OneNode("MaxPool", IMAGE, kernel_shape=[3, 2], strides=[2, 2], ceil_mode=1, dilations=[1, 2]),
-    "average_pool": OneNode("AveragePool", IMAGE, kernel_shape=[3, 3], pads=[1, 0, 1, 2], count_include_pad=1),
-    "reversed_slice": OneNode("Slice", IMAGE, ints(-1, 1), ints(-99, 5), ints(2, 3), ints(-2, 3), fixed=[1, 2, 3, 4]),
+    "average_pool": OneNode(
+        "AveragePool", IMAGE, kernel_shape=[3, 3], pads=[1, 0, 1, 2], count_include_pad=1
+    ),
+    "reversed_slice": OneNode(
+        "Slice", IMAGE, ints(-1, 1), ints(-99, 5), ints(2, 3), ints(-2, 3), fixed=[1, 2, 3, 4]
+    ),
     "reflect": OneNode("Pad", IMAGE, ints(0, 0, 1, 2, 0, 0, 3, 1), fixed=[1], mode="reflect"),
     "resize": OneNode("Resize", IMAGE, None, floats(1, 1, 2, 1.5), fixed=[2], mode="linear"),
     "clip": OneNode("Clip", IMAGE, np.float32(-0.5), np.float32(1), fixed=[1, 2]),
@@ -48,7 +54,9 @@ def test_a_node_keeps_its_meaning(tmp_path, name, open_axes):
     onnx.checker.check_model(tmp_path / "out.onnx", full_check=True)
     session = peer.open_judge(tmp_path / "out.onnx")
     assert [output.name for output in session.get_outputs()] == [output.name for output in model.graph.output]
-    for actual, expected in zip(peer.outputs(session, list(case.feeds.values())), case.peer_outputs(), strict=True):
+    for actual, expected in zip(
+        peer.outputs(session, list(case.feeds.values())), case.peer_outputs(), strict=True
+    ):
         np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5, strict=True)
 
 

@@ -49,7 +49,14 @@ Expected<CalibrationTable> measure(const Arguments &arguments) {
   if (!arguments.options.calibration.empty() || isCalibrationTable(arguments.model))
     return badInput("give --data to make a table, or a table to convert, but not both");
   const RangeMethod method = TENON_TRY(methodOf(arguments.calibrate));
-  return badInput("--method {} needs data sets, which this build cannot read", nameOf(method.kind));
+  CompileOptions options = exactly(arguments.options);
+  const DataSet data = TENON_TRY(openDataFor(arguments.model, options, arguments.data, Labels::IfPresent));
+  Progress progress("Calibrating");
+  return calibrate(arguments.model, options, arguments.threads, data, method,
+                   [&](int64_t done, int64_t total) {
+                     progress.update(done, total);
+                     return true;
+                   });
 }
 
 Expected<CalibrationTable> readToConvert(const Arguments &arguments) {
