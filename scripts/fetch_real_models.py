@@ -120,7 +120,7 @@ def detr(path: Path) -> None:
 def resnet50(path: Path) -> None:
     """Also writes PyTorch's class for each of the optional photos, under timm's own preprocessing."""
     model = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
-    export(model, model, (torch.zeros(1, 3, 224, 224),), {"image": {0: "batch"}}, {"logits": {0: "batch"}}, path)
+    export(model, model.forward, (torch.zeros(1, 3, 224, 224),), {"image": {0: "batch"}}, {"logits": {0: "batch"}}, path)
     config = model.pretrained_cfg
     prepare = transforms.Compose(
         [
