@@ -52,8 +52,7 @@ private:
           return llvm::is_contained({Min, Add, Mul, Div}, binary.getKind()) &&
                  llvm::all_of(op->getOperands(), isKnown);
         })
-        .Case<tn::PoolOp, tn::ReduceOp, tn::GatherOp, tn::BroadcastOp>(
-            [&](auto) { return isKnown(op->getOperand(0)); })
+        .Case<tn::PoolOp, tn::ReduceOp, tn::GatherOp>([&](auto) { return isKnown(op->getOperand(0)); })
         .Default([&](Operation *) { return keepsAllValues(op) && isKnown(op->getOperand(0)); });
   }
 
@@ -149,13 +148,16 @@ Expected<tn::Quantisation> quantisationOf(const SharedScale &shared, const Range
 
 } // namespace
 
-bool isQuantised(mlir::func::FuncOp function) {
-  return function
-      .walk([](Operation *op) {
-        return mlir::isa<tn::ConvOp, tn::MatMulOp>(op) && readsQuantised(op) ? mlir::WalkResult::interrupt()
-                                                                             : mlir::WalkResult::advance();
-      })
-      .wasInterrupted();
+ProductCount countProducts(mlir::func::FuncOp function) {
+  ProductCount count;
+  function.walk([&](Operation *op) {
+    if (!mlir::isa<tn::ConvOp, tn::MatMulOp>(op))
+      return;
+    ++count.all;
+    if (readsQuantised(op))
+      ++count.quantised;
+  });
+  return count;
 }
 
 bool suitsInt8(Operation *product) {

@@ -7,8 +7,13 @@
 
 namespace tenon {
 
-/// Whether some convolution or product already works on quantised values.
-bool isQuantised(mlir::func::FuncOp function);
+/// Of the convolutions and matrix products.
+struct ProductCount {
+  int64_t all = 0, quantised = 0;
+};
+
+ProductCount countProducts(mlir::func::FuncOp function);
+inline bool isQuantised(mlir::func::FuncOp function) { return countProducts(function).quantised > 0; }
 
 /// For a convolution or product that is not quantised yet, and has constant, finite float weights.
 bool suitsInt8(mlir::Operation *product);

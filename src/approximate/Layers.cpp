@@ -52,7 +52,8 @@ std::string kindOf(llvm::StringRef type) {
       .Cases({"maxpool", "averagepool", "globalmaxpool", "globalaveragepool", "lppool", "globallppool"},
              "pool")
       .Cases({"batchnormalization", "batch_norm"}, "batchnorm")
-      .Case("matmul", "gemm")
+      .Cases({"matmul", "fusedmatmul", "fusedgemm"}, "gemm")
+      .Case("fusedconv", "conv")
       .Case("sum", "add")
       .Default(lower);
 }

@@ -9,7 +9,7 @@ namespace tenon {
 inline bool keepsAllValues(mlir::Operation *op) {
   if (auto cast = mlir::dyn_cast_if_present<tn::CastOp>(op))
     return isFloat(tn::elementTypeOf(cast.getInput())) && isFloat(tn::elementTypeOf(cast));
-  return mlir::isa_and_present<tn::ReshapeOp, tn::TransposeOp>(op);
+  return mlir::isa_and_present<tn::ReshapeOp, tn::TransposeOp, tn::BroadcastOp>(op);
 }
 
 /// If each element of `value` is 0 or a copy of an element of some operands, those operands; otherwise none.

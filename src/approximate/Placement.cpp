@@ -44,6 +44,8 @@ public:
       if (aroundEachNode)
         placeAfterNode(product);
     }
+    if (aroundEachNode && !products.empty())
+      placeAfterMoves(*products.front()->getBlock());
     llvm::MapVector<Value, SharedScale> byLeader;
     for (const Value source : sources)
       byLeader[alike.getLeaderValue(source)].sources.insert(source);
@@ -134,6 +136,19 @@ private:
       value = value.user_begin()->getResult(0);
     if (!llvm::all_of(value.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>))
       addSource(value);
+  }
+
+  /// Such as the slices and the padding of a shortcut, so that its addition has quantised operands.
+  void placeAfterMoves(mlir::Block &block) {
+    for (Operation &op : block) {
+      if (op.getNumResults() != 1 || sources.contains(op.getResult(0)))
+        continue;
+      if (const auto moved = movedOperands(op.getResult(0));
+          moved.size() == 1 && (sources.contains(moved.front()) || copies.contains(moved.front()))) {
+        alike.unionSets(moved.front(), op.getResult(0));
+        copies.insert(op.getResult(0));
+      }
+    }
   }
 
   llvm::ArrayRef<Operation *> products;

@@ -25,7 +25,6 @@ void expose(mlir::func::FuncOp function, llvm::ArrayRef<mlir::Value> values) {
 
 Expected<Calibrator> Calibrator::create(Graph graph, const RangeMethod &method, int threads) {
   Calibrator calibrator;
-  calibrator.model = graph.signature();
   calibrator.method = method;
   std::vector<mlir::Value> results;
   for (const Layer &layer : layersOf(graph.function())) {
@@ -42,11 +41,31 @@ Expected<Calibrator> Calibrator::create(Graph graph, const RangeMethod &method, 
   return calibrator;
 }
 
+/// The exposed layers can take hundreds of megabytes, which would be slow to allocate for each batch.
+Error Calibrator::bind(llvm::ArrayRef<Tensor> inputs) {
+  auto isAlike = [](const Tensor &a, const Tensor &b) {
+    return a.type() == b.type() && a.shape() == b.shape();
+  };
+  // A sequence's items are bound by their shapes, which are the values of another part.
+  const bool fits = !inputs.empty() && std::ranges::equal(inputs, bound, isAlike) &&
+                    llvm::all_of(exposed->artefact()->description().inputs,
+                                 [](const ValueInfo &input) { return input.part == Part::Whole; });
+  if (!fits) {
+    bound.clear();
+    for (const Tensor &input : inputs)
+      bound.emplace_back(input.type(), input.shape());
+  }
+  for (auto [input, copy] : llvm::zip(inputs, bound))
+    std::copy_n(input.bytes(), input.byteSize(), copy.mutableBytes());
+  return fits ? Error::success() : exposed->artefact()->bind(bound);
+}
+
 Error Calibrator::observe(llvm::ArrayRef<Tensor> inputs) {
   if (!exposed)
     return Error::success();
-  const std::vector<Tensor> outputs = TENON_TRY(exposed->run(inputs));
-  for (const auto [output, layer] : llvm::zip(outputs, layerOfOutput))
+  TENON_CHECK(bind(inputs));
+  TENON_CHECK(exposed->artefact()->runBound());
+  for (const auto [output, layer] : llvm::zip(exposed->artefact()->boundOutputs(), layerOfOutput))
     histograms[layer].add(output.elements<float>());
   return Error::success();
 }

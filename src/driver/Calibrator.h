@@ -13,8 +13,6 @@ public:
   /// `graph` is as imported, with no approximation. With `threads` 0, it uses every CPU that it may.
   static Expected<Calibrator> create(Graph graph, const RangeMethod &method, int threads);
 
-  /// The model's own.
-  const Signature &signature() const { return model; }
   /// Runs one batch. Only statistics are kept.
   Error observe(llvm::ArrayRef<Tensor> inputs);
   /// The ranges so far. Its count of samples is left for the caller.
@@ -22,10 +20,12 @@ public:
 
 private:
   Calibrator() = default;
+  Error bind(llvm::ArrayRef<Tensor> inputs);
 
-  Signature model;
   RangeMethod method;
   std::unique_ptr<Executable> exposed;
+  /// Copies of the inputs, which later batches of the same shapes overwrite.
+  std::vector<Tensor> bound;
   /// For each layer.
   std::vector<CalibrationEntry> entries;
   std::vector<Histogram> histograms;

@@ -3,6 +3,9 @@
 #include "driver/Approximating.h"
 #include "driver/Compilation.h"
 #include "export/OnnxExport.h"
+#include "transforms/Passes.h"
+
+#include <mlir/Pass/PassManager.h>
 
 namespace tenon {
 
@@ -20,6 +23,11 @@ Expected<Signature> exportModel(const std::string &model, CompileOptions options
     options.approximation = std::move(approximation);
   }
   const Graph graph = TENON_TRY(Graph::load(model, options));
+  // Weights that came quantised are recognised once they are constants.
+  mlir::PassManager passes(graph.module().getContext(), mlir::func::FuncOp::getOperationName());
+  passes.addPass(transforms::createFoldConstants());
+  if (mlir::failed(passes.run(graph.function())))
+    return internalFault("{}: the constants could not be folded", model);
   TENON_CHECK(withContext(exportOnnx(graph.function(), outputPath), model));
   return graph.signature();
 }

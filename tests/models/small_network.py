@@ -8,7 +8,7 @@ from onnx import helper, numpy_helper
 
 
 class SmallNetwork:
-    """A node's operand is a tensor's name, or an array that becomes an initialiser. Tensor t has the node t_node."""
+    """An operand is a tensor's name, or an array that becomes an initialiser. The node t_node gives t."""
 
     def __init__(self, *shape, dtype=np.float32):
         self.shape, self.dtype = shape, dtype

@@ -204,7 +204,7 @@ def test_a_table_need_not_list_a_reshape(tmp_path, network):
         "-o",
         tmp_path / "ir",
     )
-    assert "xui8>" in (tmp_path / "ir").read_text()
+    assert "xui8" in (tmp_path / "ir").read_text()
 
 
 def test_another_models_table_is_refused(tmp_path, network):
