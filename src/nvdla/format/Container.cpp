@@ -174,10 +174,9 @@ auto storeList(Builder &out, const std::vector<Plain> &list) {
 Result<Loadable> readLoadable(std::span<const uint8_t> bytes) {
   NVDLA_REQUIRE(bytes.size() >= 8 && bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE,
                 "not an NVDLA loadable: none is {} bytes long", bytes.size());
-  // Scalars are read in place, so the buffer has to be aligned.
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 != 0)
-    return readLoadable(std::vector<uint8_t>(bytes.begin(), bytes.end()));
-  flatbuffers::Verifier verifier(bytes.data(), bytes.size());
+  // NVIDIA's regression files have 64-bit fields that are aligned to four bytes only.
+  flatbuffers::Verifier verifier(bytes.data(), bytes.size(), /*max_depth=*/64, /*max_tables=*/1000000,
+                                 /*check_alignment=*/false);
   NVDLA_REQUIRE(stored::VerifyContainerBuffer(verifier),
                 "not an NVDLA loadable, or a damaged one: its FlatBuffers structure does not verify");
 

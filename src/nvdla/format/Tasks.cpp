@@ -178,7 +178,7 @@ std::vector<uint8_t> bytesOfRecords(std::span<const Record> records) {
 
 Layout layoutOf(const Loadable &loadable) {
   for (const Blob &blob : loadable.blobs)
-    if (blob.interface == Interface::Dla && blob.version != Version())
+    if (blob.interface != Interface::Emu && blob.version.major + blob.version.minor > 0)
       return blob.version.major == 0 && blob.version.minor >= 12 ? Layout::Current : Layout::Old;
   for (const Task &task : loadable.tasks) {
     auto network = bytesAt(loadable, task, 0, 6, "network descriptor");

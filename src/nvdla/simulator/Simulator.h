@@ -93,7 +93,7 @@ public:
   /// as further channels.
   std::vector<uint8_t> outputAsDimg(size_t index) const;
   /// The raw bytes of one of the loadable's memories.
-  std::span<uint8_t> memory(size_t id);
+  std::span<const uint8_t> memory(size_t id) const;
 
 private:
   struct State;
