@@ -197,6 +197,9 @@ Expected<std::vector<std::string>> readClassNames(const std::string &path) {
   names.reserve(text.lines.size());
   for (const Line &line : text.lines)
     names.push_back(line.text.trim().trim('"').str());
+  const auto isHeader = [](const std::string &name) { return labelLikeness(name) == 2 && llvm::none_of(name, llvm::isDigit); };
+  if (!names.empty() && isHeader(names.front()))
+    names.erase(names.begin());
   if (names.empty())
     return badInput("{}: the file names no class", path);
   return names;
@@ -240,6 +243,7 @@ Expected<Labelling> findLabels(llvm::ArrayRef<Source> sources, const DataOptions
   Labelling labelling;
   if (!options.classes.empty())
     labelling.classNames = TENON_TRY(readClassNames(options.classes));
+  labelling.classesFile = options.classes;
   const std::optional<LabelList> list = TENON_TRY(gatherLabels(sources, options));
   if (!list)
     return labelling;

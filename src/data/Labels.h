@@ -13,6 +13,8 @@ struct Labelling {
   std::vector<std::string> classNames;
   /// Set if only the order of the names numbered the classes: the file or folder that they came from.
   std::string sortedNamesIn;
+  /// That of `--classes`.
+  std::string classesFile;
 };
 
 /// The labels of `sources`, joined: those of `options.labels`, or else their own.

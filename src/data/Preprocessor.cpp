@@ -42,15 +42,24 @@ std::optional<Extents> viewAs(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<Dim>
   return std::nullopt;
 }
 
-/// Turns a [rows x columns] matrix of any elements into [columns x rows], under the new shape.
-Tensor transposed(const Tensor &tensor, int64_t rows, llvm::ArrayRef<int64_t> shape) {
-  const int64_t columns = tensor.size() / rows;
-  const size_t width = byteSizeOf(tensor.type());
-  Tensor result(tensor.type(), shape);
+/// For the two types that an image can have.
+void copyElement(std::byte *to, const std::byte *from, size_t width) {
+  if (width == 1)
+    *to = *from;
+  else
+    std::memcpy(to, from, sizeof(double));
+}
+
+/// Turns an image that is viewed as [rows x columns] into [columns x rows], under the new shape.
+Tensor transposed(const Tensor &image, int64_t rows, llvm::ArrayRef<int64_t> shape) {
+  const int64_t columns = image.size() / rows;
+  const size_t width = byteSizeOf(image.type());
+  Tensor result(image.type(), shape);
+  const std::byte *from = image.bytes();
+  std::byte *to = result.mutableBytes();
   for (int64_t row = 0; row < rows; ++row)
-    for (int64_t column = 0; column < columns; ++column)
-      std::copy_n(tensor.bytes() + (row * columns + column) * width, width,
-                  result.mutableBytes() + (column * rows + row) * width);
+    for (int64_t column = 0; column < columns; ++column, from += width)
+      copyElement(to + (column * rows + row) * width, from, width);
   return result;
 }
 
@@ -67,7 +76,7 @@ Tensor withChannels(const Tensor &image, llvm::ArrayRef<int64_t> picked) {
   std::byte *to = result.mutableBytes();
   for (int64_t first = 0, size = image.size(); first < size; first += image.shape()[2])
     for (const int64_t channel : picked)
-      to = std::copy_n(image.bytes() + (first + channel) * width, width, to);
+ copyElement(std::exchange(to, to + width), image.bytes() + (first + channel) * width, width);
   return result;
 }
 
@@ -115,8 +124,6 @@ double pick(const std::vector<double> &values, int64_t channel, double otherwise
 
 /// A table's cells have no type, so whole numbers up to 255 stand for bytes.
 bool holdsBytes(const Tensor &sample) {
-  if (sample.type() == ElementType::UInt8)
-    return true;
   const Tensor values = asDoubles(sample);
   const auto isByte = [](double value) { return value >= 0 && value <= 255 && value == std::floor(value); };
   return llvm::all_of(values.elements<double>(), isByte) &&
@@ -134,13 +141,17 @@ Expected<Preprocessor> Preprocessor::create(const Preprocessing &steps, const Va
   made.type = input.type;
   made.wanted.assign(input.shape.begin() + 1, input.shape.end());
   made.filter = TENON_TRY(filterNamed(steps.interpolation));
-  made.modelLayout = steps.layout.empty() ? guessLayout(made.wanted) : layoutNamed(steps.layout);
+  made.modelLayout = guessLayout(made.wanted);
+  // A layout that the data has and the model plainly lacks was meant of the data.
+  if (const Layout named = layoutNamed(steps.layout);
+      named != Layout::Unknown && (made.modelLayout == Layout::Unknown || named != guessLayout(toShape(example.shape()))))
+    made.modelLayout = named;
   const bool movesPixels = !steps.resize.empty() || !steps.crop.empty() || steps.channelOrder == "bgr" ||
                            !steps.dataLayout.empty();
   const bool mayBeImage = (example.rank() == 2 || example.rank() == 3) && made.wanted.size() == 3;
   if (movesPixels || layout != Layout::Unknown || (mayBeImage && !viewAs(example.shape(), made.wanted)))
     TENON_CHECK(made.planImages(example, layout));
-  TENON_CHECK(made.planValues(example, made.wanted.size() == 3 && holdsBytes(example)));
+  TENON_CHECK(made.planScale(example));
   return made;
 }
 
@@ -194,9 +205,9 @@ Error Preprocessor::planImages(const Tensor &example, Layout layout) {
   return Error::success();
 }
 
-Error Preprocessor::planValues(const Tensor &example, bool isPixels) {
-  const bool isBytes = isPixels || example.type() == ElementType::UInt8;
-  if (isBytes && steps.scale >= 127.0 && example.type() == ElementType::UInt8)
+Error Preprocessor::planScale(const Tensor &example) {
+  const bool isBytes = example.type() == ElementType::UInt8 || (wanted.size() == 3 && holdsBytes(example));
+  if (example.type() == ElementType::UInt8 && steps.scale >= 127.0)
     return badInput("--scale multiplies the 8-bit values; to divide them, write --scale 1/{}", *steps.scale);
   const auto isFraction = [](double value) { return value >= 0 && value <= 1; };
   // torchvision's Normalize follows ToTensor, which brings bytes to that range.
@@ -253,10 +264,17 @@ Expected<Tensor> Preprocessor::convert(const Tensor &sample) const {
   const int64_t size = sample.size(), run = first || count == 1 ? size / count : 1;
   const double scale = steps.scale.value_or(1);
   Tensor result(type, sample.shape());
-  for (int64_t start = 0, channel = 0; start < size; start += run, channel = (channel + 1) % count) {
+  const bool isUsual = sample.type() == ElementType::UInt8 && type == ElementType::Float32;
+  const auto *bytes = reinterpret_cast<const uint8_t *>(sample.bytes());
+  auto *floats = reinterpret_cast<float *>(result.mutableBytes());
+  for (int64_t start = 0, channel = 0; start < size; start += run, channel = channel + 1 == count ? 0 : channel + 1) {
     const double mean = pick(steps.mean, channel, 0), deviation = pick(steps.deviation, channel, 1);
     for (int64_t index = start; index < start + run; ++index) {
-      const double value = (sample.getDouble(index) * scale - mean) / deviation;
+      const double value = ((isUsual ? bytes[index] : sample.getDouble(index)) * scale - mean) / deviation;
+      if (isUsual) {
+        floats[index] = static_cast<float>(value);
+        continue;
+      }
       result.setDouble(index, value);
       if (!isFloat(type) && result.getDouble(index) != value)
         return badInput("input '{}' is {}, which cannot hold the value {}", inputName, nameOf(type), value);

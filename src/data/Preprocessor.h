@@ -20,7 +20,7 @@ public:
 private:
   Preprocessor() = default;
   Error planImages(const Tensor &example, Layout layout);
-  Error planValues(const Tensor &example, bool isPixels);
+  Error planScale(const Tensor &example);
   Expected<Tensor> arrangeImage(const Tensor &sample) const;
   Expected<Tensor> fit(const Tensor &sample) const;
   Expected<Tensor> convert(const Tensor &sample) const;

@@ -29,6 +29,12 @@ StringRef trimmed(StringRef text) {
 
 /// Takes the cell, but not the separator after it.
 std::string takeCell(StringRef &rest, char separator) {
+  // Nearly every cell of a large table is a bare number.
+  const StringRef bare = rest.take_while([&](char character) { return character > '"' && character <= '~' && character != separator; });
+  if (bare.size() == rest.size() || (rest[bare.size()] == separator && (separator != ' ' || !bare.empty()))) {
+    rest = rest.drop_front(bare.size());
+    return bare.str();
+  }
   rest = rest.ltrim(' ');
   std::string cell;
   if (rest.starts_with('"') && rest.drop_front().contains('"'))
@@ -44,6 +50,28 @@ std::string takeCell(StringRef &rest, char separator) {
   return trimmed(cell.empty() ? plain : StringRef(cell += plain)).str();
 }
 
+/// A cell in quotes may go on over a few lines, which lie one after another in memory.
+std::vector<Line> joinQuotedLines(llvm::ArrayRef<Line> lines) {
+  constexpr size_t mostLines = 20;
+  const auto hasOddQuote = [](const Line &line) { return line.text.count('"') % 2 == 1; };
+  const auto opensCell = [](StringRef text) {
+    const StringRef before = text.rsplit('"').first;
+    return before.empty() || StringRef(",;|\t").contains(before.back());
+  };
+  std::vector<Line> joined;
+  while (!lines.empty()) {
+    Line &line = joined.emplace_back(lines.consume_front());
+    const llvm::ArrayRef<Line> following = lines.take_front(mostLines);
+    if (!hasOddQuote(line) || !opensCell(line.text))
+      continue;
+    if (const Line *last = llvm::find_if(following, hasOddQuote); last != following.end()) {
+      line.text = StringRef(line.text.begin(), last->text.end() - line.text.begin());
+      lines = lines.drop_front(last + 1 - lines.begin());
+    }
+  }
+  return joined;
+}
+
 /// The cell with its comma as a point, if that makes it a number.
 std::optional<std::string> withDecimalPoint(std::string cell) {
   const size_t comma = cell.find(',');
@@ -51,6 +79,13 @@ std::optional<std::string> withDecimalPoint(std::string cell) {
     return std::nullopt;
   cell[comma] = '.';
   return parseNumber(cell) ? std::optional(cell) : std::nullopt;
+}
+
+Cells withDecimalPoints(Cells cells) {
+  for (std::string &cell : cells)
+    if (llvm::is_contained(cell, ','))
+      cell = withDecimalPoint(cell).value_or(cell);
+  return cells;
 }
 
 bool isNumber(const std::string &cell) { return parseNumber(cell) || withDecimalPoint(cell); }
@@ -165,6 +200,7 @@ Expected<std::shared_ptr<const Table>> Table::read(const std::string &path, cons
   Table table;
   table.file = path;
   table.body = TENON_TRY(readLines(path, bytes));
+  table.body.lines = joinQuotedLines(table.body.lines);
   llvm::erase_if(table.body.lines, [](const Line &line) {
     return line.text.starts_with("# ") || line.text.starts_with("sep=") ||
            line.text.find_first_not_of(",;|\t \"#") == StringRef::npos;
@@ -176,13 +212,14 @@ Expected<std::shared_ptr<const Table>> Table::read(const std::string &path, cons
   }
   if (table.rowCount() == 0)
     return badInput("{}: the table has no rows", path);
-  TENON_CHECK(table.checkRows());
+  TENON_CHECK(table.scanRows());
   return std::make_shared<const Table>(std::move(table));
 }
 
 /// Without the margin, and without empty cells at the end.
 Cells Table::split(StringRef line) const {
   Cells cells;
+  cells.reserve(columnCount);
   for (; !line.empty(); line = separator == ' ' ? line.ltrim() : line.substr(1))
     cells.push_back(takeCell(line, separator));
   while (!cells.empty() && cells.back().empty())
@@ -248,7 +285,7 @@ void Table::takeHeading() {
   body.lines.erase(body.lines.begin(), body.lines.begin() + (first - rows.begin()));
 }
 
-Error Table::checkRows() const {
+Error Table::scanRows() {
   std::optional<std::pair<int64_t, std::string>> firstComma;
   bool hasPoint = false, hasSureComma = false;
   for (auto [number, line] : llvm::enumerate(body.lines)) {
@@ -256,6 +293,8 @@ Error Table::checkRows() const {
     if (std::ssize(cells) > columnCount || (std::ssize(cells) < columnCount && names.empty()))
       return badInput("{}: {} has {} cells, but most rows have {}", origin(number), inQuotes(line.text),
                       cells.size(), columnCount);
+    firstColumn.push_back(cells.empty() ? "" : cells.front());
+    lastColumn.push_back(std::ssize(cells) < columnCount ? "" : cells.back());
     for (const std::string &cell : cells) {
       hasPoint = hasPoint || (cell.find('.') != std::string::npos && parseNumber(cell));
       if (cell.find(',') == std::string::npos || !withDecimalPoint(cell))
@@ -274,13 +313,12 @@ Error Table::checkRows() const {
 Cells Table::row(int64_t number) const {
   Cells cells = split(body.lines[number].text);
   cells.resize(columnCount);
-  for (std::string &cell : cells)
-    if (cell.find(',') != std::string::npos)
-      cell = withDecimalPoint(cell).value_or(cell);
-  return cells;
+  return withDecimalPoints(std::move(cells));
 }
 
 Cells Table::column(int64_t number) const {
+  if (number == 0 || number == columnCount - 1)
+    return withDecimalPoints(number == 0 ? firstColumn : lastColumn);
   Cells cells;
   for (int64_t index = 0; index < rowCount(); ++index)
     cells.push_back(row(index)[number]);

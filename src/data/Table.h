@@ -52,11 +52,13 @@ private:
   void chooseSeparator();
   void findWidth();
   void takeHeading();
-  Error checkRows() const;
+  Error scanRows();
 
   std::string file;
   Lines body;
   Cells names;
+  /// Kept, since labels are looked for there.
+  Cells firstColumn, lastColumn;
   char separator = ',';
   /// Empty columns to the left of the table.
   int64_t margin = 0;

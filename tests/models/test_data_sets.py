@@ -145,12 +145,13 @@ def test_tables(form, model):
         lines(enumerate(LABELS), " "),
         lines([f"{label:e}"] for label in LABELS),
         lines([LABELS]),
+        lines([("note", "label"), *(('"two, ""short""\nlines"', label) for label in LABELS)]),
         lines(np.eye(6, dtype=int)[LABELS]),
         lines([["class"], *("abcdef"[label] for label in LABELS)]),
     ],
 )
 def test_label_files(text, model):
-    classes = written("classes.txt", "\ufeffa\r\nb\r\nc\r\nd\r\ne\r\nf\r\n\r\n")
+    classes = written("classes.txt", "\ufeffclass\r\na\r\nb\r\nc\r\nd\r\ne\r\nf\r\n\r\n")
     options = "--labels", written("labels.txt", text), "--classes", classes
     assert read(model, "--data", saved("x.npy", SAMPLES), *options) == (CLASSES, LABELS)
 
@@ -200,6 +201,8 @@ def test_images_labelled_by_folder(model, tmp_path):
     assert read(model, "--data", "numbered") == expected
     assert "names 5 classes, but the model has 6" in refusal("eval", model, "--data", "named")
     assert read(model, "--data", "named", "--classes", written("classes.txt", lines("abcdef"))) == expected
+    titled = written("classes.txt", "Letters\n" + lines("abcdef"))
+    assert "classes.txt names 7 classes" in refusal("eval", model, "--data", "named", "--classes", titled)
     (tmp_path / "named/e").mkdir()
     assert read(model, "--data", "named") == expected
     (tmp_path / "named/e/loop").symlink_to("..")

@@ -124,6 +124,12 @@ def test_crop_follows_from_the_input(given, png):
     )
 
 
+def test_layout_that_only_the_data_has(given, tmp_path):
+    pixels = noise(2, 6, 7, 3)
+    actual = given([2, 3, 6, 7], saved(tmp_path / "x.npy", pixels), "--layout", "nhwc")
+    np.testing.assert_array_equal(actual, pixels.transpose(0, 3, 1, 2).ravel())
+
+
 def test_layout_settles_ambiguity(given, png):
     pixels = noise(3, 3, 3)
     np.testing.assert_array_equal(given([1, 3, 3, 3], png(pixels), "--layout", "nhwc"), pixels.ravel())
