@@ -120,11 +120,20 @@ def detr(path: Path) -> None:
 def resnet50(path: Path) -> None:
     """Also writes PyTorch's class for each of the optional photos, under timm's own preprocessing."""
     model = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
-    export(model, model.forward, (torch.zeros(1, 3, 224, 224),), {"image": {0: "batch"}}, {"logits": {0: "batch"}}, path)
+    export(
+        model,
+        model.forward,
+        (torch.zeros(1, 3, 224, 224),),
+        {"image": {0: "batch"}},
+        {"logits": {0: "batch"}},
+        path,
+    )
     config = model.pretrained_cfg
     prepare = transforms.Compose(
         [
-            transforms.Resize(int(224 / config["crop_pct"]), transforms.InterpolationMode(config["interpolation"])),
+            transforms.Resize(
+                int(224 / config["crop_pct"]), transforms.InterpolationMode(config["interpolation"])
+            ),
             transforms.CenterCrop(224),
             transforms.ToTensor(),
             transforms.Normalize(config["mean"], config["std"]),
@@ -139,7 +148,10 @@ def resnet50(path: Path) -> None:
         path.with_name("resnet50_classes.csv").write_text("".join(rows))
 
 
-MODELS = {make.__name__: make for make in (minilm, piper, distilgpt2, whisper_encoder, whisper_decoder, detr, resnet50)}
+MODELS = {
+    make.__name__: make
+    for make in (minilm, piper, distilgpt2, whisper_encoder, whisper_decoder, detr, resnet50)
+}
 
 
 def main() -> None:

@@ -55,8 +55,9 @@ std::vector<Line> joinQuotedLines(llvm::ArrayRef<Line> lines) {
   constexpr size_t mostLines = 20;
   const auto hasOddQuote = [](const Line &line) { return line.text.count('"') % 2 == 1; };
   const auto opensCell = [](StringRef text) {
-    const StringRef before = text.rsplit('"').first;
-    return before.empty() || StringRef(",;|\t").contains(before.back());
+    return text.starts_with('"') || llvm::any_of(StringRef(",;|\t"), [&](char separator) {
+      return text.contains(std::string{separator, '"'});
+    });
   };
   std::vector<Line> joined;
   while (!lines.empty()) {

@@ -9,6 +9,7 @@ import onnx
 from harness import BUILD, ROOT
 from one_node import OneNode, noise
 from page import DocError
+from PIL import Image
 
 from benchmarks import peer
 from examples.make_demo_model import demo_model
@@ -43,7 +44,16 @@ def write_expected(path: Path) -> None:
     np.save(path, peer.run(path.with_name("model.onnx"), peer.seeded_input(IMAGE_SHAPE)))
 
 
+def write_photos(folder: Path) -> None:
+    """Noise, in a sub-folder for each of a few classes."""
+    random = np.random.default_rng(0)
+    for label in range(4):
+        (folder / str(label)).mkdir(parents=True)
+        Image.fromarray(random.integers(0, 256, (80, 90, 3), np.uint8)).save(folder / f"{label}/0.jpg")
+
+
 MAKERS = {
+    "photos": write_photos,
     "model.onnx": lambda path: path.write_bytes(open_model()),
     "image.npy": lambda path: np.save(path, peer.seeded_input(IMAGE_SHAPE)),
     "expected.npy": write_expected,
