@@ -4,6 +4,7 @@ import csv
 import gzip
 import pickle
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,14 +30,13 @@ def model(tmp_path):
 def read(model, *options):
     """The predictions and the labels."""
     tenon("eval", model, *options, "--target", "reference", "--predictions", "out.csv")
-    with open("out.csv") as file:
+    with Path("out.csv").open() as file:
         rows = list(csv.DictReader(file))
     return [int(row["prediction"]) for row in rows], [int(row["label"]) for row in rows]
 
 
 def written(name, contents):
-    with open(name, "wb") as file:
-        file.write(contents.encode() if isinstance(contents, str) else contents)
+    Path(name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
     return name
 
 
@@ -250,8 +250,7 @@ def test_bad_tables(table, message, model):
 def test_bad_files(model):
     samples, labels = saved("x.npy", SAMPLES), saved("y.npy", LABELS)
     np.savez("whole.npz", SAMPLES, LABELS)
-    with open("whole.npz", "rb") as archive:
-        cut = written("cut.npz", archive.read()[:-30])
+    cut = written("cut.npz", Path("whole.npz").read_bytes()[:-30])
     for data, given, message in [
         (
             samples,
