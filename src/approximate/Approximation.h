@@ -40,11 +40,24 @@ struct Approximation {
   /// one node at a time need that.
   bool pairsAroundEachNode = false;
 
+  /// The file that the knobs came from, and what it says of the model that they are for.
+  struct Origin {
+    std::string name = "the tuning";
+    /// A `weightsFingerprint`; empty for any weights.
+    std::string weights;
+    bool listsEveryProduct = false;
+  } origin;
+
+  bool uses(Precision precision) const;
   const Knobs &knobsOf(const std::string &layer) const {
     const auto found = layers.find(layer);
     return found == layers.end() ? others : found->second;
   }
 };
+
+/// What precedes every rewrite. Weights are rounded after batch norms have scaled them, and epilogues are
+/// found without transposes between.
+Error foldLayers(mlir::func::FuncOp function);
 
 /// Rewrites a graph as imported.
 Error approximate(mlir::func::FuncOp function, const Approximation &approximation);

@@ -12,21 +12,6 @@ namespace {
 
 constexpr std::array formatNames{"tenon", "nvdla", "tensorrt", "hpvm"};
 
-/// As UTF-8 without a byte-order mark; nothing if the bytes are not text.
-std::optional<std::string> decoded(llvm::StringRef bytes) {
-  std::string text;
-  const llvm::ArrayRef<char> units(bytes.data(), bytes.size());
-  if (llvm::hasUTF16ByteOrderMark(units)) {
-    const std::string aligned = bytes.str();
-    if (!llvm::convertUTF16ToUTF8String({aligned.data(), aligned.size()}, text))
-      return std::nullopt;
-  } else {
-    bytes.consume_front("\xef\xbb\xbf");
-    text = bytes.str();
-  }
-  return text.find('\0') == std::string::npos ? std::optional(std::move(text)) : std::nullopt;
-}
-
 bool isJson(llvm::StringRef text) { return text.ltrim().starts_with("{"); }
 
 Error checkEntries(const CalibrationTable &table) {
@@ -40,7 +25,7 @@ Error checkEntries(const CalibrationTable &table) {
 }
 
 Expected<CalibrationTable> parseAny(std::string_view bytes) {
-  const std::optional<std::string> text = decoded(bytes);
+  const std::optional<std::string> text = table::decoded(bytes);
   if (!text)
     return badInput("this is not a calibration table, since it is not text");
   CalibrationTable parsed = TENON_TRY(isJson(*text) ? table::parseJson(*text) : table::parseLines(*text));
@@ -49,6 +34,20 @@ Expected<CalibrationTable> parseAny(std::string_view bytes) {
 }
 
 } // namespace
+
+std::optional<std::string> table::decoded(llvm::StringRef bytes) {
+  std::string text;
+  const llvm::ArrayRef<char> units(bytes.data(), bytes.size());
+  if (llvm::hasUTF16ByteOrderMark(units)) {
+    const std::string aligned = bytes.str();
+    if (!llvm::convertUTF16ToUTF8String({aligned.data(), aligned.size()}, text))
+      return std::nullopt;
+  } else {
+    bytes.consume_front("\xef\xbb\xbf");
+    text = bytes.str();
+  }
+  return text.find('\0') == std::string::npos ? std::optional(std::move(text)) : std::nullopt;
+}
 
 const char *nameOf(TableFormat format) { return formatNames[static_cast<size_t>(format)]; }
 
@@ -85,7 +84,7 @@ bool isCalibrationTable(const std::string &path) {
     return false;
   const auto file = llvm::expectedToOptional(MappedFile::open(path));
   const std::optional<std::string> text =
-      file ? decoded((*file)->contents().substr(0, sniffed)) : std::nullopt;
+      file ? table::decoded((*file)->contents().substr(0, sniffed)) : std::nullopt;
   if (!text)
     return false;
   if (!isJson(*text))

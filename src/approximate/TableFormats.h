@@ -5,6 +5,9 @@
 
 namespace tenon::table {
 
+/// As UTF-8 without a byte-order mark; nothing if the bytes are not text.
+std::optional<std::string> decoded(llvm::StringRef bytes);
+
 /// Each fails with a message that names the layer.
 Expected<Range> rangeOfScale(double scale, const std::string &layer);
 Expected<Range> rangeBetween(double low, double high, const std::string &layer);

@@ -1,13 +1,32 @@
 #include "driver/Approximating.h"
 
 #include "approximate/Ranges.h"
+#include "approximate/Tuning.h"
 #include "driver/Graph.h"
 
 namespace tenon {
+namespace {
+
+Expected<Approximation> readTuned(const CompileOptions &options) {
+  if (options.precision != "fp32")
+    return badInput("--tuning gives each layer's precision, so leave out --precision {}", options.precision);
+  if (options.calibration == ownInputs)
+    return badInput("with --tuning, --calibration takes a table and not '{}'", ownInputs);
+  Approximation approximation = TENON_TRY(readTuningPoint(options.tuning));
+  if (!options.calibration.empty())
+    approximation.table = TENON_TRY(readCalibration(options.calibration));
+  return approximation;
+}
+
+} // namespace
 
 Expected<std::shared_ptr<const Approximation>> resolveApproximation(const CompileOptions &options) {
   if (options.approximation)
     return options.approximation;
+  if (!options.tuning.empty())
+    return std::make_shared<const Approximation>(TENON_TRY(readTuned(options)));
+  if (options.precision == "fp16" && options.target != "nvdla" && options.calibration.empty())
+    return std::make_shared<const Approximation>(Approximation{.others = {Precision::Fp16}});
   const bool isInt8 = options.precision == "int8";
   if (!isInt8 && options.calibration.empty())
     return nullptr;

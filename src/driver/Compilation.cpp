@@ -1,5 +1,6 @@
 #include "driver/Compilation.h"
 
+#include "driver/Approximating.h"
 #include "driver/Replay.h"
 #include "ir/Symbols.h"
 #include "targets/cpu/CpuTarget.h"
@@ -103,10 +104,10 @@ Error compileFile(const std::string &modelPath, const std::string &outputPath,
 Error checkOptions(const CompileOptions &options) {
   if (options.target != "cpu" && options.target != "reference")
     return badInput("unknown target '{}'; choose cpu or reference", options.target);
-  if (options.precision != "fp32" && options.precision != "int8" &&
+  if (options.precision != "fp32" && options.precision != "fp16" && options.precision != "int8" &&
       (options.precision != "bf16" || options.target != "cpu"))
     return badInput("the {} target has no precision '{}'; choose {}", options.target, options.precision,
-                    options.target == "cpu" ? "fp32, bf16 or int8" : "fp32 or int8");
+                    options.target == "cpu" ? "fp32, bf16, fp16 or int8" : "fp32, fp16 or int8");
   if (options.optimisationLevel < 0 || options.optimisationLevel > highestLevel)
     return badInput("there is no -O{}; choose -O0 to -O{}", options.optimisationLevel, highestLevel);
   return createTarget(options).takeError();
@@ -116,8 +117,11 @@ Expected<std::unique_ptr<Target>> createTarget(const CompileOptions &options) {
   cpu::Machine machine = TENON_TRY(cpu::Machine::named(options.cpu));
   if (!options.tileFor.empty())
     machine.vectors = TENON_TRY(cpu::VectorUnit::named(options.tileFor));
+  const bool isTuned = options.approximation || !options.tuning.empty();
+  const auto knobs = isTuned ? TENON_TRY(resolveApproximation(options)) : nullptr;
   return cpu::createCpuTarget(std::move(machine),
-                              {options.optimisationLevel, options.winograd, options.precision == "bf16"});
+                              {options.optimisationLevel, options.winograd, options.precision == "bf16",
+                               knobs && knobs->uses(Precision::Bf16)});
 }
 
 std::vector<std::string> declinedOperations(const Graph &graph, const Target &target) {

@@ -56,24 +56,30 @@ Error timeSteps(LoadedArtefact &artefact, double seconds, std::vector<StepProfil
 
 } // namespace
 
-Expected<Profile> measureProfile(LoadedArtefact &artefact, llvm::ArrayRef<Tensor> inputs, double seconds) {
+Expected<std::vector<StepProfile>> measureSteps(LoadedArtefact &artefact, double seconds) {
   const Json records = recordedSteps(artefact);
   if (!records.is_array())
     return badInput("the artefact has no record of its kernels to profile");
-  Profile profile;
+  std::vector<StepProfile> steps;
   for (const Json &record : records)
-    profile.steps.push_back({.nodes = record.at("nodes"),
-                             .operations = record.at("operations"),
-                             .kernel = record.at("kernel"),
-                             .resultType = record.at("buffers").back().at("type"),
-                             .after = record.value("after", std::vector<int64_t>())});
+    steps.push_back({.nodes = record.at("nodes"),
+                     .operations = record.at("operations"),
+                     .kernel = record.at("kernel"),
+                     .resultType = record.at("buffers").back().at("type"),
+                     .after = record.value("after", std::vector<int64_t>())});
+  TENON_CHECK(timeSteps(artefact, seconds, steps));
+  return steps;
+}
 
+Expected<Profile> measureProfile(LoadedArtefact &artefact, llvm::ArrayRef<Tensor> inputs, double seconds) {
+  Profile profile;
   // Other work on the machine can only lower a peak, so the better of two is kept.
   profile.peak = TENON_TRY(measurePeak(artefact.threadCount()));
-  TENON_CHECK(timeSteps(artefact, seconds, profile.steps));
+  profile.steps = TENON_TRY(measureSteps(artefact, seconds));
   const Peak again = TENON_TRY(measurePeak(artefact.threadCount()));
   profile.peak.gigaflops = std::max(profile.peak.gigaflops, again.gigaflops);
 
+  const Json records = recordedSteps(artefact);
   const std::vector<int64_t> symbols = symbolValues(artefact.description(), inputs);
   for (auto [number, step] : llvm::enumerate(profile.steps))
     if (const int64_t operations = operationsOf(records[number], symbols);

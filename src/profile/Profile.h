@@ -32,6 +32,9 @@ struct Profile {
 /// time, so these runs should not be the ones that time the whole.
 Expected<Profile> measureProfile(LoadedArtefact &artefact, llvm::ArrayRef<Tensor> inputs, double seconds);
 
+/// The times alone, without rates.
+Expected<std::vector<StepProfile>> measureSteps(LoadedArtefact &artefact, double seconds);
+
 /// The artefact's own record of each step, with what was measured.
 nlohmann::ordered_json describeSteps(const Profile &profile, const LoadedArtefact &artefact);
 

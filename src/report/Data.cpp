@@ -30,6 +30,8 @@ Json toJson(const Finding &finding);
 Json toJson(const Check &check);
 Json toJson(const Case &result);
 Json toJson(const Fact &fact);
+Json toJson(const TuningPoint &point);
+Json toJson(const RankedLayer &layer);
 Json toJson(const Classification &classification);
 
 template <typename T>
@@ -99,6 +101,22 @@ Json toJson(const Classification &classification) {
   return {{"classes", classes}, {"confusion", confusion}, {"differences", differences}};
 }
 
+Json toJson(const TuningPoint &point) {
+  return {{"summary", toJson(point.summary)},
+          {"speedup", point.speedup},
+          {"loss", point.loss},
+          {"held_out_loss", point.heldOutLoss},
+          {"chosen", point.chosen}};
+}
+
+Json toJson(const RankedLayer &layer) {
+  return {{"layer", toJson(layer.layer)},
+          {"node", toJson(layer.node)},
+          {"share", layer.share},
+          {"points_at_risk", layer.pointsAtRisk},
+          {"answers_lost", layer.answersLost}};
+}
+
 } // namespace
 
 std::string embeddedJson(const Report &report) {
@@ -114,7 +132,9 @@ std::string embeddedJson(const Report &report) {
                   {"passes", toJson(report.passes)},
                   {"cases", toJson(report.cases)},
                   {"notes", toJson(report.notes)},
-                  {"classification", toJson(report.classification)}};
+                  {"classification", toJson(report.classification)},
+                  {"points", toJson(report.points)},
+                  {"ranking", toJson(report.ranking)}};
   std::string text;
   for (const char byte : data.dump())
     if (byte == '<')

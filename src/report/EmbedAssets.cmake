@@ -13,5 +13,5 @@ endfunction()
 
 embed(pageTemplate page.html)
 embed(pageStyle page.css)
-embed(pageScript elements.js table.js measures.js graph.js charts.js layers.js cases.js classes.js main.js)
+embed(pageScript elements.js table.js measures.js graph.js charts.js layers.js cases.js classes.js tuning.js main.js)
 file(WRITE ${OUTPUT} "${source}")

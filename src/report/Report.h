@@ -74,6 +74,20 @@ struct Classification {
   std::vector<Difference> differences;
 };
 
+/// A member of a tuning's Pareto set. Losses are in points of top-1.
+struct TuningPoint {
+  std::string summary;
+  double speedup = 1, loss = 0, heldOutLoss = 0;
+  bool chosen = false;
+};
+
+/// What it costs to make one layer int8.
+struct RankedLayer {
+  std::string layer, node;
+  double share = 0, pointsAtRisk = 0;
+  int64_t answersLost = 0;
+};
+
 struct Fact {
   std::string label, value;
 };
@@ -93,6 +107,9 @@ struct Report {
   std::vector<Case> cases;
   std::vector<std::string> notes;
   std::optional<Classification> classification;
+  std::vector<TuningPoint> points;
+  /// The costliest first.
+  std::vector<RankedLayer> ranking;
 };
 
 std::string renderPage(const Report &report);

@@ -4,6 +4,10 @@
 #include "ir/Dialect.h"
 #include "support/Tensor.h"
 
+namespace mlir {
+class Pass;
+}
+
 namespace tenon::transforms {
 
 /// A blocked, dense 3 x 3 convolution with unit steps and constant weights: in float32, or in integers that
@@ -14,6 +18,8 @@ bool poolsWinogradTiles(tn::ConvOp conv, mlir::Operation *op);
 
 /// A float32 product or blocked convolution with constant weights and an even depth.
 bool suitsBf16(mlir::Operation *op);
+/// `tn-use-bf16` for just the layers whose input has been rounded to bfloat16, as the bf16 knob leaves it.
+std::unique_ptr<mlir::Pass> createUseBf16WhereRounded();
 
 /// A product or convolution of 8-bit integers and int32 weights.
 bool isIntegerLayer(mlir::Operation *op);

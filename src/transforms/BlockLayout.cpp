@@ -35,6 +35,7 @@ public:
         })
         .Case([&](PadOp pad) { return blockPad(pad); })
         .Case([&](SliceOp slice) { return blockSlice(slice); })
+        .Case([&](GatherOp gather) { return blockGather(gather); })
         .Case([&](ConcatOp concat) { return blockConcat(concat); })
         .Default(
             [&](mlir::Operation *) { return op->hasTrait<Elementwise>() ? blockElementwise(op) : Value(); });
@@ -122,6 +123,13 @@ private:
     sizes.emplace_back(block);
     steps.push_back(1);
     return builder.make<SliceOp>(blocked(slice.getInput()), builder.dims(starts), builder.dims(sizes), steps);
+  }
+
+  Value blockGather(GatherOp gather) {
+    const Value input = existingBlocked(gather.getInput());
+    if (!input || gather.getAxis() < 2 || rankOf(gather.getIndices()) != 1)
+      return {};
+    return builder.remake(gather, {input, gather.getIndices()});
   }
 
   Value blockConcat(ConcatOp concat) {

@@ -30,11 +30,29 @@ Value narrow(Builder &builder, mlir::Operation *op) {
                               conv.getOutputBlock(), 0, true);
 }
 
+bool readsBf16Values(mlir::Operation *op) {
+  if (!mlir::isa<ConvOp, MatMulOp>(op))
+    return false;
+  auto block = op->getOperand(0).getDefiningOp<BlockOp>();
+  auto cast = (block ? Value(block.getInput()) : op->getOperand(0)).getDefiningOp<CastOp>();
+  return cast && mlirElementOf(cast.getInput()).isBF16();
+}
+
 struct UseBf16 : impl::UseBf16Base<UseBf16> {
-  void runOnOperation() override { rewriteEach(getOperation(), narrow); }
+  explicit UseBf16(bool onlyWhereRounded = false) : onlyWhereRounded(onlyWhereRounded) {}
+
+  void runOnOperation() override {
+    rewriteEach(getOperation(), [&](Builder &builder, mlir::Operation *op) {
+      return !onlyWhereRounded || readsBf16Values(op) ? narrow(builder, op) : Value();
+    });
+  }
+
+  bool onlyWhereRounded;
 };
 
 } // namespace
+
+std::unique_ptr<mlir::Pass> createUseBf16WhereRounded() { return std::make_unique<UseBf16>(true); }
 
 bool suitsBf16(mlir::Operation *op) {
   if (!mlir::isa<ConvOp, MatMulOp>(op) || !isConstant(op->getOperand(1)) ||

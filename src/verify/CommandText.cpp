@@ -22,7 +22,8 @@ std::string commandText(std::vector<std::string> arguments, const CompileOptions
   const CompileOptions usual;
   for (const auto &[flag, member] :
        {std::pair{"--target", &CompileOptions::target}, std::pair{"--precision", &CompileOptions::precision},
-        std::pair{"--calibration", &CompileOptions::calibration}, std::pair{"--cpu", &CompileOptions::cpu},
+        std::pair{"--calibration", &CompileOptions::calibration},
+        std::pair{"--tuning", &CompileOptions::tuning}, std::pair{"--cpu", &CompileOptions::cpu},
         std::pair{"--tile-for", &CompileOptions::tileFor}})
     if (options.*member != usual.*member)
       add(flag, options.*member);

@@ -58,6 +58,8 @@ MAKERS = {
     "image.npy": lambda path: np.save(path, peer.seeded_input(IMAGE_SHAPE)),
     "expected.npy": write_expected,
     "cases": write_cases,
+    "samples.npy": lambda path: np.save(path, noise(200, 3, 16, 16)),
+    "labels.npy": lambda path: np.save(path, np.arange(200) % 10),
     "zoo": write_zoo,
     "build": lambda path: path.symlink_to(BUILD),
 }

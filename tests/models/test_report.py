@@ -10,6 +10,7 @@ import pytest
 from browser import Browser
 from classifiers import flattening, one_bright
 from harness import refusal, saved, tenon, tenon_json
+from knobs import Classifier
 from onnx import TensorProto, helper, numpy_helper
 from planted import run_planted
 from test_test_command import X, write_case
@@ -222,3 +223,15 @@ def test_confusion_matrix(opened, tmp_path):
     assert page.each("#matrix .label") == [f"{number} {name}" for number, name in enumerate(names)]
     assert page.each("#classes-pane td.bar") == ["33.3%", "50.0%", "100.0%"]
     assert page("window.hacked") is None
+
+
+def test_pareto_set_and_ranking(opened, tmp_path):
+    classifier = Classifier(depth=2, outlier=2)
+    model, data = classifier.save(tmp_path / "model.onnx"), classifier.save_data(tmp_path, 200)
+    options = "--knobs", "int8", "--speed", "modelled", "--max-loss", 5, "--threads", 1
+    files = "-o", tmp_path / "tuning.json", "--report", tmp_path / "page.html"
+    result = tenon_json("tune", model, *data, *options, *files)
+
+    page = opened(tmp_path / "page.html")
+    assert page.each("#points-pane td.bar") == [f"{point['speedup']:.2f}\u00d7" for point in result["points"]]
+    assert page.each("#ranking-pane td.name") == [layer["layer"] for layer in result["ranking"]]

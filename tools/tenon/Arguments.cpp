@@ -1,6 +1,7 @@
 #include "Commands.h"
 #include "DataFlags.h"
 #include "Output.h"
+#include "TuneFlags.h"
 #include "driver/Approximating.h"
 
 #include <CLI/CLI.hpp>
@@ -54,6 +55,7 @@ public:
                     "model.onnx");
     addEval();
     addCalibrate();
+    addTune();
     addTest();
     addFuzz();
   }
@@ -121,9 +123,11 @@ private:
     };
     addCompiling("--target", options.target, "cpu, or reference for the interpreter");
     addCompiling("--precision", options.precision,
-                 "fp32, bf16 for products in bfloat16 with float32 sums, or int8");
+                 "fp32, int8, or bf16 or fp16 for products of that type with float32 sums");
     addCompiling("--calibration", options.calibration,
                  "The ranges for int8: a table, or 'inputs' for those of the inputs");
+    addCompiling("--tuning", options.tuning,
+                 "Each layer's knobs, from tenon tune or HPVM; FILE:N picks point N");
     addCompiling("--cpu", options.cpu, "native, x86-64-v3, x86-64-v4, armv8-a, or an LLVM CPU name");
     addCompiling("--tile-for", options.tileFor,
                  "Use the tilings of avx512, avx2, sse or neon, whatever the CPU");
@@ -166,6 +170,23 @@ private:
            "--report", [this](const std::string &path) { arguments.report = path; },
            "Also write the findings as one web page")
         ->type_name("FILE.html");
+  }
+
+  void addScoring(CLI::App *sub) {
+    sub->add_option("--scores", arguments.eval.scores,
+                    "The output with the scores or class ids, if several could be")
+        ->type_name("NAME");
+    sub->add_option("--threshold", arguments.eval.threshold,
+                    "For a model with one score: above this, the class is 1");
+  }
+
+  void addRangeMethod(CLI::App *sub) {
+    sub->add_option("--method", arguments.calibrate.method,
+                    "How to choose each range; by default mse, the least squares")
+        ->transform(CLI::IsMember({"minmax", "percentile", "entropy", "mse"}, CLI::ignore_case))
+        ->transform(CLI::Transformer({{"min-max", "minmax"}, {"least-squares", "mse"}}).description(""));
+    sub->add_option("--percentile", arguments.calibrate.percentile,
+                    "The share of the values to keep; by default, 99.99");
   }
 
   void addCompile() {
@@ -226,9 +247,7 @@ private:
                                     "--mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
     EvalArguments &eval = arguments.eval;
     addDataFlags(*sub, arguments.data);
-    sub->add_option("--scores", eval.scores, "The output with the scores or class ids, if several could be")
-        ->type_name("NAME");
-    sub->add_option("--threshold", eval.threshold, "For a model with one score: above this, the class is 1");
+    addScoring(sub);
     CLI::Option *expect =
         sub->add_option("--expect", eval.expect, "Fail unless top-1 is this, as in 0.923 or 92.3%")
             ->type_name("VALUE");
@@ -259,12 +278,22 @@ private:
     sub->add_option("--format", calibrate.format, "Of the table to write")
         ->transform(CLI::IsMember({"tenon", "nvdla", "tensorrt", "hpvm"}, CLI::ignore_case))
         ->capture_default_str();
-    sub->add_option("--method", calibrate.method,
-                    "How to choose each range; by default mse, the least squares")
-        ->transform(CLI::IsMember({"minmax", "percentile", "entropy", "mse"}, CLI::ignore_case))
-        ->transform(CLI::Transformer({{"min-max", "minmax"}, {"least-squares", "mse"}}).description(""));
-    sub->add_option("--percentile", calibrate.percentile,
-                    "The share of the values to keep; by default, 99.99");
+    addRangeMethod(sub);
+    addRankFlags(*sub, arguments.tune);
+    addScoring(sub);
+    addReport(sub);
+  }
+
+  void addTune() {
+    CLI::App *sub = addModelCommand("tune", tuneCommand, "Find the fastest knobs within an accuracy budget",
+                                    "model.onnx --data x.npy --labels y.npy --max-loss 1 -o tuning.json");
+    sub->add_option("-o,--output", arguments.output,
+                    "The file to write; by default, MODEL's name with .tuning.json");
+    addTuneFlags(*sub, arguments.tune);
+    addDataFlags(*sub, arguments.data);
+    addRangeMethod(sub);
+    addScoring(sub);
+    addReport(sub);
   }
 
   void addTest() {

@@ -1,6 +1,6 @@
 #include "Calibrate.h"
 
-#include "Output.h"
+#include "Ranking.h"
 #include "accuracy/Calibrating.h"
 #include "accuracy/Evaluation.h"
 #include "driver/Approximating.h"
@@ -28,21 +28,6 @@ Json describe(const CalibrationTable &table) {
     record.update({{"scale", entry.range.scale()}, {"min", entry.range.low}, {"max", entry.range.high}});
   }
   return report;
-}
-
-Expected<RangeMethod> methodOf(const CalibrateArguments &arguments) {
-  using enum RangeMethod::Kind;
-  RangeMethod method;
-  if (arguments.percentile)
-    method = {Percentile, *arguments.percentile};
-  for (const RangeMethod::Kind kind : {MinMax, Percentile, Entropy, LeastSquares})
-    if (arguments.method == nameOf(kind))
-      method.kind = kind;
-  if (arguments.percentile && method.kind != Percentile)
-    return badInput("--percentile does not apply to --method {}", arguments.method);
-  if (!(method.percentile > 50 && method.percentile <= 100))
-    return badInput("--percentile {} must be above 50 and at most 100, such as 99.99", method.percentile);
-  return method;
 }
 
 Expected<CalibrationTable> measure(const Arguments &arguments) {
@@ -74,7 +59,13 @@ Expected<CalibrationTable> readToConvert(const Arguments &arguments) {
   return matchToModel(table, arguments.model, arguments.options);
 }
 
+bool wantsRanking(const Arguments &arguments) { return arguments.tune.rank || arguments.report; }
+
 Error checkArguments(const Arguments &arguments) {
+  if (wantsRanking(arguments) && arguments.data.data.empty())
+    return badInput("ranking the layers needs samples; give them with --data");
+  if (arguments.report == arguments.output)
+    return badInput("--output and --report both name {}; give each its own file", arguments.output);
   if (arguments.model.empty() && arguments.options.calibration.empty())
     return badInput("MODEL is required\nRun with --help for the options.");
   if (isArtefact(arguments.model))
@@ -87,6 +78,21 @@ Error checkArguments(const Arguments &arguments) {
 }
 
 } // namespace
+
+Expected<RangeMethod> methodOf(const CalibrateArguments &arguments) {
+  using enum RangeMethod::Kind;
+  RangeMethod method;
+  if (arguments.percentile)
+    method = {Percentile, *arguments.percentile};
+  for (const RangeMethod::Kind kind : {MinMax, Percentile, Entropy, LeastSquares})
+    if (arguments.method == nameOf(kind))
+      method.kind = kind;
+  if (arguments.percentile && method.kind != Percentile)
+    return badInput("--percentile does not apply to --method {}", arguments.method);
+  if (!(method.percentile > 50 && method.percentile <= 100))
+    return badInput("--percentile {} must be above 50 and at most 100, such as 99.99", method.percentile);
+  return method;
+}
 
 void printTable(const CalibrationTable &table, bool json) {
   if (json) {
@@ -117,11 +123,17 @@ Expected<ExitCode> calibrateCommand(const Arguments &arguments) {
   json.update(describe(table));
   const std::string origin =
       arguments.data.data.empty() ? "" : fmt::format(", by {} on {} samples,", table.method, table.samples);
+  std::string ranking;
+  if (wantsRanking(arguments)) {
+    const std::vector<tune::LayerCost> costs = TENON_TRY(rankCalibrated(arguments, table));
+    json["ranking"] = describeRanking(costs);
+    ranking = formatRanking(costs, costs.size());
+  }
   if (arguments.json)
     printJson(json);
   else if (arguments.output != "/dev/stdout")
-    print(fmt::format("Wrote {} ranges to {}{} in {:.1f} s\n", table.entries.size(), arguments.output, origin,
-                      seconds));
+    print(fmt::format("Wrote {} ranges to {}{} in {:.1f} s\n{}", table.entries.size(), arguments.output,
+                      origin, seconds, ranking));
   return ExitCode::Success;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "Commands.h"
-#include "approximate/Calibration.h"
+#include "approximate/Histogram.h"
 
 namespace tenon::cli {
+
+Expected<RangeMethod> methodOf(const CalibrateArguments &arguments);
 
 /// Lists the entries in the table's order.
 void printTable(const CalibrationTable &table, bool json);

@@ -53,6 +53,17 @@ struct EvalArguments {
   bool byClass = false;
 };
 
+struct TuneArguments {
+  double maxLoss = 1, heldOut = 0.5;
+  /// Empty for the default, which depends on the format.
+  std::vector<std::string> knobs;
+  std::string format = "tenon", speed = "measured";
+  std::string plot, progress;
+  int64_t probeSamples = 64;
+  /// For `calibrate`.
+  bool rank = false;
+};
+
 struct Arguments {
   Expected<ExitCode> (*command)(const Arguments &) = nullptr;
   std::string model;
@@ -84,6 +95,7 @@ struct Arguments {
   DataOptions data;
   CalibrateArguments calibrate;
   EvalArguments eval;
+  TuneArguments tune;
   TestArguments test;
   FuzzArguments fuzz;
 };
@@ -97,6 +109,7 @@ Expected<ExitCode> verifyCommand(const Arguments &arguments);
 Expected<ExitCode> benchCommand(const Arguments &arguments);
 Expected<ExitCode> calibrateCommand(const Arguments &arguments);
 Expected<ExitCode> evalCommand(const Arguments &arguments);
+Expected<ExitCode> tuneCommand(const Arguments &arguments);
 Expected<ExitCode> testCommand(const Arguments &arguments);
 Expected<ExitCode> fuzzCommand(const Arguments &arguments);
 Expected<ExitCode> inspectCommand(const Arguments &arguments);

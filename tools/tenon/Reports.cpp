@@ -96,6 +96,8 @@ report::Case caseOf(const CaseResult &result) {
   return {result.label, status, status == Passed ? "" : result.summary(), result.seconds};
 }
 
+} // namespace
+
 Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path) {
   std::vector<std::string> read{
       arguments.model,         arguments.source,       arguments.test.knownFailures,
@@ -120,8 +122,6 @@ Error checkDestination(const Arguments &arguments, const std::string &option, co
     return Error::success();
   return withContext(OutputFile::create(path).takeError(), option);
 }
-
-} // namespace
 
 Error checkReportPath(const Arguments &arguments) {
   const std::string &junit = arguments.test.junit;

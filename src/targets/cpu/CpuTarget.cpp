@@ -42,6 +42,8 @@ public:
     }
     if (options.bf16)
       passes.addPass(transforms::createUseBf16());
+    else if (options.bf16Knobs)
+      passes.addPass(transforms::createUseBf16WhereRounded());
     if (level >= 2 && options.winograd)
       passes.addPass(transforms::createChooseWinograd({machine.vectors.byteRate, machine.vectors.pairRate}));
     passes.addPass(transforms::createSeparatePadding());
@@ -102,7 +104,7 @@ private:
 
 std::unique_ptr<Target> createCpuTarget(Machine machine, CpuOptions options) {
   // Only then, so that other artefacts also run on processors without it.
-  if (options.bf16 && !machine.bf16Feature().empty())
+  if ((options.bf16 || options.bf16Knobs) && !machine.bf16Feature().empty())
     machine.features.push_back(machine.bf16Feature());
   return std::make_unique<CpuTarget>(std::move(machine), options);
 }

@@ -11,7 +11,8 @@ namespace tenon::cpu {
 struct CpuOptions {
   int level = 3;
   bool winograd = true;
-  bool bf16 = false;
+  /// For every dense layer, or for those whose knobs ask for it.
+  bool bf16 = false, bf16Knobs = false;
 };
 
 std::unique_ptr<Target> createCpuTarget(Machine machine, CpuOptions options);

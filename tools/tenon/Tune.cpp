@@ -1,0 +1,229 @@
+#include "Calibrate.h"
+#include "Ranking.h"
+#include "Reports.h"
+#include "accuracy/tune/Plot.h"
+#include "accuracy/tune/Tuner.h"
+#include "support/Files.h"
+#include "verify/CommandText.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <nlohmann/json.hpp>
+
+namespace tenon::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using tune::Trial;
+using tune::TunerResult;
+
+struct Paths {
+  std::string tuning, plot, progress;
+};
+
+Expected<Paths> choosePaths(const Arguments &arguments) {
+  const TuneArguments &own = arguments.tune;
+  Paths paths{arguments.output, own.plot, own.progress};
+  if (paths.tuning.empty())
+    paths.tuning = llvm::sys::path::stem(arguments.model).str() +
+                   (own.format == "hpvm" ? ".tuning.txt" : ".tuning.json");
+  if (paths.plot.empty())
+    paths.plot = paths.tuning + ".svg";
+  if (paths.progress.empty())
+    paths.progress = paths.tuning + ".progress";
+  std::map<std::string, std::string> optionFor;
+  for (const auto &[option, path] : {std::pair{"--output", paths.tuning},
+                                     {"--plot", paths.plot},
+                                     {"--progress", paths.progress},
+                                     {"--report", arguments.report.value_or("")}}) {
+    if (path.empty())
+      continue;
+    TENON_CHECK(checkDestination(arguments, option, path));
+    llvm::SmallString<128> whole(path);
+    (void)llvm::sys::fs::make_absolute(whole);
+    llvm::sys::path::remove_dots(whole, true);
+    if (const auto [other, isNew] = optionFor.try_emplace(whole.str().str(), option); !isNew)
+      return badInput("{} and {} both name {}; give each its own file", other->second, option, path);
+  }
+  return paths;
+}
+
+Expected<tune::KnobSet> chooseKnobs(const TuneArguments &own) {
+  const bool forHpvm = own.format == "hpvm";
+  std::vector<std::string> names = own.knobs;
+  if (names.empty())
+    names = forHpvm ? std::vector<std::string>{"fp16", "perf", "samp"}
+                    : std::vector<std::string>{"int8", "bf16", "perf", "samp"};
+  tune::KnobSet knobs{.perforation = llvm::is_contained(names, "perf"),
+                      .sampling = llvm::is_contained(names, "samp")};
+  for (const Precision precision : {Precision::Int8, Precision::Bf16, Precision::Fp16}) {
+    if (!llvm::is_contained(names, nameOf(precision)))
+      continue;
+    if (forHpvm && precision != Precision::Fp16)
+      return badInput("HPVM's files have no knob for {}; choose among fp16, perf and samp",
+                      nameOf(precision));
+    knobs.precisions.push_back(precision);
+  }
+  return knobs;
+}
+
+Error checkApplies(const Arguments &arguments) {
+  if (isArtefact(arguments.model))
+    return badInput("{} is already compiled; tune the model that it was compiled from", arguments.model);
+  if (arguments.options.target != "cpu")
+    return badInput("tune works on the cpu target, not on '{}'", arguments.options.target);
+  if (arguments.options.precision != "fp32")
+    return badInput("tune chooses each layer's precision; limit its choice with --knobs, not --precision");
+  return Error::success();
+}
+
+Expected<TunerResult> runTuner(const Arguments &arguments, const Paths &paths) {
+  const TuneArguments &own = arguments.tune;
+  const tune::KnobSet knobs = TENON_TRY(chooseKnobs(own));
+  const RangeMethod method = TENON_TRY(methodOf(arguments.calibrate));
+  // The tuner reads the two files itself.
+  CompileOptions options = arguments.options;
+  options.calibration = options.tuning = "";
+  const DataSet data = TENON_TRY(openDataFor(arguments.model, options, arguments.data, Labels::Required));
+  options.calibration = arguments.options.calibration;
+  options.tuning = arguments.options.tuning;
+
+  const tune::LaboratoryOptions laboratory = laboratoryOptionsOf(arguments);
+  auto note = [&](const std::string &text) {
+    laboratory.onProgress("", 0, 0);
+    std::fputs(fmt::format("tenon: note: {}\n", printable(text)).c_str(), stderr);
+  };
+  return tune::tuneModel(arguments.model, options, data,
+                         {.maxLoss = own.maxLoss,
+                          .heldOutShare = own.heldOut,
+                          .seed = arguments.seed,
+                          .threads = arguments.threads,
+                          .knobs = knobs,
+                          .rangeMethod = method,
+                          .laboratory = laboratory,
+                          .progressPath = paths.progress,
+                          .onNote = note});
+}
+
+Json describeTrial(const Trial &trial) {
+  auto lossOf = [](const std::optional<tune::Damage> &damage) {
+    return damage ? Json(damage->loss()) : Json();
+  };
+  return {{"summary", tune::summarise(trial.setting)},
+          {"speedup", trial.speedup},
+          {"loss", trial.damage.loss()},
+          {"cautious_loss", trial.damage.cautiousLoss()},
+          {"predicted_loss", lossOf(trial.predicted)},
+          {"held_out_loss", lossOf(trial.heldOut)},
+          {"rejected", trial.rejected}};
+}
+
+Json describeResult(const TunerResult &result, const Paths &paths) {
+  const Tuning &tuning = result.tuning;
+  const TuningPoint &chosen = tuning.points[tuning.chosen];
+  Json all{{"output", paths.tuning},
+           {"plot", paths.plot},
+           {"max_loss", tuning.maxLoss},
+           {"search_samples", tuning.searchSamples},
+           {"held_out_samples", tuning.heldOutSamples},
+           {"resumed_measurements", result.journal.resumedCount()},
+           {"fp32_ms", tuning.fp32Milliseconds},
+           {"fp32_top1", chosen.top1 + chosen.loss / 100},
+           {"chosen", tuning.chosen + 1},
+           {"speedup", chosen.speedup},
+           {"loss", chosen.loss},
+           {"held_out_loss", chosen.heldOutLoss.value_or(0)}};
+  for (const auto [place, point] : llvm::zip(result.search.paretoSet, tuning.points)) {
+    Json record = describeTrial(result.search.trials[place]);
+    for (const auto &[layer, knobs] : point.layers)
+      record["knobs"][layer] = nameOf(knobs);
+    all["points"].push_back(record);
+  }
+  for (const Trial &trial : result.search.trials)
+    all["trials"].push_back(describeTrial(trial));
+  all["ranking"] = describeRanking(result.ranking);
+  return all;
+}
+
+std::vector<std::string> notesOn(const TunerResult &result) {
+  std::vector<std::string> notes;
+  for (const Trial &trial : result.search.trials)
+    if (trial.rejected)
+      notes.push_back(
+          fmt::format("Dropped {}: it lost {:.2f} points in the search, but {:.2f} on the held-out samples",
+                      tune::summarise(trial.setting), trial.damage.loss(), trial.heldOut->loss()));
+  if (result.search.chosen == 0)
+    notes.emplace_back("Nothing that was tried is both within the budget and faster than fp32");
+  return notes;
+}
+
+std::string verdictOn(const Tuning &tuning) {
+  const TuningPoint &chosen = tuning.points[tuning.chosen];
+  return fmt::format(
+      "Point {} is {:.2f} times as fast as fp32, and loses {:.2f} points on {} held-out samples",
+      tuning.chosen + 1, chosen.speedup, chosen.heldOutLoss.value_or(0), tuning.heldOutSamples);
+}
+
+void printResult(const Arguments &arguments, const TunerResult &result, const Paths &paths) {
+  constexpr size_t rankedLayers = 5;
+  if (!result.ranking.empty())
+    print(formatRanking(result.ranking, rankedLayers) + "\n");
+  const Tuning &tuning = result.tuning;
+  print(fmt::format("The Pareto set of {} trials on {} samples, where fp32 takes {:.3g} ms{}:\n"
+                    "  point  speed-up   top-1   loss  held-out loss  layers\n",
+                    result.search.trials.size(), tuning.searchSamples, tuning.fp32Milliseconds,
+                    arguments.tune.speed == "modelled" ? " and speed-ups are modelled" : ""));
+  for (const auto [number, point, place] : llvm::enumerate(tuning.points, result.search.paretoSet))
+    print(fmt::format("{} {:>5} {:>9.2f} {:>6.2f}% {:>6.2f} {:>14.2f}  {}\n",
+                      number == tuning.chosen ? '>' : ' ', number + 1, point.speedup, 100 * point.top1,
+                      point.loss, point.heldOutLoss.value_or(0),
+                      tune::summarise(result.search.trials[place].setting)));
+  print("\n");
+  for (const std::string &note : notesOn(result))
+    print(note + "\n");
+  print(verdictOn(tuning) + "\n");
+  print(printable(fmt::format("Wrote {} and {}; compile with --tuning {}", paths.tuning, paths.plot,
+                              shellWord(paths.tuning))) +
+        "\n");
+}
+
+report::Report reportOf(const Arguments &arguments, const TunerResult &result) {
+  const Tuning &tuning = result.tuning;
+  report::Report page{.command = "tune",
+                      .subject = arguments.model,
+                      .reason = verdictOn(tuning),
+                      .facts = {{"Budget", fmt::format("{:g} points", tuning.maxLoss)},
+                                {"Data", listBriefly(arguments.data.data)},
+                                {"Searched on", fmt::format("{} samples", tuning.searchSamples)},
+                                {"Speeds from", tuning.processor},
+                                {"fp32", fmt::format("{:.3g} ms", tuning.fp32Milliseconds)}},
+                      .notes = notesOn(result)};
+  for (const auto [number, point, place] : llvm::enumerate(tuning.points, result.search.paretoSet))
+    page.points.push_back({tune::summarise(result.search.trials[place].setting), point.speedup, point.loss,
+                           point.heldOutLoss.value_or(0), number == tuning.chosen});
+  page.ranking = reportRanking(result.ranking);
+  return page;
+}
+
+} // namespace
+
+Expected<ExitCode> tuneCommand(const Arguments &arguments) {
+  TENON_CHECK(checkApplies(arguments));
+  const Paths paths = TENON_TRY(choosePaths(arguments));
+  TunerResult result = TENON_TRY(runTuner(arguments, paths));
+  const std::string text =
+      TENON_TRY(arguments.tune.format == "hpvm" ? formatHpvmTuning(result.tuning, result.hpvmNodes)
+                                                : formatTuning(result.tuning));
+  TENON_CHECK(writeFile(paths.tuning, text));
+  TENON_CHECK(
+      writeFile(paths.plot, tune::plotTrials(result.search, arguments.tune.maxLoss, arguments.model)));
+  TENON_CHECK(writeReport(arguments, reportOf(arguments, result)));
+  result.journal.discard();
+  if (arguments.json)
+    printJson(describeResult(result, paths));
+  else
+    printResult(arguments, result, paths);
+  return ExitCode::Success;
+}
+
+} // namespace tenon::cli
