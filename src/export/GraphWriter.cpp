@@ -9,6 +9,16 @@
 namespace tenon::exporting {
 namespace {
 
+/// ONNX's layers take bfloat16 only from a later opset, which fewer runtimes read.
+int64_t opsetFor(mlir::func::FuncOp function) {
+  auto readsBFloat16 = [](mlir::Operation &op) {
+    return llvm::any_of(op.getOperands(), [](mlir::Value operand) {
+      return tn::elementTypeOf(operand) == ElementType::BFloat16;
+    });
+  };
+  return llvm::any_of(function.front(), readsBFloat16) ? 22 : 19;
+}
+
 std::string unusedName(llvm::StringMap<int64_t> &used, const std::string &wanted) {
   std::string name = wanted;
   while (!used.try_emplace(name).second)
@@ -138,7 +148,7 @@ draft::Model GraphWriter::finish() && {
   for (draft::Node &each : graph.nodes)
     each.name =
         unusedName(nodeNames, each.type.ends_with("Linear") ? each.name + "/" + each.type : each.name);
-  return {{{"", opset}}, std::move(graph)};
+  return {{{"", opsetFor(function)}}, std::move(graph)};
 }
 
 } // namespace tenon::exporting

@@ -12,8 +12,6 @@ using Attributes = std::map<std::string, draft::Attribute>;
 
 class GraphWriter {
 public:
-  static constexpr int64_t opset = 19;
-
   explicit GraphWriter(mlir::func::FuncOp function);
 
   /// What follows is named after the source node of `op`.
