@@ -39,7 +39,9 @@ Result<View> viewOf(const TensorDescriptor &t, const Configuration &hardware, La
   NVDLA_REQUIRE(t.pixelFormat <= PixelFormat::FeatureX8, "its pixel format {} is unknown",
                 static_cast<int>(t.pixelFormat));
   const uint32_t atom = t.pixelFormat == PixelFormat::FeatureX8 ? 8 : 32;
-  // The old layout has one format for both sizes of atom.
+  view.atomChannels = atom / view.elementStride;
+  view.pixelStride = atom;
+  // The old layout has no format for 8-byte atoms, and its runtime unpacks 32 bytes on nv_small too.
   NVDLA_REQUIRE(layout == Layout::Old || atom == hardware.atomBytes,
                 "it has {}-byte atoms and {} has {}-byte ones: the loadable is for another configuration",
                 atom, hardware.name, hardware.atomBytes);
@@ -55,7 +57,11 @@ Result<Binding> bind(const Loadable &loadable, const MemoryMap &map, const Confi
   view = NVDLA_TRY(viewOf(t, hardware, layoutOf(loadable)));
   binding.itemStride = t.n == 1 ? 0 : t.size / t.n;
   const Footprint item = view.footprint();
-  NVDLA_REQUIRE(!item.overlapsItself() && (t.n == 1 || binding.itemStride >= item.end()),
+  const bool onlyRead = !(memory.flags & Memory::input) && view.pixelStride != hardware.atomBytes;
+  NVDLA_REQUIRE(__int128{t.n} * t.c * t.h * t.w * view.elementStride <= memory.size,
+                "its {}x{}x{}x{} elements do not fit the {} bytes of memory {}", t.n, t.c, t.h, t.w,
+                memory.size, id);
+  NVDLA_REQUIRE((onlyRead || !item.overlapsItself()) && (t.n == 1 || binding.itemStride >= item.end()),
                 "its strides {} and {} and its size {} are too small for {}x{}x{}x{} on {}", view.lineStride,
                 view.surfaceStride, t.size, t.n, t.c, t.h, t.w, hardware.name);
   const __int128 end = __int128{t.offset} + __int128{binding.itemStride} * (t.n - 1) + item.end();

@@ -87,8 +87,6 @@ private:
   Status addLinks() {
     for (size_t op = 0; op < count; ++op) {
       const Dependencies &d = task.operations[op].dependencies;
-      NVDLA_REQUIRE(static_cast<size_t>(d.index) == op, "{} calls itself operation {}", labelOf(task, op),
-                    d.index);
       for (int engine = 0; engine < engineCount; ++engine)
         NVDLA_CHECK(addLink(op, d.consumers[engine], engine));
       NVDLA_CHECK(addLink(op, d.fusedParent, static_cast<int>(d.engine) - 1));
