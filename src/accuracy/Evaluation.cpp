@@ -124,6 +124,8 @@ Expected<Evaluation> evaluate(const std::string &model, const CompileOptions &co
     threads = static_cast<int>(llvm::hardware_concurrency().compute_thread_count());
   const auto count = static_cast<int>(std::clamp<int64_t>(data.batchCount(), 1, threads));
   const auto copies = TENON_TRY(prepareCopies(model, compileOptions, count, threads / count));
+  if (options.onCompiled && !isArtefact(model))
+    options.onCompiled(*copies.front());
   std::vector<Executable *> workers;
   llvm::transform(copies, std::back_inserter(workers), [](const auto &copy) { return copy.get(); });
   return evaluate(workers, data, options);

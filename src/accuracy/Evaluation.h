@@ -24,6 +24,8 @@ struct EvaluationOptions {
   bool keepScores = false;
   /// Called by one thread at a time, with the samples done so far. Returning false stops with an error.
   std::function<bool(int64_t done, int64_t total)> onProgress;
+  /// Called once with a model that `evaluate` has compiled.
+  std::function<void(const Executable &)> onCompiled;
 };
 
 struct Evaluation {

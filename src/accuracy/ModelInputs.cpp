@@ -43,7 +43,7 @@ Error fixShape(ValueInfo &input, llvm::ArrayRef<int64_t> shape) {
 } // namespace
 
 Expected<std::vector<ValueInfo>> inputsOfModel(const std::string &model, const CompileOptions &options) {
-  std::vector<ValueInfo> inputs = isArtefact(model)   ? TENON_TRY(describeArtefact(model)).inputs
+  std::vector<ValueInfo> inputs = isArtefact(model)   ? TENON_TRY(signatureOfCompiled(model, options)).inputs
                                   : isMlirPath(model) ? TENON_TRY(Graph::load(model, {})).signature().inputs
                                                       : TENON_TRY(declaredInputs(model, options));
   for (const std::string &name : llvm::make_first_range(options.shapes))

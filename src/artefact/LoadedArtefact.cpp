@@ -1,6 +1,7 @@
 #include "artefact/LoadedArtefact.h"
 
 #include "runtime/format.h"
+#include "runtime/partitions.h"
 #include "support/Files.h"
 
 #include <llvm/ADT/ScopeExit.h>
@@ -59,6 +60,10 @@ Expected<ArtefactDescription> toDescription(const tenon_description *source) {
     TENON_CHECK(appendParts(tenon_input(source, i), nextSymbol, description.inputs));
   for (size_t i = 0; i < tenon_output_count(source); ++i)
     TENON_CHECK(appendParts(tenon_output(source, i), nextSymbol, description.outputs));
+  PartitionCode code;
+  while (const char *executor =
+             tenon_partition_code(source, description.partitions.size(), &code.offset, &code.size))
+    description.partitions.push_back({executor, code.offset, code.size});
   return description;
 }
 
@@ -115,19 +120,34 @@ Expected<Tensor> allocateOutput(const Port &info, const tenon_value &output) {
   return Tensor::borrow(info.type, shape, memory.get(), memory);
 }
 
+/// Null unless it is a regular file: looking into a pipe would use up its contents.
+std::shared_ptr<const MappedFile> peek(const std::string &path) {
+  return llvm::sys::fs::is_regular_file(path) ? llvm::expectedToOptional(MappedFile::open(path)).value_or(nullptr)
+                                              : nullptr;
+}
+
+bool endsAsArtefact(std::string_view contents) {
+  const uint64_t magic = TENON_FORMAT_MAGIC;
+  return contents.ends_with({reinterpret_cast<const char *>(&magic), sizeof magic});
+}
+
 } // namespace
 
+bool isLoadable(const std::string &path) {
+  const auto file = peek(path);
+  const std::string_view contents = file ? file->contents() : "";
+  // An artefact starts with its first partition, which may be a loadable.
+  if (endsAsArtefact(contents))
+    return false;
+  // The format has no signature. It starts with the small, aligned offset of its first table, which no other
+  // file that Tenon reads does.
+  return llvm::StringRef(path).ends_with_insensitive(".nvdla") ||
+         (contents.size() > 4 && contents[0] != 0 && contents[0] % 4 == 0 && contents.find_first_not_of('\0', 1) >= 4);
+}
+
 bool isArtefact(const std::string &path) {
-  // Looking into a pipe would use up its contents.
-  if (!llvm::sys::fs::is_regular_file(path))
-    return false;
-  auto file = llvm::expectedToOptional(MappedFile::open(path));
-  if (!file)
-    return false;
-  uint64_t magic = TENON_FORMAT_MAGIC;
-  std::string_view contents = (*file)->contents();
-  return contents.starts_with("\177ELF") ||
-         contents.ends_with({reinterpret_cast<const char *>(&magic), sizeof magic});
+  const auto file = peek(path);
+  return isLoadable(path) || (file && (file->contents().starts_with("\177ELF") || endsAsArtefact(file->contents())));
 }
 
 Expected<ArtefactDescription> describeArtefact(const std::string &path) {
@@ -153,6 +173,10 @@ LoadedArtefact::~LoadedArtefact() {
 }
 
 int LoadedArtefact::threadCount() const { return tenon_context_thread_count(context); }
+
+std::string_view LoadedArtefact::codeOf(const PartitionCode &partition) const {
+  return {static_cast<const char *>(tenon_model_file(model)) + partition.offset, partition.size};
+}
 
 Expected<std::vector<Tensor>> LoadedArtefact::run(llvm::ArrayRef<Tensor> newInputs) {
   TENON_CHECK(bind(newInputs));
@@ -205,10 +229,12 @@ Error LoadedArtefact::runBound() {
 
 void LoadedArtefact::setObserver(Observer newObserver) {
   observer = std::move(newObserver);
-  tenon_observer forward = [](void *user, size_t, int64_t step, void *const *buffers) {
-    (*static_cast<Observer *>(user))(step, buffers);
+  tenon_observer forward = [](void *user, size_t partition, int64_t step, void *const *buffers) {
+    auto *artefact = static_cast<LoadedArtefact *>(user);
+    artefact->observed = partition;
+    artefact->observer(step, buffers);
   };
-  tenon_context_set_observer(context, observer ? forward : nullptr, &observer);
+  tenon_context_set_observer(context, observer ? forward : nullptr, this);
 }
 
 } // namespace tenon

@@ -14,16 +14,26 @@
 
 namespace tenon {
 
+/// Where a partition's code lies in the file.
+struct PartitionCode {
+  std::string executor;
+  uint64_t offset = 0, size = 0;
+};
+
 struct ArtefactDescription {
   uint32_t formatVersion = 0;
   std::string architecture;
   std::vector<std::string> cpuFeatures, symbolNames;
   std::vector<ValueInfo> inputs, outputs;
   std::string metadata;
+  std::vector<PartitionCode> partitions;
 };
 
-/// Whether the file starts or ends as an artefact does. One that is cut or damaged counts, so that the
-/// error comes from loading it.
+/// Whether the file is named or starts as a bare NVDLA loadable is. The runtime does not read those.
+bool isLoadable(const std::string &path);
+
+/// Whether the file is a loadable, or starts or ends as an artefact does. One that is cut or damaged counts,
+/// so that the error comes from loading it.
 bool isArtefact(const std::string &path);
 
 /// Loads no code, so it works for any CPU's artefact.
@@ -44,6 +54,7 @@ public:
 
   const ArtefactDescription &description() const { return described; }
   int threadCount() const;
+  std::string_view codeOf(const PartitionCode &partition) const;
 
   /// Binds `inputs` and runs once. The results are the caller's to keep.
   Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs);
@@ -57,6 +68,8 @@ public:
 
   /// An empty function removes the observer.
   void setObserver(Observer newObserver);
+  /// For an observer: the partition whose step it is told of.
+  size_t observedPartition() const { return observed; }
 
 private:
   LoadedArtefact() = default;
@@ -65,6 +78,7 @@ private:
   tenon_context *context = nullptr;
   ArtefactDescription described;
   Observer observer;
+  size_t observed = 0;
   std::vector<Port> inputPorts, outputPorts;
   /// One for each part.
   std::vector<Tensor> inputs, outputs;

@@ -2,6 +2,7 @@
 // call setjmp.
 #include "data/ImageFile.h"
 
+#include "data/Netpbm.h"
 #include "support/Files.h"
 
 #include <csetjmp>
@@ -145,15 +146,21 @@ Decoding readPng(std::string_view contents) {
 
 bool isImage(std::string_view contents) {
   // Raw pixels can begin as a JPEG file does, but hardly end so too.
-  return contents.starts_with(pngMagic) ||
+  return contents.starts_with(pngMagic) || isNetpbm(contents) ||
          (contents.starts_with(jpegMagic) && contents.ends_with("\xff\xd9"));
 }
 
 Expected<Tensor> readImage(const std::string &path) {
   const auto file = TENON_TRY(MappedFile::open(path));
   const std::string_view contents = file->contents();
+  if (isNetpbm(contents)) {
+    Expected<Tensor> pixels = decodeNetpbm(contents);
+    if (!pixels)
+      return withContext(pixels.takeError(), path + ": cannot read the image");
+    return pixels;
+  }
   if (!contents.starts_with(jpegMagic) && !contents.starts_with(pngMagic))
-    return badInput("{}: cannot read the image: it is neither JPEG nor PNG", path);
+    return badInput("{}: cannot read the image: it is not JPEG, PNG, PGM or PPM", path);
   const Decoding decoding = contents.starts_with(pngMagic) ? readPng(contents) : readJpeg(contents);
   if (!decoding.problem.empty())
     return badInput("{}: cannot read the image: {}", path, decoding.problem);

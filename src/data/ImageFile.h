@@ -1,4 +1,4 @@
-// JPEG and PNG files, decoded to the pixels that Pillow gives.
+// JPEG, PNG, PGM and PPM files, decoded to the pixels that Pillow gives.
 #pragma once
 
 #include "support/Error.h"

@@ -1,9 +1,10 @@
 #include "driver/Compilation.h"
 
 #include "driver/Approximating.h"
-#include "driver/Replay.h"
-#include "ir/Symbols.h"
+#include "driver/Assembly.h"
+#include "driver/Offloading.h"
 #include "targets/cpu/CpuTarget.h"
+#include "targets/nvdla/NvdlaTarget.h"
 #include "transforms/Passes.h"
 
 #include <mlir/Pass/Pass.h>
@@ -51,59 +52,35 @@ private:
   llvm::function_ref<void(const FinishedPass &)> afterEach;
 };
 
-Error writeIr(const Graph &graph, const std::string &path) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  graph.module().print(stream, mlir::OpPrintingFlags().enableDebugInfo());
-  return writeFile(path, text);
-}
-
-/// An artefact in which one partition computes everything.
-ArtefactImage assemble(const Graph &graph, CompiledPartition partition, Replay replay) {
-  replay.options.approximation = graph.approximation();
-  const CompileOptions &options = replay.options;
-  const Signature signature = graph.signature();
-  ArtefactImage image{partition.architecture, partition.cpuFeatures, signature.symbolNames};
-  for (auto require : graph.function().getOps<tn::RequireOp>())
-    if (tn::isPrecondition(require, std::ssize(signature.symbolNames)))
-      for (const Dim &expression : require.getExpressions().getValues())
-        image.requirements.push_back({expression, require.getZero(), require.getMessage().str()});
-  auto addValues = [&](const std::vector<ValueInfo> &values, std::vector<uint32_t> &numbers) {
-    for (const ValueInfo &value : values) {
-      numbers.push_back(image.values.size());
-      image.values.push_back(value);
-    }
-  };
-  addValues(signature.inputs, image.inputs);
-  addValues(signature.outputs, image.outputs);
-  partition.image.inputs = image.inputs;
-  partition.image.outputs = image.outputs;
-  image.partitions.push_back(std::move(partition.image));
-
-  const nlohmann::ordered_json metadata{
-      {"version", 1},
-      {"compiler", TENON_VERSION},
-      {"target", options.target},
-      {"precision", options.precision},
-      {"optimisation_level", options.optimisationLevel},
-      {"replay", describeReplay(replay)},
-      {"partitions", nlohmann::ordered_json::array({std::move(partition.record)})}};
-  // Node names need not be valid UTF-8.
-  image.metadata = metadata.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  return image;
-}
-
 Error compileFile(const std::string &modelPath, const std::string &outputPath,
                   const CompileOptions &options) {
   Graph graph = TENON_TRY(Graph::load(modelPath, options));
   return compileGraph(graph, options, Stage::Artefact, outputPath);
 }
 
+Error checkNvdlaOptions(const CompileOptions &options) {
+  if (!options.tuning.empty())
+    return badInput("a tuning file is for the CPU; for the nvdla target, give --precision and --calibration");
+  if (options.precision != "int8" && !options.calibration.empty())
+    return badInput("--calibration gives the ranges for int8, but the precision is {}", options.precision);
+  if (options.calibration == ownInputs &&
+      (options.targetOptions.contains("fold-mean") || options.targetOptions.contains("fold-std")))
+    return badInput("--calibration {} does not preprocess them; with --fold-mean or --fold-std, give a table",
+                    ownInputs);
+  TENON_CHECK(createTarget(options).takeError());
+  return checkOptions(fallbackOptions(options));
+}
+
 } // namespace
 
 Error checkOptions(const CompileOptions &options) {
+  if (options.target == "nvdla")
+    return checkNvdlaOptions(options);
   if (options.target != "cpu" && options.target != "reference")
-    return badInput("unknown target '{}'; choose cpu or reference", options.target);
+    return badInput("unknown target '{}'; choose cpu, nvdla or reference", options.target);
+  if (!options.config.empty() || !options.targetOptions.empty())
+    return badInput("--{} needs --target nvdla",
+                    options.config.empty() ? options.targetOptions.begin()->first : "config");
   if (options.precision != "fp32" && options.precision != "fp16" && options.precision != "int8" &&
       (options.precision != "bf16" || options.target != "cpu"))
     return badInput("the {} target has no precision '{}'; choose {}", options.target, options.precision,
@@ -114,6 +91,8 @@ Error checkOptions(const CompileOptions &options) {
 }
 
 Expected<std::unique_ptr<Target>> createTarget(const CompileOptions &options) {
+  if (options.target == "nvdla")
+    return nvdla::createNvdlaTarget(options);
   cpu::Machine machine = TENON_TRY(cpu::Machine::named(options.cpu));
   if (!options.tileFor.empty())
     machine.vectors = TENON_TRY(cpu::VectorUnit::named(options.tileFor));
@@ -153,8 +132,24 @@ Error runPasses(Graph &graph, const CompileOptions &options,
   return Error::success();
 }
 
-Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, const std::string &outputPath) {
+Error writeIr(const Graph &graph, const std::string &path) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  graph.module().print(stream, mlir::OpPrintingFlags().enableDebugInfo());
+  return writeFile(path, text);
+}
+
+Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, const std::string &outputPath,
+                   Placement *placement) {
   TENON_CHECK(checkOptions(options));
+  if (isOffloading(options) && stage != Stage::Ir) {
+    const Placement chosen = TENON_TRY(compileOffloaded(graph, options, stage, outputPath));
+    if (placement)
+      *placement = chosen;
+    return Error::success();
+  }
+  if (stage == Stage::Artefact && packagingFor(outputPath) == Packaging::Bare)
+    return badInput("{}: a .nvdla file needs --target nvdla", outputPath);
   if (options.target == "reference") {
     if (stage != Stage::Ir)
       return badInput(
@@ -163,7 +158,8 @@ Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, con
     return writeIr(graph, outputPath);
   }
   const std::unique_ptr<Target> target = TENON_TRY(createTarget(options));
-  if (const std::vector<std::string> declined = declinedOperations(graph, *target); !declined.empty())
+  if (const std::vector<std::string> declined = declinedOperations(graph, *target);
+      !declined.empty() && !isOffloading(options))
     return badInput("{}: the {} target cannot run\n  {}", graph.name(), options.target,
                     fmt::join(declined, "\n  "));
   const std::vector<InnerRounding> roundings = innerRoundings(graph, options.precision);

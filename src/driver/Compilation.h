@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/Graph.h"
+#include "driver/Placement.h"
 #include "targets/Target.h"
 
 namespace tenon {
@@ -24,7 +25,11 @@ struct FinishedPass {
 Error runPasses(Graph &graph, const CompileOptions &options,
                 llvm::function_ref<void(const FinishedPass &)> afterEach = {});
 
-/// Transforms `graph` in place, and writes the result of `stage` to `outputPath`.
-Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, const std::string &outputPath);
+Error writeIr(const Graph &graph, const std::string &path);
+
+/// Transforms `graph` in place, and writes the result of `stage` to `outputPath`. For an accelerator it also
+/// fills `placement`.
+Error compileGraph(Graph &graph, const CompileOptions &options, Stage stage, const std::string &outputPath,
+                   Placement *placement = nullptr);
 
 } // namespace tenon

@@ -1,8 +1,9 @@
-// Something that runs a model: an artefact, or the reference interpreter.
+// Something that runs a model: an artefact, a loadable on the simulator, or the reference interpreter.
 #pragma once
 
 #include "artefact/LoadedArtefact.h"
 #include "artefact/Signature.h"
+#include "driver/Placement.h"
 
 #include <tenon/compiler.hpp>
 
@@ -11,6 +12,7 @@
 namespace tenon {
 
 class Graph;
+class SimulatedLoadable;
 
 class Executable {
 public:
@@ -18,12 +20,19 @@ public:
 
   virtual Signature signature() const = 0;
   virtual Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs) = 0;
-  /// Null for the interpreter.
+  /// Each is null for the other two kinds.
   virtual LoadedArtefact *artefact() { return nullptr; }
+  virtual SimulatedLoadable *loadable() { return nullptr; }
+  Placement placement() const;
 
   /// How long loading took, without compiling.
   std::chrono::duration<double> loadTime{};
+  /// How it was compiled, as JSON text. Empty for the interpreter and for another compiler's loadable.
+  std::string metadata;
 };
+
+/// Of an artefact or a loadable, without running it. Of the options, only `config` counts.
+Expected<Signature> signatureOfCompiled(const std::string &path, const CompileOptions &options);
 
 /// With `threads` 0, it uses every CPU that the process may.
 Expected<std::unique_ptr<Executable>> prepare(Graph graph, const CompileOptions &options, int threads);

@@ -25,15 +25,35 @@ Part partNamed(mlir::Attribute attribute) {
       .Default(Part::Whole);
 }
 
+/// For the inputs that leave only their first axis open.
+std::map<std::string, Extents> shapesOfOneItem(const onnx::ModelFacts &facts) {
+  std::map<std::string, Extents> shapes;
+  for (const onnx::ModelFacts::Input &input : facts.inputs)
+    if (input.kind == ValueKind::Tensor && input.shape.size() > 1 && !input.shape.front() &&
+        llvm::count(input.shape, std::nullopt) == 1)
+      for (const std::optional<int64_t> &extent : input.shape)
+        shapes[input.name].push_back(extent.value_or(1));
+  return shapes;
+}
+
 } // namespace
 
 bool isMlirPath(std::string_view path) { return llvm::StringRef(path).ends_with_insensitive(".mlir"); }
 
 Graph::Graph(std::string name)
     : source(std::move(name)),
-      context(std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED)) {
+      context(std::make_shared<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED)) {
   context->printOpOnDiagnostic(false);
   tn::loadDialects(*context);
+}
+
+Graph::Graph(std::string name, std::shared_ptr<mlir::MLIRContext> context)
+    : source(std::move(name)), context(std::move(context)) {}
+
+Graph Graph::emptySibling() const {
+  Graph sibling(source, context);
+  sibling.owned = mlir::ModuleOp::create(module().getLoc());
+  return sibling;
 }
 
 Expected<Graph> Graph::load(const std::string &path, const CompileOptions &options) {
@@ -61,6 +81,8 @@ Expected<Graph> Graph::read(const std::string &path, const CompileOptions &optio
   onnx::ImportOptions importOptions;
   for (const auto &[name, shape] : options.shapes)
     importOptions.shapes[name].assign(shape.begin(), shape.end());
+  if (options.target == "nvdla" && options.shapes.empty())
+    importOptions.shapes = shapesOfOneItem(TENON_TRY(onnx::readFacts(path)));
   return importOnnx(path, importOptions);
 }
 

@@ -15,6 +15,7 @@ struct ImportOptions;
 class Graph {
 public:
   /// Reads a `.mlir` file as tn, and any other as ONNX, and approximates it as the options say.
+  /// For the NVDLA, a batch that is left open is 1.
   static Expected<Graph> load(const std::string &path, const CompileOptions &options);
   static Expected<Graph> importOnnx(const std::string &path, const onnx::ImportOptions &options);
   /// `name` stands for the text in messages.
@@ -34,13 +35,17 @@ public:
   /// Null if none was asked for.
   const std::shared_ptr<const Approximation> &approximation() const { return chosen; }
 
+  /// An empty module in the same context, for a part of this graph.
+  Graph emptySibling() const;
+
 private:
   explicit Graph(std::string name);
+  Graph(std::string name, std::shared_ptr<mlir::MLIRContext> context);
   static Expected<Graph> read(const std::string &path, const CompileOptions &options);
   Error checkForm() const;
 
   std::string source;
-  std::unique_ptr<mlir::MLIRContext> context;
+  std::shared_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> owned;
   std::shared_ptr<const Approximation> chosen;
 };

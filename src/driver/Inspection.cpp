@@ -1,7 +1,10 @@
 #include "driver/Inspection.h"
 
 #include "artefact/LoadedArtefact.h"
+#include "driver/Assembly.h"
 #include "driver/Compilation.h"
+#include "driver/Loadable.h"
+#include "driver/Offloading.h"
 #include "import/onnx/Importer.h"
 #include "ir/Types.h"
 
@@ -26,15 +29,61 @@ Json describeValues(llvm::ArrayRef<ValueInfo> values, llvm::ArrayRef<std::string
   return list;
 }
 
-Expected<Json> inspectArtefact(const std::string &path) {
+Json describeProgram(const nvdla::Program &program) {
+  Json layers = Json::array();
+  for (const nvdla::Layer &layer : program.layers())
+    layers.push_back({{"task", layer.task},
+                      {"operations", layer.operations},
+                      {"engines", layer.engines},
+                      {"nodes", layer.nodes},
+                      {"estimated_cycles", layer.estimate.cycles},
+                      {"estimated_bytes_read", layer.estimate.bytesRead},
+                      {"estimated_bytes_written", layer.estimate.bytesWritten}});
+  return {{"config", program.configuration().name},
+          {"memory_bytes", program.memoryBytes()},
+          {"layers", layers},
+          {"listing", program.listing()}};
+}
+
+void addCompilation(Json &report, const std::string &text) {
+  if (Json metadata = Json::parse(text, nullptr, false); metadata.is_object())
+    report["compilation"] = std::move(metadata);
+}
+
+Expected<Json> inspectLoadable(const std::string &path, const std::string &config) {
+  const LoadableFile file = TENON_TRY(readLoadable(path, config));
+  Json report{{"format", "nvdla"}};
+  report.update(describeSignature(signatureOf(file.program)));
+  report.update(describeProgram(file.program));
+  addCompilation(report, file.metadata);
+  return report;
+}
+
+/// Unless the options are for the NVDLA, it asks nv_full in fp16.
+Expected<std::vector<std::string>> declinedByNvdla(const std::string &path, CompileOptions options) {
+  if (options.target != "nvdla")
+    options = {.target = "nvdla", .precision = "fp16", .shapes = options.shapes};
+  Graph graph = TENON_TRY(Graph::load(path, options));
+  std::vector<std::string> lines;
+  const Partitioning cut = TENON_TRY(partitionFor(graph, options, Packaging::Artefact));
+  llvm::transform(cut.placement.fallbacks, std::back_inserter(lines), std::mem_fn(&Fallback::describe));
+  return lines;
+}
+
+Expected<Json> inspectArtefact(const std::string &path, const CompileOptions &options) {
+  const Signature signature = TENON_TRY(signatureOfCompiled(path, options));
   const ArtefactDescription description = TENON_TRY(describeArtefact(path));
   Json report{{"format", "artefact"},
               {"format_version", description.formatVersion},
               {"architecture", description.architecture},
               {"cpu_features", description.cpuFeatures}};
-  report.update(describeSignature({description.inputs, description.outputs, description.symbolNames}));
-  if (Json metadata = Json::parse(description.metadata, nullptr, false); metadata.is_object())
-    report["compilation"] = std::move(metadata);
+  report.update(describeSignature(signature));
+  addCompilation(report, description.metadata);
+  const auto file = TENON_TRY(MappedFile::open(path));
+  for (const PartitionCode &partition : description.partitions)
+    if (partition.executor == "nvdla" && partition.offset <= file->contents().size())
+      report["loadables"].push_back(
+          describeProgram(TENON_TRY(programOf(file->contents().substr(partition.offset, partition.size)))));
   return report;
 }
 
@@ -46,8 +95,11 @@ Json describeSignature(const Signature &signature) {
 }
 
 Expected<Json> inspect(const std::string &path, const CompileOptions &options) {
+  if (isLoadable(path))
+    return inspectLoadable(path, options.config);
   if (isArtefact(path))
-    return inspectArtefact(path);
+    return inspectArtefact(path, options);
+  TENON_CHECK(checkOptions(options));
   const Graph graph = TENON_TRY(Graph::load(path, options));
   const Signature signature = graph.signature();
   Json report{{"format", isMlirPath(path) ? "mlir" : "onnx"}};
@@ -72,8 +124,11 @@ Expected<Json> inspect(const std::string &path, const CompileOptions &options) {
   report["operators"] = operators;
   report["operations"] = describeDim(operations, signature.symbolNames);
   report["weight_bytes"] = weightBytes.value();
-  const std::unique_ptr<Target> target = TENON_TRY(createTarget(options));
+  const std::unique_ptr<Target> target =
+      TENON_TRY(createTarget(isOffloading(options) ? fallbackOptions(options) : options));
   report["declined"] = {{"cpu", declinedOperations(graph, *target)}};
+  Expected<std::vector<std::string>> declined = declinedByNvdla(path, options);
+  report["declined"]["nvdla"] = declined ? *declined : std::vector{takeFailure(declined.takeError()).message};
   return report;
 }
 

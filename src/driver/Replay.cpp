@@ -65,9 +65,12 @@ const Json &member(const Json &object, const char *key) {
   return object.is_object() && object.contains(key) ? object[key] : absent;
 }
 
-const Json &firstPartition(const Json &metadata) {
+const Json &firstOnCpu(const Json &metadata) {
   const Json &partitions = member(metadata, "partitions");
-  return partitions.is_array() && !partitions.empty() ? partitions.front() : partitions;
+  for (const Json &partition : partitions)
+    if (partition.contains("vectors"))
+      return partition;
+  return partitions;
 }
 
 std::string textOf(const Json &value) { return value.is_string() ? value.get<std::string>() : ""; }
@@ -142,6 +145,8 @@ Json describeReplay(const Replay &replay) {
            replay.options.approximation ? describeApproximation(*replay.options.approximation) : Json()},
           {"winograd", replay.options.winograd},
           {"shapes", replay.options.shapes},
+          {"config", replay.options.config},
+          {"target_options", replay.options.targetOptions},
           {"fingerprint", replay.fingerprint},
           {"inner_rounding", roundings}};
 }
@@ -154,7 +159,7 @@ std::optional<Replay> recordedReplay(const std::string &metadata) {
   Replay replay{{.target = textOf(member(all, "target")),
                  .precision = textOf(member(all, "precision")),
                  .cpu = textOf(member(record, "cpu")),
-                 .tileFor = textOf(member(firstPartition(all), "vectors")),
+                 .tileFor = textOf(member(firstOnCpu(all), "vectors")),
                  .optimisationLevel = level.get<int>(),
                  .winograd = member(record, "winograd") != false},
                 textOf(member(record, "fingerprint"))};
@@ -169,6 +174,9 @@ std::optional<Replay> recordedReplay(const std::string &metadata) {
     if (!replay.options.approximation)
       return std::nullopt;
   }
+  replay.options.config = textOf(member(record, "config"));
+  for (const auto &[name, value] : member(record, "target_options").items())
+    replay.options.targetOptions[name] = textOf(value);
   for (const std::string &name : textsOf(member(record, "inner_rounding")))
     replay.roundings.push_back(innerRoundingNamed(name));
   return replay;
@@ -177,7 +185,7 @@ std::optional<Replay> recordedReplay(const std::string &metadata) {
 std::vector<RecordedStep> recordedSteps(const std::string &metadata) {
   const Json all = Json::parse(metadata, nullptr, false);
   std::vector<RecordedStep> steps;
-  for (const Json &record : member(firstPartition(all), "steps")) {
+  for (const Json &record : member(firstOnCpu(all), "steps")) {
     RecordedStep step{textsOf(member(record, "nodes")), textsOf(member(record, "operations")),
                       textOf(member(record, "kernel"))};
     step.generator = step.kernel.substr(0, step.kernel.find(','));

@@ -1,6 +1,6 @@
 tenon_library(TenonRuntime
   SOURCES artefact_file.c buffer.c context.c cpu_executor.c description.c element_type.c error.c host.c
-          library.c manifest.c model.c pool.c ports.c run.c shapes.c
+          library.c manifest.c model.c nvdla_executor.c pool.c ports.c run.c shapes.c
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(TenonRuntime PROPERTIES C_VISIBILITY_PRESET hidden)
 

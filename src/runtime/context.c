@@ -61,7 +61,8 @@ static tenon_error *set_up(tenon_context *context) {
   assign_storage(context);
   for (size_t i = 0; i < context->description->partition_count; ++i) {
     const tenon_loaded_partition *partition = &context->model->partitions[i];
-    TENON_RETURN_IF_ERROR(partition->executor->create_state(partition->program, &context->states[i]));
+    TENON_RETURN_IF_ERROR(
+        partition->executor->create_state(partition->program, context->threads, &context->states[i]));
   }
   return tenon_pool_create(context->threads, &context->pool);
 }

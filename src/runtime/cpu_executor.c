@@ -58,7 +58,7 @@ static tenon_error *load(const tenon_partition_image *image, void **loaded) {
   return error;
 }
 
-static tenon_error *create_state(const void *program, void **created) {
+static tenon_error *create_state(const void *program, int threads, void **created) {
   cpu_state *state = calloc(1, sizeof *state);
   if (!state)
     return tenon_out_of_memory();

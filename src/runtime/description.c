@@ -2,6 +2,7 @@
 #include "runtime/artefact_file.h"
 #include "runtime/error.h"
 #include "runtime/manifest.h"
+#include "runtime/partitions.h"
 
 tenon_error *tenon_describe(const char *path, tenon_description **description) {
   if (!path || !description)
@@ -47,6 +48,15 @@ const tenon_value_info *tenon_output(const tenon_description *description, size_
 }
 
 const char *tenon_metadata(const tenon_description *description) { return description->metadata; }
+
+const char *tenon_partition_code(const tenon_description *description, size_t index, uint64_t *offset,
+                                 uint64_t *size) {
+  if (index >= description->partition_count)
+    return NULL;
+  *offset = description->partitions[index].code.offset;
+  *size = description->partitions[index].code.size;
+  return description->partitions[index].executor;
+}
 
 const char *tenon_info_name(const tenon_value_info *info) { return info->name; }
 

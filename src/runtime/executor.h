@@ -34,7 +34,8 @@ typedef struct tenon_call tenon_call;
 struct tenon_call {
   const int64_t *symbols;
   void *const *inputs;
-  void *const *outputs; /* Those that are published must not be written. */
+  void *const
+      *outputs; /* They follow the inputs in one list. Those that are published must not be written. */
   void *arena;
   char *scratch;
   size_t scratch_stride;
@@ -54,7 +55,7 @@ typedef struct tenon_executor {
   tenon_memory_space buffers;
   tenon_error *(*load)(const tenon_partition_image *image, void **program);
   void (*release)(void *program);
-  tenon_error *(*create_state)(const void *program, void **state);
+  tenon_error *(*create_state)(const void *program, int threads, void **state);
   void (*release_state)(void *state);
   /* Called before the first run and whenever the symbols change. `run` may allocate only for sizes that
    * depend on the data. */
@@ -62,6 +63,6 @@ typedef struct tenon_executor {
   tenon_error *(*run)(void *state, const tenon_call *call);
 } tenon_executor;
 
-extern const tenon_executor tenon_cpu_executor;
+extern const tenon_executor tenon_cpu_executor, tenon_nvdla_executor;
 
 #endif

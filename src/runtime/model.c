@@ -2,11 +2,12 @@
 
 #include "runtime/error.h"
 #include "runtime/host.h"
+#include "runtime/partitions.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const tenon_executor *const executors[] = {&tenon_cpu_executor};
+static const tenon_executor *const executors[] = {&tenon_cpu_executor, &tenon_nvdla_executor};
 
 static tenon_error *find_executor(const char *name, const tenon_executor **found) {
   for (size_t i = 0; i < sizeof executors / sizeof executors[0]; ++i) {
@@ -74,3 +75,5 @@ void tenon_model_release(tenon_model *model) {
 }
 
 const tenon_description *tenon_model_description(const tenon_model *model) { return model->description; }
+
+const void *tenon_model_file(const tenon_model *model) { return model->file.bytes; }

@@ -31,6 +31,12 @@ std::string commandText(std::vector<std::string> arguments, const CompileOptions
     arguments.push_back(fmt::format("-O{}", options.optimisationLevel));
   if (!options.winograd)
     arguments.emplace_back("--no-winograd");
+  if (!options.config.empty())
+    add("--config", options.config);
+  if (!options.fallback)
+    arguments.emplace_back("--no-fallback");
+  for (const auto &[name, value] : options.targetOptions)
+    arguments.push_back(fmt::format("--{}={}", name, value));
   if (threads > 0)
     add("--threads", threads);
   if (limits.absolute)

@@ -7,6 +7,11 @@
 namespace tenon {
 namespace {
 
+/// Engines have their names in capitals.
+bool isOnDevice(const Cause &cause) {
+  return !cause.name.empty() && cause.name[0] >= 'A' && cause.name[0] <= 'Z';
+}
+
 std::string placeOf(const Cause &cause) {
   const std::string step = cause.step ? fmt::format(", at step {}", *cause.step) : "";
   switch (cause.part) {
@@ -15,7 +20,8 @@ std::string placeOf(const Cause &cause) {
   case Cause::Part::Pass:
     return "in the pass " + cause.name;
   case Cause::Part::Kernel:
-    return fmt::format("in the kernel generator '{}'{}", cause.name, step);
+    return fmt::format("in the {} '{}'{}", isOnDevice(cause) ? "NVDLA's layer" : "kernel generator",
+                       cause.name, step);
   case Cause::Part::Planner:
     return "in the planner" + step;
   case Cause::Part::Outside:

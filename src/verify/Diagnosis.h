@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compare/Compare.h"
+#include "driver/Placement.h"
 
 #include <optional>
 #include <string>
@@ -83,6 +84,8 @@ struct Diagnosis {
   std::vector<StepCheck> steps;
   /// There is one whenever the check fails and the source model is at hand.
   std::optional<Cause> cause;
+  /// For a model that was compiled for an accelerator.
+  std::optional<Placement> placement;
   /// What could not be checked, and why.
   std::vector<std::string> notes;
 };

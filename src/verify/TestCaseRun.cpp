@@ -80,8 +80,8 @@ Error judge(const PairedOutputs &pairs, const compare::Tolerance &tolerance) {
 
 class CaseRun {
 public:
-  CaseRun(const TestCase &testCase, TestMode mode, const CompileOptions &options, int threads)
-      : modelPath(testCase.folder + "/model.onnx"), mode(mode), options(options), threads(threads) {}
+  CaseRun(const TestCase &testCase, TestMode mode, const SuiteOptions &suite)
+      : modelPath(testCase.folder + "/model.onnx"), mode(mode), suite(suite), options(suite.compile) {}
 
   Error readModel() {
     const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(modelPath));
@@ -102,7 +102,15 @@ public:
     const std::vector<Tensor> given = TENON_TRY(takeApart(portsOf(signature.inputs), inputs));
     const std::vector<ModelValue> actual = TENON_TRY(putTogether(outputs, TENON_TRY(executable->run(given))));
     const std::vector<ModelValue> expected = TENON_TRY(readValues(folder, "output", outputs));
-    return judge(TENON_TRY(pairOutputs(outputs, actual, expected)), tolerance);
+    const Placement placement = executable->placement();
+    if (suite.tally && !placement.target.empty())
+      suite.tally->add({.placement = placement});
+    // ONNX's limits are for float32.
+    const InnerRounding ofDevice =
+        options.precision == "int8" ? InnerRounding::Quantised : InnerRounding::Float16;
+    return judge(TENON_TRY(pairOutputs(outputs, actual, expected)),
+                 placement.partitionsOnTarget == 0 ? tolerance
+                                                   : limitFor(ElementType::Float32, suite.limits, ofDevice));
   }
 
 private:
@@ -118,7 +126,7 @@ private:
       return Error::success();
     compiledShapes = known.shapes;
     const CompileOptions ranged = TENON_TRY(withRanges(known, inputs));
-    executable = TENON_TRY(prepare(TENON_TRY(Graph::importOnnx(modelPath, known)), ranged, threads));
+    executable = TENON_TRY(prepare(TENON_TRY(Graph::importOnnx(modelPath, known)), ranged, suite.threads));
     return Error::success();
   }
 
@@ -135,15 +143,15 @@ private:
 
   std::string modelPath;
   TestMode mode;
+  const SuiteOptions &suite;
   const CompileOptions &options;
-  int threads;
   std::vector<onnx::ModelFacts::Input> declared;
   std::map<std::string, Extents> compiledShapes;
   std::unique_ptr<Executable> executable;
 };
 
 Error runDataSets(const TestCase &testCase, TestMode mode, const SuiteOptions &options) {
-  CaseRun run(testCase, mode, options.compile, options.threads);
+  CaseRun run(testCase, mode, options);
   TENON_CHECK(run.readModel());
   compare::Tolerance tolerance = TENON_TRY(readTolerance(testCase.folder));
   tolerance.absolute = options.limits.absolute.value_or(tolerance.absolute);

@@ -9,6 +9,7 @@
 #include "verify/localise/Elements.h"
 #include "verify/localise/KernelChecks.h"
 #include "verify/localise/Localisation.h"
+#include "verify/nvdla/NvdlaVerification.h"
 
 namespace tenon {
 namespace {
@@ -217,6 +218,8 @@ private:
 
 } // namespace
 
-Expected<Diagnosis> verify(const Verification &verification) { return Verifier(verification).run(); }
+Expected<Diagnosis> verify(const Verification &verification) {
+  return isForNvdla(verification) ? verifyOnNvdla(verification) : Verifier(verification).run();
+}
 
 } // namespace tenon

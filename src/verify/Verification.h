@@ -32,6 +32,8 @@ struct Verification {
   GivenLimits limits;
   /// Also run the IR after each pass when nothing has failed.
   bool alwaysCheckPasses = false;
+  /// Fail if the CPU runs a layer that is within the limits of the NVDLA.
+  bool expectsOffload = false;
 };
 
 /// An error means that the check could not be made; a wrong answer is a diagnosis.

@@ -8,7 +8,8 @@ import pytest
 from harness import FULL, ROOT, TENON, tenon
 from planted import BREAKDOWNS, CULPRIT, FAULTS, PLANTED, count_nodes, replay, run_planted
 
-NAMES = {fault.name for fault in FAULTS + BREAKDOWNS}
+# The last two are in test_nvdla_commands.py.
+NAMES = {fault.name for fault in FAULTS + BREAKDOWNS} | {"layer-falls-back", "unit-scales"}
 REDUCED = FAULTS if FULL else list({(fault.part, fault.kind): fault for fault in FAULTS}.values())
 """Every fault is traced. A sampled run reduces one of each part and kind."""
 

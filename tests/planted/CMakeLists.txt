@@ -25,3 +25,4 @@ tenon_plant(TenonCpu targets/cpu
   ArenaPlan.cpp EntryPoints.cpp Schedule.cpp code/Cast.cpp code/Math.cpp kernels/DepthwiseKernel.cpp
   kernels/IntegerProduct.cpp kernels/KernelCache.cpp kernels/MapKernel.cpp kernels/MovedElements.cpp kernels/Product.cpp
   kernels/ProductTiling.cpp kernels/ReducedElements.cpp kernels/SequentialKernels.cpp kernels/WinogradKernel.cpp)
+tenon_plant(TenonDriver driver NvdlaSetUp.cpp Sides.cpp)

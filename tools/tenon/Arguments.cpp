@@ -1,5 +1,6 @@
 #include "Commands.h"
 #include "DataFlags.h"
+#include "NvdlaFlags.h"
 #include "Output.h"
 #include "TuneFlags.h"
 #include "driver/Approximating.h"
@@ -72,6 +73,7 @@ public:
     }
     if (!arguments.command)
       return reportError(badInput("name a command\n\n{}", app.help()), json);
+    chooseNvdlaPrecision(*app.get_subcommands().front(), arguments.options);
     const bool makesModels = arguments.command == testCommand || arguments.command == fuzzCommand;
     if (CompileOptions &options = arguments.options;
         makesModels && options.precision == "int8" && options.calibration.empty())
@@ -83,7 +85,8 @@ public:
       if (Error error = addShape(shape, arguments.options))
         return reportError(std::move(error), json);
     for (const CLI::Option *option : app.get_subcommands().front()->parse_order())
-      if (option->get_group() == compilingGroup && arguments.compilingOption.empty())
+      if (option->get_group() == compilingGroup && arguments.compilingOption.empty() &&
+          (option->get_name() != "--target" || arguments.options.target != "nvdla"))
         arguments.compilingOption = option->get_name();
     return arguments;
   }
@@ -121,7 +124,7 @@ private:
     auto addCompiling = [&](const std::string &flag, auto &value, const std::string &help) {
       sub->add_option(flag, value, help)->capture_default_str()->group(compilingGroup);
     };
-    addCompiling("--target", options.target, "cpu, or reference for the interpreter");
+    addCompiling("--target", options.target, "cpu, nvdla, or reference for the interpreter");
     addCompiling("--precision", options.precision,
                  "fp32, int8, or bf16 or fp16 for products of that type with float32 sums");
     addCompiling("--calibration", options.calibration,
@@ -135,13 +138,14 @@ private:
                   "Compute every convolution directly: slower, with less rounding")
         ->group(compilingGroup);
     addCompiling("-O", options.optimisationLevel, "Optimisation level, 0 to 3");
+    addNvdlaFlags(*sub, options, compilingGroup);
     return sub;
   }
 
   CLI::App *addModelCommand(const std::string &name, decltype(Arguments::command) command,
                             const std::string &job, const std::string &example) {
     CLI::App *sub = addCommand(name, command, job, example);
-    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, or an artefact");
+    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, an artefact, or an NVDLA loadable");
     sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
         ->type_name("[NAME=]1x3x224x224")
         ->allow_extra_args(false);
@@ -205,7 +209,7 @@ private:
     addPreprocessingFlags(*sub, arguments.data.preprocessing);
     sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...");
     sub->add_option("--output-format", arguments.outputFormat)
-        ->check(CLI::IsMember({"npy", "pb"}))
+        ->check(CLI::IsMember({"npy", "pb", "dimg"}))
         ->capture_default_str();
   }
 
@@ -224,6 +228,8 @@ private:
     addLimits(sub);
     sub->add_flag("--check-passes", arguments.checkPasses,
                   "Run the graph after each pass even if the outputs agree");
+    sub->add_flag("--expect-offload", arguments.expectOffload,
+                  "Fail if the CPU runs a layer that is within the limits of the NVDLA");
     addReport(sub);
     sub->add_option("--reduce", arguments.reduceInto, "On a failure, write the smallest case that fails here")
         ->type_name("DIR");

@@ -1,6 +1,8 @@
+#include "Estimates.h"
 #include "Output.h"
 #include "Reports.h"
 #include "Session.h"
+#include "driver/Loadable.h"
 #include "profile/Profile.h"
 #include "profile/Timing.h"
 #include "targets/cpu/Machine.h"
@@ -28,6 +30,7 @@ struct Measurement {
   std::string cpu;
   std::vector<std::string> inputs;
   std::optional<Profile> profile;
+  std::optional<Estimates> estimates;
 };
 
 /// Of this process. `getrusage` would include the peak of the one that started it.
@@ -42,7 +45,9 @@ double peakMemoryMegabytes() {
 
 Expected<Measurement> measure(const Arguments &arguments, const Session &session) {
   const Progress progress("Measuring");
-  const bool wantsProfile = arguments.profile || arguments.report;
+  const std::optional<Estimates> estimates = TENON_TRY(estimatesOf(*session.executable));
+  // A simulated layer's time says nothing about the hardware.
+  const bool wantsProfile = (arguments.profile || arguments.report) && !estimates;
   LoadedArtefact *artefact = session.executable->artefact();
   if (artefact)
     TENON_CHECK(artefact->bind(session.inputs));
@@ -62,7 +67,10 @@ Expected<Measurement> measure(const Arguments &arguments, const Session &session
                        .loadMs = profile::milliseconds(session.executable->loadTime),
                        .peakMemoryMb = peakMemoryMegabytes(),
                        .threads = artefact ? artefact->threadCount() : 1,
-                       .cpu = cpu::hostProcessorName()};
+                       .cpu = cpu::hostProcessorName(),
+                       .estimates = estimates};
+  if (const SimulatedLoadable *loadable = session.executable->loadable())
+    measured.threads = loadable->threadCount();
   for (const ModelValue &input : session.values)
     measured.inputs.push_back(input.describe());
   if (wantsProfile)
@@ -70,7 +78,7 @@ Expected<Measurement> measure(const Arguments &arguments, const Session &session
   return measured;
 }
 
-Json toJson(const Measurement &measured, const Session &session) {
+Json toJson(const Measurement &measured, const Session &session, bool byLayer) {
   Json json{{"median_ms", measured.medianMs}, {"min_ms", measured.minMs},
             {"p99_ms", measured.p99Ms},       {"runs", measured.runs},
             {"load_ms", measured.loadMs},     {"peak_memory_mb", measured.peakMemoryMb},
@@ -81,6 +89,8 @@ Json toJson(const Measurement &measured, const Session &session) {
     json["peak_instructions"] = measured.profile->peak.instructions;
     json["profile"] = profile::describeSteps(*measured.profile, *session.executable->artefact());
   }
+  if (measured.estimates)
+    json["estimate"] = cli::toJson(*measured.estimates, byLayer);
   return json;
 }
 
@@ -113,7 +123,7 @@ void printMeasurement(const Measurement &measured, bool includesCompiling) {
     printProfile(*measured.profile);
 }
 
-report::Report reportOf(const Measurement &measured, const Profile &profile, const std::string &model) {
+report::Report reportOf(const Measurement &measured, const std::string &model) {
   report::Report report{.command = "bench",
                         .subject = model,
                         .facts = {{"Median", fmt::format("{:.4g} ms", measured.medianMs)},
@@ -122,9 +132,13 @@ report::Report reportOf(const Measurement &measured, const Profile &profile, con
                                   {"Runs", std::to_string(measured.runs)},
                                   {"Threads", std::to_string(measured.threads)},
                                   {"CPU", measured.cpu},
-                                  {"Measured peak", describe(profile.peak)},
                                   {"Inputs", listBriefly(measured.inputs)}}};
-  for (const StepProfile &step : profile.steps)
+  if (measured.estimates)
+    addTo(report, *measured.estimates);
+  if (!measured.profile)
+    return report;
+  report.facts.insert(report.facts.end() - 1, {"Measured peak", describe(measured.profile->peak)});
+  for (const StepProfile &step : measured.profile->steps)
     report.layers.push_back({.nodes = step.nodes,
                              .operations = step.operations,
                              .kernel = kernelOf(step),
@@ -143,12 +157,13 @@ Expected<ExitCode> benchCommand(const Arguments &arguments) {
   Expected<Measurement> measured = measure(arguments, session);
   if (!measured)
     return withContext(measured.takeError(), arguments.model);
-  if (measured->profile)
-    TENON_CHECK(writeReport(arguments, reportOf(*measured, *measured->profile, arguments.model)));
+  TENON_CHECK(writeReport(arguments, reportOf(*measured, arguments.model)));
   if (arguments.json)
-    printJson(toJson(*measured, session));
+    printJson(toJson(*measured, session, arguments.profile));
   else
     printMeasurement(*measured, !isArtefact(arguments.model));
+  if (!arguments.json && measured->estimates)
+    print(cli::describe(*measured->estimates, arguments.profile));
   return ExitCode::Success;
 }
 

@@ -87,6 +87,7 @@ struct Arguments {
   std::vector<std::string> expected;
   std::optional<double> atol, rtol;
   bool checkPasses = false;
+  bool expectOffload = false;
   std::optional<std::string> reduceInto;
 
   double seconds = 2;

@@ -1,5 +1,7 @@
+#include "Offload.h"
 #include "Output.h"
 #include "artefact/LoadedArtefact.h"
+#include "driver/Assembly.h"
 #include "driver/Compilation.h"
 #include "driver/Exporting.h"
 #include "driver/Inspection.h"
@@ -22,21 +24,25 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
                           .Default(Stage::Artefact);
   const auto start = std::chrono::steady_clock::now();
   Json report{{"output", arguments.output}, {"emit", arguments.emit}};
+  Placement placement;
   if (arguments.emit == "onnx") {
     report.update(
         describeSignature(TENON_TRY(exportModel(arguments.model, arguments.options, arguments.output))));
   } else {
     const Progress progress("Compiling");
+    TENON_CHECK(checkOptions(arguments.options));
     Graph graph = TENON_TRY(Graph::load(arguments.model, arguments.options));
-    TENON_CHECK(compileGraph(graph, arguments.options, stage, arguments.output));
+    TENON_CHECK(compileGraph(graph, arguments.options, stage, arguments.output, &placement));
     report.update(describeSignature(graph.signature()));
   }
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   report["seconds"] = seconds;
+  if (!placement.target.empty())
+    report["placement"] = toJson(placement);
   if (arguments.json)
     printJson(report);
   else if (arguments.output != "/dev/stdout")
-    print(fmt::format("Wrote {} in {:.1f} s\n", arguments.output, seconds));
+    print(fmt::format("{}Wrote {} in {:.1f} s\n", textOf(placement), arguments.output, seconds));
   return ExitCode::Success;
 }
 

@@ -1,4 +1,5 @@
 #include "EvalResults.h"
+#include "Offload.h"
 #include "Output.h"
 #include "Reports.h"
 #include "Session.h"
@@ -74,9 +75,11 @@ Expected<Evaluation> evaluateWithProgress(const Arguments &arguments, const Conf
     progress.update(done, total);
     return true;
   };
-  return evaluate(
-      configuration.model, configuration.options, arguments.threads, configuration.data,
-      {.output = arguments.eval.scores, .threshold = arguments.eval.threshold, .onProgress = onProgress});
+  return evaluate(configuration.model, configuration.options, arguments.threads, configuration.data,
+                  {.output = arguments.eval.scores,
+                   .threshold = arguments.eval.threshold,
+                   .onProgress = onProgress,
+                   .onCompiled = [](const Executable &model) { warnOfFallbacks(model.placement()); }});
 }
 
 } // namespace

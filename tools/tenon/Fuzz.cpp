@@ -1,4 +1,5 @@
 #include "Commands.h"
+#include "Offload.h"
 #include "Output.h"
 
 #include "driver/Compilation.h"
@@ -106,7 +107,8 @@ Expected<ExitCode> fuzzCommand(const Arguments &arguments) {
   TENON_CHECK(checkOptions(arguments.options));
   if (arguments.options.target == "reference" && arguments.against == "reference")
     return badInput("the reference cannot judge itself; add --against onnxruntime");
-  const fuzz::Settings settings = settingsOf(arguments);
+  fuzz::Settings settings = settingsOf(arguments);
+  settings.tally = TENON_TRY(Tally::create());
   std::optional<Progress> progress(std::in_place, "Fuzzing");
   const fuzz::Summary summary = TENON_TRY(fuzz::runCampaign(
       settings, [&](const fuzz::Summary &soFar) { progress.emplace(totalsOf(soFar, settings)); }));
@@ -114,13 +116,15 @@ Expected<ExitCode> fuzzCommand(const Arguments &arguments) {
 
   const bool passed = summary.findings.empty() && summary.passed > 0;
   if (arguments.json) {
-    printJson(toJson(summary, settings.seed, passed));
+    ordered_json json = toJson(summary, settings.seed, passed);
+    addTo(json, *settings.tally);
+    printJson(json);
   } else {
     for (const auto &[cause, findings] : summary.findings)
       printGroup(cause, findings);
     printHeading("Rounding that grew, with every step within its bound", summary.rounding);
     printHeading("ONNX Runtime cannot run", summary.unjudged);
-    print(totalsOf(summary, settings) +
+    print(textOf(*settings.tally) + totalsOf(summary, settings) +
           (summary.passed == 0 ? "\nNo graph passed, so the run fails.\n" : "\n"));
   }
   return passed ? ExitCode::Success : ExitCode::CheckFailed;

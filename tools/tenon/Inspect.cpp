@@ -1,10 +1,16 @@
 #include "Calibrate.h"
+#include "Offload.h"
 #include "Output.h"
 #include "Session.h"
+#include "driver/Assembly.h"
 #include "driver/Inspection.h"
+
+#include <llvm/ADT/StringExtras.h>
 
 namespace tenon::cli {
 namespace {
+
+constexpr size_t mostDeclinedShown = 5;
 
 std::string textOf(const Json &value) {
   return value.is_string() ? printable(value.get<std::string>()) : value.dump();
@@ -31,7 +37,7 @@ void printValues(std::string_view label, const Json &values) {
                                   value["shape"].empty() ? "scalar" : joined(value["shape"], "x")));
 }
 
-void printModel(const Json &report) {
+void printModel(const Json &report, const std::string &chosenTarget) {
   if (report.contains("opset"))
     printField("Format",
                fmt::format("ONNX, opset {}, from '{}'", textOf(report["opset"]), textOf(report["producer"])));
@@ -45,8 +51,19 @@ void printModel(const Json &report) {
                          : fmt::format("{:.3f} million operations", operations.get<double>() / 1e6));
   printField("Weights", megabytes(report["weight_bytes"]));
   for (const auto &[target, declined] : report["declined"].items())
-    printField("Target", declined.empty() ? target + " takes every node"
-                                          : target + " declines\n  " + joined(declined, "\n  "));
+    if (declined.empty())
+      printField("Target", target + " takes every node");
+    else if (target == chosenTarget || declined.size() <= mostDeclinedShown)
+      printField("Target", target + " declines\n  " + joined(declined, "\n  "));
+    else
+      printField("Target",
+                 fmt::format("{0} declines {1} nodes; --target {0} lists them", target, declined.size()));
+}
+
+void printListing(const Json &loadable) {
+  const std::string listing = loadable["listing"];
+  for (const llvm::StringRef line : llvm::split(llvm::StringRef(listing).rtrim(), '\n'))
+    print(printable(line) + "\n");
 }
 
 void printArtefact(const Json &report) {
@@ -54,11 +71,18 @@ void printArtefact(const Json &report) {
   printField("Needs",
              fmt::format("{} {}", textOf(report["architecture"]), joined(report["cpu_features"], " ")));
   for (const Json &partition : report.value(Json::json_pointer("/compilation/partitions"), Json::array())) {
+    if (!partition.contains("vectors"))
+      continue;
     printField("Schedule", fmt::format("{} steps, tiled for {}", partition["steps"].size(),
                                        textOf(partition["vectors"])));
     printField("Weights", megabytes(partition["weight_bytes"]));
     printField("Arena", partition.contains("arena_bytes") ? megabytes(partition["arena_bytes"])
                                                           : "sized for each run");
+  }
+  print(cli::textOf(recordedPlacement(report.value("compilation", Json()).dump())));
+  for (const Json &loadable : report.value("loadables", Json::array())) {
+    print("\n");
+    printListing(loadable);
   }
 }
 
@@ -81,8 +105,10 @@ Expected<ExitCode> inspectCommand(const Arguments &arguments) {
   printValues("Output", report["outputs"]);
   if (report["format"] == "artefact")
     printArtefact(report);
+  else if (report["format"] == "nvdla")
+    printListing(report);
   else
-    printModel(report);
+    printModel(report, arguments.options.target);
   return ExitCode::Success;
 }
 

@@ -71,6 +71,9 @@ report::Layer layerOf(const StepCheck &step) {
 }
 
 report::Fact describeOptions(const CompileOptions &options) {
+  if (options.target == "nvdla")
+    return {"Target",
+            fmt::format("{} in {}", options.config.empty() ? "nvdla" : options.config, options.precision)};
   return {"Target", fmt::format("{}, -O{}, CPU {}", options.target, options.optimisationLevel, options.cpu)};
 }
 

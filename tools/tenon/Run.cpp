@@ -1,7 +1,9 @@
 #include "Output.h"
 #include "Session.h"
+#include "driver/Loadable.h"
 #include "io/Npy.h"
 #include "io/ValueFile.h"
+#include "support/Files.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <nlohmann/json.hpp>
@@ -73,9 +75,27 @@ std::pair<std::string, std::string> describeOutput(const ModelValue &value, Json
   return {value.describe(), lines};
 }
 
+/// Gives the file's path.
+Expected<std::string> writeOutput(const Arguments &arguments, const Session &session, size_t number,
+                                  const ModelValue &value) {
+  const Port &port = session.outputPorts[number];
+  const std::string format = port.kind == ValueKind::Tensor ? arguments.outputFormat : "pb";
+  const std::string path = fmt::format("{}/output_{}.{}", arguments.output, number, format);
+  if (format != "dimg") {
+    TENON_CHECK(
+        writeValueFile(path, port.name, value, format == "pb" ? TensorFormat::Pb : TensorFormat::Npy));
+    return path;
+  }
+  const std::vector<uint8_t> bytes = session.executable->loadable()->device().outputAsDimg(number);
+  TENON_CHECK(writeFile(path, {reinterpret_cast<const char *>(bytes.data()), bytes.size()}));
+  return path;
+}
+
 } // namespace
 
 Expected<ExitCode> runCommand(const Arguments &arguments) {
+  if (arguments.outputFormat == "dimg" && !isLoadable(arguments.model))
+    return badInput("a .dimg file holds what the NVDLA stored, so it needs a .nvdla file to run");
   const Session session = TENON_TRY(openSession(arguments));
   if (arguments.inputs.empty() && !session.inputs.empty())
     return badInput("give --input a file for each of '{}'", fmt::join(namesOf(session.inputPorts), "', '"));
@@ -96,10 +116,7 @@ Expected<ExitCode> runCommand(const Arguments &arguments) {
     const auto [line, itemLines] = describeOutput(value, entry);
     text += fmt::format("{}: {}", printable(port.name), line);
     if (!arguments.output.empty()) {
-      const bool asProto = arguments.outputFormat == "pb" || port.kind != ValueKind::Tensor;
-      const std::string path =
-          fmt::format("{}/output_{}.{}", arguments.output, number, asProto ? "pb" : "npy");
-      TENON_CHECK(writeValueFile(path, port.name, value, asProto ? TensorFormat::Pb : TensorFormat::Npy));
+      const std::string path = TENON_TRY(writeOutput(arguments, session, number, value));
       entry["file"] = path;
       text += "  -> " + path;
     }

@@ -1,12 +1,16 @@
 #include "Session.h"
 
+#include "DeviceImage.h"
+#include "Offload.h"
 #include "Output.h"
 #include "accuracy/Evaluation.h"
 #include "data/Words.h"
 #include "driver/Approximating.h"
+#include "driver/Assembly.h"
 #include "driver/Calibrator.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
+#include "driver/Loadable.h"
 #include "io/ValueFile.h"
 #include "verify/SeededInputs.h"
 #include "verify/TableSizes.h"
@@ -63,6 +67,9 @@ Expected<std::vector<ModelValue>> readInputs(const Arguments &arguments, llvm::A
     return readValues(arguments.inputs, ports, "input");
   const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments.inputs, namesOf(ports), "input"));
   const std::vector<ValueInfo> inputs = TENON_TRY(inputsOfModel(arguments.model, arguments.options));
+  const bool isForeign =
+      hasImages && isLoadable(arguments.model) &&
+      !TENON_TRY(readLoadable(arguments.model, arguments.options.config)).program.hasNote();
   const auto takesImages = [](const ValueInfo &input) { return input.shape.size() == 4; };
   std::vector<ModelValue> values;
   for (auto [path, port] : llvm::zip(paths, ports)) {
@@ -73,8 +80,11 @@ Expected<std::vector<ModelValue>> readInputs(const Arguments &arguments, llvm::A
                                                                     : values.empty();
     if (isPreprocessed && port.kind != ValueKind::Tensor)
       return badInput("input '{}' is not a plain tensor, so it cannot be preprocessed", port.name);
-    values.push_back(isPreprocessed ? ModelValue{.items = {TENON_TRY(readPreprocessed(path, input, steps))}}
-                                    : TENON_TRY(readValueFile(path, port.kind)));
+    if (isPreprocessed)
+      values.push_back({.items = {TENON_TRY(isForeign ? readDeviceImage(path, input, steps)
+                                                      : readPreprocessed(path, input, steps))}});
+    else
+      values.push_back(TENON_TRY(readValueFile(path, port.kind)));
   }
   return values;
 }
@@ -115,6 +125,8 @@ Error checkShapesMatchFiles(const CompileOptions &options, const Session &sessio
 
 Expected<Session> beginSession(const Arguments &arguments) {
   TENON_CHECK(checkOptionsApply(arguments));
+  if (arguments.dynamic && arguments.options.target == "nvdla")
+    return badInput("the nvdla target needs fixed shapes, so it does not take --dynamic");
   Session session{.options = arguments.options};
   if (arguments.dynamic || !isOnnx(arguments.model))
     session.options.shapes.clear();
@@ -160,6 +172,10 @@ Error checkOptionsApply(const Arguments &arguments) {
   if (!arguments.compilingOption.empty() && isArtefact(arguments.model))
     return badInput("{} is already compiled, so {} cannot change it; give the model that it came from",
                     arguments.model, arguments.compilingOption);
+  if (arguments.options.target == "nvdla" && isArtefact(arguments.model) && !isLoadable(arguments.model) &&
+      recordedPlacement(TENON_TRY(describeArtefact(arguments.model)).metadata).target.empty())
+    return badInput("{} is already compiled, so --target cannot change it; give the model that it came from",
+                    arguments.model);
   return Error::success();
 }
 
@@ -171,6 +187,8 @@ Expected<Session> openSession(const Arguments &arguments) {
     session.options = TENON_TRY(calibratedIfAsked(arguments.model, session.values, session.options));
     session.executable = TENON_TRY(prepare(arguments.model, session.options, arguments.threads));
   }
+  if (!isArtefact(arguments.model))
+    warnOfFallbacks(session.executable->placement());
   session.signature = session.executable->signature();
   if (!inputsFirst)
     TENON_CHECK(findInputs(arguments, session));
@@ -181,8 +199,7 @@ Expected<Session> describeSession(const Arguments &arguments) {
   Session session = TENON_TRY(beginSession(arguments));
   std::vector<int64_t> tables;
   if (isArtefact(arguments.model)) {
-    const ArtefactDescription description = TENON_TRY(describeArtefact(arguments.model));
-    session.signature = {description.inputs, description.outputs, description.symbolNames};
+    session.signature = TENON_TRY(signatureOfCompiled(arguments.model, session.options));
     // Verifying will say what is wrong with a source that cannot be read.
     if (arguments.inputs.empty() && !arguments.source.empty())
       if (const auto source =

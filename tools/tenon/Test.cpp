@@ -1,3 +1,4 @@
+#include "Offload.h"
 #include "Output.h"
 #include "Reports.h"
 #include "driver/Compilation.h"
@@ -16,7 +17,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr const char *noCases = "FAILED: no case was found or selected\n";
 
-Expected<std::vector<SuiteCase>> chooseCases(const Arguments &arguments) {
+Expected<std::vector<SuiteCase>> chooseCases(const Arguments &arguments, std::shared_ptr<Tally> tally) {
   const TestArguments &test = arguments.test;
   const Selection selection{test.filters, test.full, TENON_TRY(Shard::parse(test.shard))};
   if (test.suite != "numerical" && !(test.replay.empty() && test.saveTo.empty()))
@@ -28,7 +29,8 @@ Expected<std::vector<SuiteCase>> chooseCases(const Arguments &arguments) {
                              .limits = {arguments.atol, arguments.rtol},
                              .timeout = test.timeout,
                              .replay = test.replay,
-                             .saveTo = test.saveTo};
+                             .saveTo = test.saveTo,
+                             .tally = std::move(tally)};
   return selectCases(
       TENON_TRY(findSuiteCases({test.suite, test.paths, test.modes, test.knownFailures, options})),
       selection);
@@ -111,18 +113,25 @@ void printSummary(const SuiteResult &result) {
 
 Expected<ExitCode> testCommand(const Arguments &arguments) {
   TENON_CHECK(checkOptions(arguments.options));
-  const std::vector<SuiteCase> cases = TENON_TRY(chooseCases(arguments));
+  const std::shared_ptr<Tally> tally = TENON_TRY(Tally::create());
+  const std::vector<SuiteCase> cases = TENON_TRY(chooseCases(arguments, tally));
   if (arguments.test.list)
     return list(cases, arguments.json);
 
   const SuiteResult result = TENON_TRY(run(cases, arguments));
   if (!arguments.test.junit.empty())
     TENON_CHECK(writeFile(arguments.test.junit, junitReport(result)));
-  TENON_CHECK(writeReport(arguments, reportOf(arguments, result)));
-  if (arguments.json)
-    printJson(describe(result));
-  else
+  report::Report page = reportOf(arguments, result);
+  addTo(page, *tally);
+  TENON_CHECK(writeReport(arguments, page));
+  if (arguments.json) {
+    Json json = describe(result);
+    addTo(json, *tally);
+    printJson(json);
+  } else {
+    print(textOf(*tally));
     printSummary(result);
+  }
   return result.totals().isSuccess() ? ExitCode::Success : ExitCode::CheckFailed;
 }
 

@@ -1,6 +1,8 @@
+#include "Offload.h"
 #include "Output.h"
 #include "Reports.h"
 #include "Session.h"
+#include "driver/Assembly.h"
 #include "verify/DiagnosisJson.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/Verification.h"
@@ -50,7 +52,8 @@ Expected<Verification> readVerification(const Arguments &arguments) {
                             .threads = arguments.threads,
                             .inputs = session.values,
                             .limits = {arguments.atol, arguments.rtol},
-                            .alwaysCheckPasses = arguments.checkPasses};
+                            .alwaysCheckPasses = arguments.checkPasses,
+                            .expectsOffload = arguments.expectOffload};
   if (!arguments.expected.empty()) {
     verification.judge = Verification::Judge::Expected;
     verification.expected = TENON_TRY(readValues(arguments.expected, session.outputPorts, "output"));
@@ -68,7 +71,7 @@ std::string judgeOf(const Arguments &arguments) {
 }
 
 std::string describeChecks(const Diagnosis &diagnosis) {
-  std::string text;
+  std::string text = diagnosis.placement ? textOf(*diagnosis.placement) : "";
   for (auto [name, result] : llvm::zip(diagnosis.outputNames, diagnosis.outputs))
     text += fmt::format("{}: {}\n", printable(name), result.describe());
   for (auto [name, distance] : llvm::zip(diagnosis.outputNames, diagnosis.fromExact))
@@ -78,8 +81,9 @@ std::string describeChecks(const Diagnosis &diagnosis) {
     const auto idle = std::ranges::count(steps, 0, &StepCheck::runs);
     const auto right =
         llvm::count_if(steps, [](const StepCheck &step) { return step.passed && step.runs > 0; });
-    text += fmt::format("Kernels: {} of {} within their bounds{}\n", right, std::ssize(steps) - idle,
-                        idle == 0 ? "" : fmt::format(", and {} not reached", idle));
+    text +=
+        fmt::format("{}: {} of {} within their bounds{}\n", diagnosis.placement ? "Layers" : "Kernels", right,
+                    std::ssize(steps) - idle, idle == 0 ? "" : fmt::format(", and {} not reached", idle));
   }
   if (const auto &passes = diagnosis.passes; !passes.empty())
     text += fmt::format("Passes: {} of {} keep the values\n",
@@ -153,6 +157,8 @@ Expected<ExitCode> verifyCommand(const Arguments &arguments) {
   const Diagnosis diagnosis = TENON_TRY(verifyWithProgress(verification));
   Json json{{"passed", diagnosis.passed}, {"against", judgeOf(arguments)}};
   json.update(toJson(diagnosis));
+  if (diagnosis.placement)
+    json["placement"] = toJson(*diagnosis.placement);
   std::string text = describeChecks(diagnosis) + describeVerdict(arguments, verification, diagnosis);
 
   // Options that write files go here, and say so in `json` and `text`.

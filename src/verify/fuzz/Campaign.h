@@ -1,6 +1,7 @@
 // Draws and checks many graphs in child processes, and gathers what goes wrong by its cause.
 #pragma once
 
+#include "verify/Tally.h"
 #include "verify/Verification.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -30,6 +31,8 @@ struct Settings {
   std::string folder;
   /// Save every graph in `folder`, and compile none.
   bool drawOnly = false;
+  /// May be null.
+  std::shared_ptr<Tally> tally;
 };
 
 struct Finding {

@@ -2,6 +2,7 @@
 
 #include "driver/Executable.h"
 #include "verify/Judge.h"
+#include "verify/nvdla/NvdlaVerification.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -51,6 +52,7 @@ Verification verificationOf(const Drawn &drawn, const std::string &path, const S
   verification.options.optimisationLevel = settings.optimisationLevel.value_or(drawn.optimisationLevel);
   if (verification.options.tileFor.empty())
     verification.options.tileFor = drawn.tileFor;
+  makeSuiteCase(verification);
   return verification;
 }
 
@@ -59,6 +61,8 @@ Expected<Verdict> check(const Drawn &drawn, const Settings &settings) {
   const std::string path = folder->pathOf(modelFile);
   TENON_CHECK(draft::writeModel(drawn.testCase.model, path));
   Expected<Diagnosis> diagnosis = verify(verificationOf(drawn, path, settings));
+  if (diagnosis && settings.tally)
+    settings.tally->add(*diagnosis);
   if (diagnosis)
     return diagnosis->passed ? checkImport(drawn, path) : verdictOf(*diagnosis);
   Verdict verdict = breakdown(diagnosis.takeError());

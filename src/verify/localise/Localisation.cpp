@@ -29,7 +29,9 @@ public:
 
     std::optional<Cause> ofImport;
     if (!evidence.expected.empty() && !agreeClosely(interpreted, evidence.expected))
-      ofImport = TENON_TRY(graph.approximation() ? examineApproximation() : examineImport(graph));
+      ofImport =
+          TENON_TRY(graph.approximation() && evidence.options.target != "nvdla" ? examineApproximation()
+                                                                                : examineImport(graph));
     if (isFault(ofImport) && ofImport->part == Cause::Part::Importer)
       return ofImport;
 

@@ -3,6 +3,7 @@
 #include "driver/Calibrator.h"
 #include "support/Files.h"
 #include "verify/Isolation.h"
+#include "verify/nvdla/NvdlaVerification.h"
 
 namespace tenon::numerical {
 namespace {
@@ -34,6 +35,20 @@ Error save(llvm::ArrayRef<draft::Case> runs, const std::string &modelPath, const
   return Error::success();
 }
 
+Error compileOnce(llvm::ArrayRef<draft::Case> runs, const TemporaryFolder &folder,
+                  Verification &verification) {
+  std::vector<std::vector<ModelValue>> inputs;
+  for (const draft::Case &run : runs)
+    inputs.push_back(run.inputs);
+  verification.options = TENON_TRY(calibratedIfAsked(verification.source, inputs, verification.options));
+  if (verification.options.target == "reference")
+    return Error::success();
+  verification.artefact = folder.pathOf("model.so");
+  if (const auto failure = compile(verification.source, verification.artefact, verification.options))
+    return makeError(failure->isInternal ? Blame::Tenon : Blame::Input, failure->message);
+  return Error::success();
+}
+
 Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, const std::string &savedAs) {
   const auto folder = TENON_TRY(TemporaryFolder::create());
   Verification verification{.source = folder->pathOf("model.onnx"),
@@ -43,20 +58,17 @@ Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, 
   TENON_CHECK(draft::writeModel(runs.front().model, verification.source));
   if (!savedAs.empty())
     TENON_CHECK(save(runs, verification.source, savedAs));
-  std::vector<std::vector<ModelValue>> inputs;
-  for (const draft::Case &run : runs)
-    inputs.push_back(run.inputs);
-  verification.options = TENON_TRY(calibratedIfAsked(verification.source, inputs, options.compile));
-  if (options.compile.target != "reference") {
-    verification.artefact = folder->pathOf("model.so");
-    if (const auto failure = compile(verification.source, verification.artefact, verification.options))
-      return makeError(failure->isInternal ? Blame::Tenon : Blame::Input, failure->message);
-  }
+  // The NVDLA has fixed shapes, so there each run is compiled for itself.
+  if (options.compile.target != "nvdla")
+    TENON_CHECK(compileOnce(runs, *folder, verification));
   const bool hasOwnLimits = options.limits.absolute || options.limits.relative;
   std::string illConditioned;
   for (const draft::Case &run : runs) {
     verification.inputs = run.inputs;
+    makeSuiteCase(verification);
     const Diagnosis diagnosis = TENON_TRY(verify(verification));
+    if (options.tally)
+      options.tally->add(diagnosis);
     if (diagnosis.passed)
       continue;
     const std::string reason = fmt::format("on {}: {}", describeInputs(run), diagnosis.reason);

@@ -56,6 +56,8 @@ std::string replayCommand(const FailingCase &failing, const fs::path &folder) {
     words.emplace_back("--dynamic");
   if (verification.alwaysCheckPasses)
     words.emplace_back("--check-passes");
+  if (verification.expectsOffload)
+    words.emplace_back("--expect-offload");
   return commandText(words, verification.options, verification.threads, verification.limits);
 }
 

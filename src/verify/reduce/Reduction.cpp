@@ -1,6 +1,7 @@
 #include "verify/reduce/Reduction.h"
 
 #include "driver/Executable.h"
+#include "driver/Loadable.h"
 #include "driver/Replay.h"
 #include "support/Files.h"
 #include "verify/OnnxRuntimeOracle.h"
@@ -15,11 +16,17 @@ namespace {
 using namespace reducer;
 using Judge = Verification::Judge;
 
+Expected<std::string> metadataOf(const Verification &verification) {
+  if (isLoadable(verification.artefact))
+    return TENON_TRY(readLoadable(verification.artefact, verification.options.config)).metadata;
+  return TENON_TRY(describeArtefact(verification.artefact)).metadata;
+}
+
 /// The shapes that the options fix go into the model, so that every cut of it inherits them.
 Expected<FailingCase> readCase(Verification verification, Symptom symptom) {
   draft::Case subject{TENON_TRY(draft::readModel(verification.source)), verification.inputs};
   if (!verification.artefact.empty())
-    if (const auto replay = recordedReplay(TENON_TRY(describeArtefact(verification.artefact)).metadata))
+    if (const auto replay = recordedReplay(TENON_TRY(metadataOf(verification))))
       verification.options = replay->options;
   std::optional<Names> fixed = Names();
   for (const auto &[name, shape] : verification.options.shapes)

@@ -4,6 +4,7 @@
 #include "import/onnx/Importer.h"
 #include "support/Files.h"
 #include "verify/SeededInputs.h"
+#include "verify/nvdla/NvdlaVerification.h"
 #include "verify/suites/Networks.h"
 
 #include <filesystem>
@@ -30,7 +31,10 @@ Error judgeModel(const std::string &path, TestMode mode, const CompileOptions &i
   for (auto [port, value] : llvm::zip(ports, verification.inputs))
     if (mode == TestMode::Static && !isSequence(port.kind))
       verification.options.shapes[port.name] = value.items.front().shape().vec();
+  makeSuiteCase(verification);
   const Diagnosis diagnosis = TENON_TRY(verify(verification));
+  if (options.tally)
+    options.tally->add(diagnosis);
   if (diagnosis.passed)
     return Error::success();
   return badInput("{}{}", diagnosis.reason, diagnosis.cause ? "\n" + describe(*diagnosis.cause) : "");

@@ -1,6 +1,7 @@
 // A named set of cases that judge a target. The runner filters, shards, isolates and reports them.
 #pragma once
 
+#include "verify/Tally.h"
 #include "verify/Verification.h"
 
 #include <functional>
@@ -19,6 +20,8 @@ struct SuiteOptions {
   double timeout = 120;
   /// The numerical suite's --replay and --save-cases.
   std::string replay, saveTo;
+  /// May be null.
+  std::shared_ptr<Tally> tally;
 };
 
 struct SuiteCase {

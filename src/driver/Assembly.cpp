@@ -1,0 +1,120 @@
+#include "driver/Assembly.h"
+
+#include "ir/Symbols.h"
+
+namespace tenon {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Lacks only the values and their numbers.
+ArtefactImage startImage(const Graph &graph, std::vector<CompiledPartition> compiled, const Replay &replay,
+                         const Placement &placement) {
+  ArtefactImage image{.symbolNames = graph.signature().symbolNames,
+                      .metadata = describeCompilation(compiled, replay, placement)};
+  for (auto require : graph.function().getOps<tn::RequireOp>())
+    if (tn::isPrecondition(require, std::ssize(image.symbolNames)))
+      for (const Dim &expression : require.getExpressions().getValues())
+        image.requirements.push_back({expression, require.getZero(), require.getMessage().str()});
+  for (CompiledPartition &partition : compiled) {
+    if (!partition.architecture.empty()) {
+      image.architecture = partition.architecture;
+      image.cpuFeatures = partition.cpuFeatures;
+    }
+    image.partitions.push_back(std::move(partition.image));
+  }
+  return image;
+}
+
+template <typename T>
+T memberOr(const Json &object, const char *key, T absent) {
+  const bool fits = object.is_object() && object.contains(key) &&
+                    (object[key].type() == Json(absent).type() ||
+                     (object[key].is_number_integer() && Json(absent).is_number_integer()));
+  return fits ? object[key].template get<T>() : absent;
+}
+
+} // namespace
+
+Json toJson(const Placement &placement) {
+  Json fallbacks = Json::array();
+  for (const Fallback &fallback : placement.fallbacks)
+    fallbacks.push_back(
+        {{"nodes", fallback.nodes}, {"source", fallback.source}, {"reason", fallback.reason}});
+  return {{"target", placement.target},
+          {"nodes_on_target", placement.nodesOnTarget},
+          {"nodes_on_cpu", placement.nodesOnCpu},
+          {"partitions_on_target", placement.partitionsOnTarget},
+          {"fallbacks", fallbacks}};
+}
+
+Placement recordedPlacement(const std::string &metadata) {
+  const Json record = memberOr(Json::parse(metadata, nullptr, false), "placement", Json::object());
+  Placement placement{
+      memberOr<std::string>(record, "target", ""), memberOr<int64_t>(record, "nodes_on_target", 0),
+      memberOr<int64_t>(record, "nodes_on_cpu", 0), memberOr<int64_t>(record, "partitions_on_target", 0)};
+  for (const Json &entry : memberOr(record, "fallbacks", Json::array())) {
+    Fallback fallback{
+        {}, memberOr<std::string>(entry, "source", ""), memberOr<std::string>(entry, "reason", "")};
+    for (const Json &node : memberOr(entry, "nodes", Json::array()))
+      if (node.is_string())
+        fallback.nodes.push_back(node.get<std::string>());
+    placement.fallbacks.push_back(std::move(fallback));
+  }
+  return placement;
+}
+
+std::string describeCompilation(llvm::ArrayRef<CompiledPartition> partitions, const Replay &replay,
+                                const Placement &placement) {
+  const CompileOptions &options = replay.options;
+  Json records = Json::array();
+  for (const CompiledPartition &partition : partitions) {
+    records.push_back(partition.record);
+    records.back()["executor"] = partition.image.executor;
+  }
+  Json metadata{{"version", 1},
+                {"compiler", TENON_VERSION},
+                {"target", options.target},
+                {"precision", options.precision},
+                {"optimisation_level", options.optimisationLevel},
+                {"replay", describeReplay(replay)},
+                {"partitions", std::move(records)}};
+  if (!placement.target.empty())
+    metadata["placement"] = toJson(placement);
+  // Node names need not be valid UTF-8.
+  return metadata.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+ArtefactImage assemble(const Graph &graph, CompiledPartition partition, Replay replay) {
+  replay.options.approximation = graph.approximation();
+  std::vector<CompiledPartition> compiled;
+  compiled.push_back(std::move(partition));
+  ArtefactImage image = startImage(graph, std::move(compiled), replay, {});
+  auto addValues = [&](const std::vector<ValueInfo> &values, std::vector<uint32_t> &numbers) {
+    for (const ValueInfo &value : values) {
+      numbers.push_back(image.values.size());
+      image.values.push_back(value);
+    }
+  };
+  const Signature signature = graph.signature();
+  addValues(signature.inputs, image.inputs);
+  addValues(signature.outputs, image.outputs);
+  image.partitions.front().inputs = image.inputs;
+  image.partitions.front().outputs = image.outputs;
+  return image;
+}
+
+ArtefactImage assemble(const Graph &graph, const Partitioning &cut, std::vector<CompiledPartition> compiled,
+                       const Replay &replay) {
+  ArtefactImage image = startImage(graph, std::move(compiled), replay, cut.placement);
+  image.values = cut.values;
+  image.inputs = cut.inputs;
+  image.outputs = cut.outputs;
+  for (auto [written, partition] : llvm::zip(image.partitions, cut.partitions)) {
+    written.inputs = partition.inputs;
+    written.outputs = partition.outputs;
+  }
+  return image;
+}
+
+} // namespace tenon

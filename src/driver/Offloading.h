@@ -1,0 +1,21 @@
+// Compiles for a target other than the CPU, which runs whatever that target declines.
+#pragma once
+
+#include "driver/Partitioning.h"
+
+namespace tenon {
+
+bool isOffloading(const CompileOptions &options);
+/// For the CPU's partitions.
+CompileOptions fallbackOptions(const CompileOptions &options);
+/// Bare for a path that ends in ".nvdla".
+Packaging packagingFor(std::string_view outputPath);
+
+/// Runs the target's passes on `graph`, and cuts it up.
+Expected<Partitioning> partitionFor(Graph &graph, const CompileOptions &options, Packaging packaging);
+
+/// `compileGraph` for such a target.
+Expected<Placement> compileOffloaded(Graph &graph, const CompileOptions &options, Stage stage,
+                                     const std::string &outputPath);
+
+} // namespace tenon

@@ -1,0 +1,49 @@
+// Decides for each operation of a graph whether the target or the CPU runs it, and in which turn.
+#pragma once
+
+#include "driver/Placement.h"
+#include "targets/Target.h"
+
+namespace tenon {
+
+/// Operations that run together, in the graph's order.
+struct Turn {
+  bool onTarget = false;
+  std::vector<mlir::Operation *> operations;
+};
+
+/// The operands of `op`, and the values from outside that its regions read.
+llvm::SmallVector<mlir::Value> valuesReadBy(mlir::Operation *op);
+
+/// Covers the operations that do something, except constants, which go wherever they are read.
+class Sides {
+public:
+  Sides(mlir::func::FuncOp function, const Target &target);
+
+  /// Gives the CPU `op` and the rest of its source node.
+  void decline(mlir::Operation *op, std::string reason);
+  /// As few as the dependencies allow. Each reads only what the model's inputs and earlier ones give.
+  std::vector<Turn> turns() const;
+  Placement placement() const;
+
+private:
+  using Stages = llvm::DenseMap<mlir::Operation *, int64_t>;
+
+  void findOperations(mlir::func::FuncOp function);
+  void findLate(mlir::func::FuncOp function);
+  void declineLoneReshapes();
+  Stages earliestStages(bool targetFirst) const;
+  void joinReaders(Stages &stages) const;
+  std::vector<Turn> turnsFrom(bool targetFirst) const;
+
+  std::vector<mlir::Operation *> operations;
+  /// Among `operations`, whose results each one reads.
+  llvm::DenseMap<mlir::Operation *, llvm::SmallVector<mlir::Operation *>> producers;
+  /// Those that have or follow a shape that depends on the data. No such shape can pass between partitions.
+  llvm::DenseSet<mlir::Operation *> late;
+  /// The reason is empty for one that only goes with its node.
+  llvm::DenseMap<mlir::Operation *, std::string> declined;
+  llvm::DenseMap<mlir::Location, llvm::SmallVector<mlir::Operation *>> byNode;
+};
+
+} // namespace tenon

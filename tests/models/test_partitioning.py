@@ -1,0 +1,109 @@
+"""What the NVDLA declines runs on the CPU, and the user is told."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import ROOT, TENON, refusal, tenon, tenon_json
+from offloaded import FP16, INT8, SHAPE, assert_near, conv, node, noise, peer_outputs, sandwich, write_model
+from runtime import loaded
+
+
+def executors(model, *options):
+    """Compiles, verifies and compares with ONNX Runtime. Gives each partition's executor."""
+    artefact, folder = model.with_suffix(".so"), model.parent
+    tenon("compile", model, "-o", artefact, *FP16, *options)
+    tenon("verify", artefact, "--model", model, "--input", folder / "x.npy")
+    tenon("run", artefact, "--input", folder / "x.npy", "--output-dir", folder)
+    for number, expected in enumerate(peer_outputs(model, noise(SHAPE))):
+        assert_near(np.load(folder / f"output_{number}.npy"), expected, 4e-3)
+    return [partition["executor"] for partition in tenon_json("inspect", artefact)["compilation"]["partitions"]]
+
+
+def test_the_user_is_told_which_nodes_and_why(tmp_path):
+    model = sandwich(tmp_path)
+    assert executors(model) == ["nvdla", "cpu", "nvdla", "cpu"]
+    placement = tenon_json("compile", model, "-o", tmp_path / "model.so", *FP16)["placement"]
+    assert [fallback["nodes"] for fallback in placement["fallbacks"]] == [["sine"], ["cosine"]]
+    assert (placement["nodes_on_target"], placement["nodes_on_cpu"]) == (2, 2)
+    told = f"node 'sine': {placement['fallbacks'][0]['reason']}"
+    assert "sin" in placement["fallbacks"][0]["reason"]
+    assert told in tenon("compile", model, "-o", tmp_path / "model.so", *FP16).stdout
+    assert told in tenon("run", model, "--input", tmp_path / "x.npy", *FP16).stderr
+    assert told in tenon("inspect", tmp_path / "model.so").stdout
+    assert tenon_json("inspect", model)["declined"]["nvdla"][0] == told
+    tenon("verify", model, *INT8)
+
+
+@pytest.mark.parametrize("output", [("model.nvdla",), ("model.so", "--no-fallback")])
+def test_without_the_cpu_every_such_node_is_listed(tmp_path, output):
+    message = refusal("compile", sandwich(tmp_path), *FP16, "-o", tmp_path / output[0], *output[1:])
+    assert "node 'sine'" in message and "node 'cosine'" in message and "node 'first'" not in message
+    assert not (tmp_path / output[0]).exists()
+
+
+def test_a_path_round_a_declined_node_makes_no_cycle(tmp_path):
+    nodes = [conv("x", "a"), node("Sin", "a", "b"), conv("x", "c"), node("Sum", "a b c", "y")]
+    assert executors(write_model(tmp_path, nodes)) == ["nvdla", "cpu", "nvdla"]
+
+
+def test_independent_branches_share_partitions(tmp_path):
+    nodes = [conv("x", "a"), node("Sin", "x", "b"), conv("b", "c"), node("Cos", "x", "d"), conv("d", "e")]
+    assert executors(write_model(tmp_path, [*nodes, node("Sum", "a c e", "y")])) == ["cpu", "nvdla"]
+
+
+def test_outputs_may_be_inputs_constants_repeats_or_read_again(tmp_path):
+    nodes = [conv("x", "a"), node("Identity", "a", "b"), node("Identity", "x", "c"), node("Neg", "w", "d")]
+    model = write_model(tmp_path, [*nodes, node("Sin", "a", "e")], list("abcde"))
+    assert executors(model) == ["nvdla", "cpu"]
+
+
+def test_shapes_from_the_data_stay_in_one_partition(tmp_path):
+    nodes = [node("Greater", "x zero", "mask"), node("NonZero", "mask", "places"), conv("x", "a")]
+    model = write_model(tmp_path, nodes, ["places", "a"], zero=np.float32(0))
+    assert executors(model) == ["nvdla", "cpu"]
+
+
+def test_large_weights_may_serve_both_sides(tmp_path):
+    nodes = [node("Conv", "x w", "a", pads=[0, 0, 5, 5]), node("Sin", "x", "b")]
+    nodes += [node("Conv", "b w", "c", strides=[9, 9]), node("Relu", "c", "d"), node("Cos", "d", "e")]
+    model = write_model(tmp_path, nodes, ["a", "e"], w=noise((256, 8, 6, 6)) / 30)
+    assert executors(model) == ["cpu", "nvdla", "cpu"]
+
+
+def test_a_lone_reshape_stays_on_the_cpu(tmp_path):
+    nodes = [node("Sin", "x", "a"), node("Flatten", "a", "b"), node("Cos", "b", "c")]
+    assert executors(write_model(tmp_path, nodes)) == ["cpu"]
+
+
+def test_an_open_batch_is_one_and_other_open_axes_fall_back(tmp_path):
+    model = write_model(tmp_path, [conv("x", "a")], shape=("N", *SHAPE[1:]))
+    assert tenon_json("compile", model, *FP16, "-o", tmp_path / "a.nvdla")["inputs"][0]["shape"] == list(SHAPE)
+    model = write_model(tmp_path, [conv("x", "a")], shape=("N", 8, "H", "W"))
+    assert executors(model) == ["cpu"]
+    assert executors(model, "--shape", "1x8x6x6") == ["nvdla"]
+
+
+def test_the_c_runtime_loads_the_simulator_from_beside_it(tmp_path):
+    model, artefact = sandwich(tmp_path), tmp_path / "model.so"
+    tenon("compile", model, "-o", artefact, *FP16)
+    tenon("run", artefact, "--input", tmp_path / "x.npy", "--output-dir", tmp_path)
+    with loaded(artefact) as run:
+        np.testing.assert_array_equal(run([noise(SHAPE)])[0], np.load(tmp_path / "output_0.npy"))
+    libraries = TENON.parents[1] / "lib"
+    assert b"libLLVM" not in (libraries / "libtenon_nvdla.so").read_bytes()
+
+    (tmp_path / "lib").mkdir()
+    shutil.copy(libraries / "libtenon_runtime.so", tmp_path / "lib")
+    script = "import pathlib, runtime, sys; runtime.TENON = pathlib.Path(sys.argv[1]); runtime.loaded(sys.argv[2]).__enter__()"
+    alone = subprocess.run(
+        [sys.executable, "-c", f"import sys; sys.path.append({str(ROOT)!r}); {script}", tmp_path / "bin/tenon", artefact],
+        cwd=ROOT / "tests/models",
+        env={"TENON": str(TENON)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "put libtenon_nvdla.so beside the runtime" in alone.stderr
