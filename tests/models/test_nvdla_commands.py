@@ -100,7 +100,11 @@ def test_eval_runs_a_loadable(tmp_path):
 
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
 def test_verify_names_the_layer_whose_weights_are_a_little_wrong(tmp_path, precision):
-    model, path, x = chain(tmp_path, v=np.full((8, 8, 1, 1), 0.25, np.float32)), tmp_path / "x.nvdla", tmp_path / "x.npy"
+    model, path, x = (
+        chain(tmp_path, v=np.full((8, 8, 1, 1), 0.25, np.float32)),
+        tmp_path / "x.nvdla",
+        tmp_path / "x.npy",
+    )
     options, right, wrong = FP16, np.float16(0.25), np.float16(0.2525)
     if precision == "int8":
         tenon("calibrate", model, "--data", x, "-o", tmp_path / "table.json")
@@ -115,7 +119,9 @@ def test_verify_names_the_layer_whose_weights_are_a_little_wrong(tmp_path, preci
 
 
 def test_verify_tells_a_poor_table_from_a_fault(source, loadable, tmp_path):
-    report = tenon_json("verify", loadable, "--model", source, "--input", saved(tmp_path / "x.npy", 3 * noise(SHAPE)))
+    report = tenon_json(
+        "verify", loadable, "--model", source, "--input", saved(tmp_path / "x.npy", 3 * noise(SHAPE))
+    )
     assert "of 'x' lies outside its calibrated range" in report["notes"][0]
     assert report["outputs"][0]["from_exact"]["rms_relative_error"] > 0.3
 
@@ -154,7 +160,9 @@ def test_a_digit_goes_from_pgm_to_dimg(tmp_path):
     files = ("--input", regression / "digits/seven.pgm", "--output-dir", tmp_path, "--output-format", "dimg")
     tenon("run", regression / "NN_L0_0/NN_L0_0_fbuf", "--config", "nv_full", *files)
     golden = data_file("nvdla/generated/nn_l0_0_digits/seven.dimg")
-    assert_near(*(np.fromfile(path, np.float16, offset=36) for path in (tmp_path / "output_0.dimg", golden)), 2**-9)
+    assert_near(
+        *(np.fromfile(path, np.float16, offset=36) for path in (tmp_path / "output_0.dimg", golden)), 2**-9
+    )
 
 
 def test_pgm_and_ppm_files_are_images(tmp_path):
@@ -167,7 +175,12 @@ def test_pgm_and_ppm_files_are_images(tmp_path):
         (tmp_path / name).write_bytes(contents)
         tenon("run", model, "--input", tmp_path / name, "--scale", "1", "--output-dir", tmp_path)
         assert np.load(tmp_path / "output_0.npy").ravel().tolist() == pixels
-    for contents in [b"P5 2 1 255\n\0", b"P5 2 1 65535\n\0\0\0\0", b"P2 2 1 15 3 16", b"P5 99999999999 1 255\n"]:
+    for contents in [
+        b"P5 2 1 255\n\0",
+        b"P5 2 1 65535\n\0\0\0\0",
+        b"P2 2 1 15 3 16",
+        b"P5 99999999999 1 255\n",
+    ]:
         (tmp_path / "bad.pgm").write_bytes(contents)
         assert "cannot read the image" in refusal("run", model, "--input", tmp_path / "bad.pgm")
 

@@ -19,7 +19,9 @@ def executors(model, *options):
     tenon("run", artefact, "--input", folder / "x.npy", "--output-dir", folder)
     for number, expected in enumerate(peer_outputs(model, noise(SHAPE))):
         assert_near(np.load(folder / f"output_{number}.npy"), expected, 4e-3)
-    return [partition["executor"] for partition in tenon_json("inspect", artefact)["compilation"]["partitions"]]
+    return [
+        partition["executor"] for partition in tenon_json("inspect", artefact)["compilation"]["partitions"]
+    ]
 
 
 def test_the_user_is_told_which_nodes_and_why(tmp_path):
@@ -80,7 +82,9 @@ def test_a_lone_reshape_stays_on_the_cpu(tmp_path):
 
 def test_an_open_batch_is_one_and_other_open_axes_fall_back(tmp_path):
     model = write_model(tmp_path, [conv("x", "a")], shape=("N", *SHAPE[1:]))
-    assert tenon_json("compile", model, *FP16, "-o", tmp_path / "a.nvdla")["inputs"][0]["shape"] == list(SHAPE)
+    assert tenon_json("compile", model, *FP16, "-o", tmp_path / "a.nvdla")["inputs"][0]["shape"] == list(
+        SHAPE
+    )
     model = write_model(tmp_path, [conv("x", "a")], shape=("N", 8, "H", "W"))
     assert executors(model) == ["cpu"]
     assert executors(model, "--shape", "1x8x6x6") == ["nvdla"]
@@ -99,7 +103,13 @@ def test_the_c_runtime_loads_the_simulator_from_beside_it(tmp_path):
     shutil.copy(libraries / "libtenon_runtime.so", tmp_path / "lib")
     script = "import pathlib, runtime, sys; runtime.TENON = pathlib.Path(sys.argv[1]); runtime.loaded(sys.argv[2]).__enter__()"
     alone = subprocess.run(
-        [sys.executable, "-c", f"import sys; sys.path.append({str(ROOT)!r}); {script}", tmp_path / "bin/tenon", artefact],
+        [
+            sys.executable,
+            "-c",
+            f"import sys; sys.path.append({str(ROOT)!r}); {script}",
+            tmp_path / "bin/tenon",
+            artefact,
+        ],
         cwd=ROOT / "tests/models",
         env={"TENON": str(TENON)},
         capture_output=True,
