@@ -46,7 +46,7 @@ Error checkHeading(const Json &all) {
     return badInput(R"(this is not a tuning file, whose "format" is "{}")", formatName);
   const Json &version = member(all, "version");
   if (!version.is_number() || version < 1)
-    return badInput("the tuning file has no version");
+    return badInput(R"(the tuning file needs a number as its "version")");
   if (version > Tuning::formatVersion)
     return badInput(
         "the tuning file has version {}, and this Tenon reads up to version {}; use a newer Tenon",
@@ -89,7 +89,9 @@ Expected<Tuning> parseAny(std::string_view bytes, const std::string &path) {
   const std::optional<std::string> text = table::decoded(bytes);
   if (!text)
     return badInput("this is not a tuning file, since it is not text");
-  return llvm::StringRef(*text).ltrim().starts_with("{") ? parseJson(*text, path) : parseHpvmTuning(*text);
+  const bool isJson =
+      llvm::StringRef(*text).ltrim().starts_with("{") || llvm::StringRef(*text).contains(formatName);
+  return isJson ? parseJson(*text, path) : parseHpvmTuning(*text);
 }
 
 double rounded(double value) {

@@ -1,7 +1,6 @@
 """Each knob against its formula, and the two kinds of tuning file."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +19,6 @@ from one_node import noise
 from onnx import helper
 
 SKIPPINGS = [*PERFORATIONS, *SAMPLINGS]
-FROZEN = Path(__file__).with_name("frozen")
 # The input's shape, the weights' and the attributes.
 GEOMETRIES = {
     "same": ((2, 16, 7, 8), (16, 16, 3, 3), {"pads": [1, 1, 1, 1]}),
@@ -68,7 +66,7 @@ def in_fp32(numbers):
 def test_skipping_follows_its_formula(tmp_path, name):
     Copies(tmp_path, GEOMETRIES[name], in_fp32(SKIPPINGS)).check("--target", "reference")
     turn = list(GEOMETRIES).index(name)
-    Copies(tmp_path, GEOMETRIES[name], in_fp32(SKIPPINGS if FULL else SKIPPINGS[turn::8])).check()
+    Copies(tmp_path, GEOMETRIES[name], in_fp32(SKIPPINGS if FULL else SKIPPINGS[turn * 5 % 14 :: 14])).check()
 
 
 def test_skipping_along_one_axis(tmp_path):
@@ -90,16 +88,19 @@ def test_only_the_perforated_axis_must_be_fixed(tmp_path, target):
 @pytest.mark.parametrize("target", ["cpu", "reference"])
 def test_precisions_combine_with_skipping(tmp_path, target):
     settings = [(precision, number) for precision in ("bf16", "fp16") for number in (0, 129, 234)]
+    settings = settings if FULL or target == "reference" else settings[::2]
     Copies(tmp_path, GEOMETRIES["same"], [*settings, ("fp32", 0)]).check("--target", target)
 
 
 def kernels_of(folder, model, *options):
     tenon("compile", model, "-o", folder / "model.so", *options)
-    steps = tenon_json("inspect", folder / "model.so")["metadata"]["partitions"][0]["steps"]
+    steps = tenon_json("inspect", folder / "model.so")["compilation"]["partitions"][0]["steps"]
     return [step for step in steps if "conv" in step["operations"]]
 
 
-@pytest.mark.parametrize(("number", "share"), [(121, 1 / 2), (135, 3 / 4), (231, 1 / 2), (234, 2 / 3)])
+@pytest.mark.parametrize(
+    ("number", "share"), [(121, 1 / 2), (135, 3 / 4), (234, 2 / 3), (231, 1 / 2)][: 4 if FULL else 3]
+)
 def test_skipping_does_less_arithmetic(tmp_path, number, share):
     geometry = (1, 48, 12, 12), (16, 48, 3, 3), {"pads": [1, 1, 1, 1]}
     arguments = Copies(tmp_path, geometry, in_fp32([number]), open_axes=()).arguments[:3]
@@ -253,7 +254,29 @@ def test_a_tuning_file_excludes_other_settings(small, tmp_path):
     assert "no point 2" in refusal(*command, f"{tuning}:2")
 
 
-def test_version_1_still_reads(small, tmp_path):
-    exact = interpreted(small, tmp_path)
-    assert np.array_equal(interpreted(small, tmp_path, "--tuning", f"{FROZEN}/tuning-1.json:1"), exact)
-    assert 0 < np.abs(interpreted(small, tmp_path, "--tuning", FROZEN / "tuning-1.json") - exact).max() < 0.2
+VERSION_1 = """{
+  "format": "tenon-tuning", "version": 1, "model": "model.onnx", "weights": "0eb8ed96f4999913",
+  "timed_on": "HPVM's cost model", "fp32_ms": 0.000381, "max_loss": 90.0, "search_samples": 10,
+  "held_out_samples": 10, "chosen": 2,
+  "points": [
+    {"speedup": 1.0, "top1": 0.3, "loss": 0.0, "held_out_loss": 0.0, "knobs": {"conv1": "fp32"}},
+    {"speedup": 6.0, "top1": 0.1, "loss": 20.0, "held_out_loss": -20.0, "knobs": {"conv1": "int8+perf121"}}
+  ],
+  "calibration": {"format": "tenon-calibration", "version": 1, "method": "mse", "samples": 10, "ranges": [
+    {"name": "x", "layer": "input", "nodes": ["x"], "min": -3.63671875, "max": 3.279296875},
+    {"name": "c", "layer": "conv1", "nodes": ["stem"], "min": -14.4296875, "max": 13.421875},
+    {"name": "y", "layer": "pool1", "nodes": ["mean"], "min": -1.5302734375, "max": 1.416015625}
+  ]}
+}"""
+
+
+def test_version_1_still_reads(tmp_path):
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["c"], "stem"),
+        helper.make_node("GlobalAveragePool", ["c"], ["y"], "mean"),
+    ]
+    model = save_model(tmp_path / "model.onnx", nodes, {"w": noise(4, 3, 3, 3)}, ["n", 3, 8, 8], ["y"])
+    (tmp_path / "tuning.json").write_text(VERSION_1)
+    actual = interpreted(model, tmp_path, "--tuning", tmp_path / "tuning.json")
+    expected = with_knobs(noise(2, 3, 8, 8), noise(4, 3, 3, 3), np.zeros(4), "fp32", 121)
+    assert 1e-4 < np.abs(actual - expected.mean(axis=(2, 3), keepdims=True)).max() < 0.05

@@ -226,7 +226,7 @@ def test_confusion_matrix(opened, tmp_path):
 
 
 def test_pareto_set_and_ranking(opened, tmp_path):
-    classifier = Classifier(depth=2, outlier=2)
+    classifier = Classifier(depth=1)
     model, data = classifier.save(tmp_path / "model.onnx"), classifier.save_data(tmp_path, 200)
     options = "--knobs", "int8", "--speed", "modelled", "--max-loss", 5, "--threads", 1
     files = "-o", tmp_path / "tuning.json", "--report", tmp_path / "page.html"

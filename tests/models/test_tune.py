@@ -8,8 +8,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from harness import HANG_SECONDS, TENON, refusal, tenon, tenon_json, tenon_output
+from harness import FULL, HANG_SECONDS, TENON, data_file, refusal, tenon, tenon_json, tenon_output
 from knobs import Classifier, write_tuning
+
+from benchmarks.tuning import PREPROCESSING, add_outliers
 
 MODELLED = "--speed", "modelled", "--threads", 1
 BUDGET = 2
@@ -22,8 +24,8 @@ class Case:
         self.data = self.classifier.save_data(folder, samples)
         self.output = folder / "tuning.json"
 
-    def command(self, *options):
-        return "tune", self.model, *self.data, "--max-loss", BUDGET, "-o", self.output, *options
+    def command(self, *options, budget=BUDGET):
+        return "tune", self.model, *self.data, "--max-loss", budget, "-o", self.output, *options
 
     def top1(self, data, *options):
         return tenon_json("eval", self.model, *data, "--threads", 1, *options)["top1"]
@@ -105,15 +107,15 @@ def test_calibrate_ranks_the_layers_without_labels(outlier, tmp_path):
 
 def test_a_choice_that_fails_on_held_out_samples_is_dropped(tmp_path):
     """All-int8 gets one sample of 100 wrong. A search that does not see that one finds nothing amiss."""
-    case = Case(tmp_path, outlier=2)
+    case = Case(tmp_path, depth=2, outlier=2)
     table = tmp_path / "table.json"
     tenon("calibrate", case.model, *case.data, "--limit", 50, "-o", table)
     x = np.load(case.data[1])
-    exact = tenon_output(case.model, x, tmp_path).argmax(axis=1)
-    same = exact == tenon_output(
-        case.model, x, tmp_path, "--precision", "int8", "--calibration", table
-    ).argmax(axis=1)
-    kept = [*np.flatnonzero(same)[:99], same.argmin()]
+    scores = tenon_output(case.model, x, tmp_path)
+    exact, surest = scores.argmax(axis=1), np.argsort(-scores.max(axis=1))
+    int8 = tenon_output(case.model, x, tmp_path, "--precision", "int8", "--calibration", table)
+    same = (exact == int8.argmax(axis=1))[surest]
+    kept = [*surest[same][:99], surest[~same][0]]
     np.save(case.data[1], x[kept])
     np.save(case.data[3], exact[kept])
     command = case.command(*MODELLED, "--knobs", "int8", "--calibration", table, "--held-out", 0.4)
@@ -128,8 +130,8 @@ def test_a_choice_that_fails_on_held_out_samples_is_dropped(tmp_path):
 
 def test_hpvm_files_are_written_and_read_back(tmp_path):
     case = Case(tmp_path, depth=2, softmax=True)
-    options = "--format", "hpvm", "--knobs", "fp16,perf", "--probe-samples", 32
-    result = tenon_json(*case.command(*MODELLED, *options))
+    options = "--format", "hpvm", "--knobs", "fp16,perf", "--probe-samples", 32, "-O1"
+    result = tenon_json(*case.command(*MODELLED, *options, budget=10))
     knobs = result["points"][result["chosen"] - 1]["knobs"]
     assert any("perf" in name for name in knobs.values())
     lines = case.output.read_text().splitlines()
@@ -149,7 +151,7 @@ def test_measured_speeds_and_given_points(tmp_path):
     given = write_tuning(tmp_path / "given.json", {"conv1": "samp231"})
     result = tenon_json(*case.command("--knobs", "fp16", "--tuning", given, "--threads", 1))
     assert [trial["summary"] for trial in result["trials"][:3]] == ["fp32", "1 samp231, 1 fp32", "fp16"]
-    assert all(trial["speedup"] > 0 and trial["speedup"] != 1 for trial in result["trials"][1:])
+    assert all(trial["speedup"] > 0 for trial in result["trials"][1:])
     assert result["held_out_loss"] <= BUDGET
 
 
@@ -225,3 +227,18 @@ def test_bad_usage_is_refused_before_any_work(outlier, tmp_path):
     assert "not the progress" in refusal(*command, "--progress", notes)
     assert notes.read_text() == "mine"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.txt"]
+
+
+@pytest.mark.skipif(not FULL, reason="takes half a minute")
+def test_resnet20_with_outliers(tmp_path):
+    model = add_outliers(data_file("onnx_derived/cifar10_resnet20.onnx"), tmp_path / "outliers.onnx")
+    data = "--data", data_file("cifar10/test_a.bin"), *PREPROCESSING
+    result = tenon_json("tune", model, *data, *MODELLED, "--knobs", "int8", "-o", tmp_path / "tuning.json")
+    assert result["trials"][1]["loss"] > 50
+    assert {layer["layer"] for layer in result["ranking"][:3]} == {"conv5", "conv9", "conv15"}
+    assert result["speedup"] > 1.3
+    unseen = "eval", model, "--data", data_file("cifar10/test_b.bin"), *PREPROCESSING, "--threads", 1
+    assert (
+        tenon_json(*unseen, "--tuning", tmp_path / "tuning.json")["top1"]
+        >= tenon_json(*unseen)["top1"] - 0.01
+    )

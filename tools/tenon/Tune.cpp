@@ -24,13 +24,16 @@ struct Paths {
 Expected<Paths> choosePaths(const Arguments &arguments) {
   const TuneArguments &own = arguments.tune;
   Paths paths{arguments.output, own.plot, own.progress};
+  const std::string usual =
+      llvm::sys::path::stem(arguments.model).str() + (own.format == "hpvm" ? ".tuning.txt" : ".tuning.json");
   if (paths.tuning.empty())
-    paths.tuning = llvm::sys::path::stem(arguments.model).str() +
-                   (own.format == "hpvm" ? ".tuning.txt" : ".tuning.json");
+    paths.tuning = usual;
+  // No file belongs beside /dev/null or /dev/stdout.
+  const std::string &stem = llvm::sys::path::parent_path(paths.tuning) == "/dev" ? usual : paths.tuning;
   if (paths.plot.empty())
-    paths.plot = paths.tuning + ".svg";
+    paths.plot = stem + ".svg";
   if (paths.progress.empty())
-    paths.progress = paths.tuning + ".progress";
+    paths.progress = stem + ".progress";
   std::map<std::string, std::string> optionFor;
   for (const auto &[option, path] : {std::pair{"--output", paths.tuning},
                                      {"--plot", paths.plot},
@@ -159,9 +162,10 @@ std::vector<std::string> notesOn(const TunerResult &result) {
 
 std::string verdictOn(const Tuning &tuning) {
   const TuningPoint &chosen = tuning.points[tuning.chosen];
-  return fmt::format(
-      "Point {} is {:.2f} times as fast as fp32, and loses {:.2f} points on {} held-out samples",
-      tuning.chosen + 1, chosen.speedup, chosen.heldOutLoss.value_or(0), tuning.heldOutSamples);
+  const double loss = chosen.heldOutLoss.value_or(0);
+  return fmt::format("Point {} is {:.2f} times as fast as fp32, and {} {:.2f} points on {} held-out samples",
+                     tuning.chosen + 1, chosen.speedup, loss < 0 ? "gains" : "loses", std::abs(loss),
+                     tuning.heldOutSamples);
 }
 
 void printResult(const Arguments &arguments, const TunerResult &result, const Paths &paths) {
@@ -192,7 +196,7 @@ report::Report reportOf(const Arguments &arguments, const TunerResult &result) {
   report::Report page{.command = "tune",
                       .subject = arguments.model,
                       .reason = verdictOn(tuning),
-                      .facts = {{"Budget", fmt::format("{:g} points", tuning.maxLoss)},
+                      .facts = {{"Budget in points", fmt::format("{:g}", tuning.maxLoss)},
                                 {"Data", listBriefly(arguments.data.data)},
                                 {"Searched on", fmt::format("{} samples", tuning.searchSamples)},
                                 {"Speeds from", tuning.processor},

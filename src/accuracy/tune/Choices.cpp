@@ -30,9 +30,12 @@ public:
   Error addSkippings(Skipping::Kind kind, Precision base) {
     bool paid = true;
     for (const Skipping &skipping : allSkippings()) {
-      // A longer period saves less. But sampling 1 in 3 drops whole taps of 3 x 3 filters, which is cheap.
-      const bool promising = paid || (kind == Skipping::FilterElements && skipping.period == 3);
-      if (skipping.kind == kind && skipping.offset == 0 && promising)
+      if (skipping.kind != kind || skipping.offset != 0)
+        continue;
+      // A longer period saves less. Sampling 1 in 3 is a case apart: it drops whole taps of 3 x 3 filters.
+      if (kind == Skipping::FilterElements && skipping.period == 3)
+        TENON_CHECK(addEveryOffset(skipping, base).takeError());
+      else if (paid)
         paid = TENON_TRY(addEveryOffset(skipping, base));
     }
     return Error::success();

@@ -113,7 +113,7 @@ Expected<Damage> Laboratory::damageOf(const Setting &setting, Samples which) {
                       which, data, [&] { return compiled(setting); });
 }
 
-Expected<Speed> Laboratory::speedOf(const Setting &setting) {
+Expected<Speed> Laboratory::speedOf(const Setting &setting, Timing timing) {
   if (options.modelledSpeed)
     return modelSpeed(setting, model.layers());
   auto measure = [&]() -> Numbers {
@@ -121,12 +121,13 @@ Expected<Speed> Laboratory::speedOf(const Setting &setting) {
     Executable *candidate = TENON_TRY(compiled(setting));
     announce("Timing " + summarise(setting));
     const std::vector<Tensor> inputs = TENON_TRY(samples.front().inputsOf(0));
-    Speed speed = TENON_TRY(measureSpeed(*exact->artefact(), *candidate->artefact(), inputs, model.layers()));
+    Speed speed =
+        TENON_TRY(measureSpeed(*exact->artefact(), *candidate->artefact(), inputs, model.layers(), timing));
     speed.layerTimes.push_back(speed.speedup);
     return speed.layerTimes;
   };
-  const std::vector<double> numbers =
-      TENON_TRY(journal.numbers("speed:" + keyOf(setting), setting.size() + 1, measure));
+  const std::vector<double> numbers = TENON_TRY(journal.numbers(
+      (timing == Timing::Quick ? "speed:" : "speed again:") + keyOf(setting), setting.size() + 1, measure));
   return Speed{numbers.back(), {numbers.begin(), numbers.end() - 1}};
 }
 

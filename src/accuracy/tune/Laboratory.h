@@ -34,7 +34,7 @@ public:
   Expected<std::vector<double>> fp32Margins(Samples which);
   Expected<double> fp32Milliseconds();
   Expected<Damage> damageOf(const Setting &setting, Samples which);
-  Expected<Speed> speedOf(const Setting &setting);
+  Expected<Speed> speedOf(const Setting &setting, Timing timing = Timing::Quick);
   /// For each layer, the damage if it alone has its knobs from `setting`.
   Expected<std::vector<Damage>> damageOfEachLayer(const Setting &setting);
 

@@ -24,11 +24,8 @@ Expected<std::vector<LayerCost>> rankLayers(const std::string &model, const Comp
                                             const LaboratoryOptions &options) {
   const Subject subject = TENON_TRY(Subject::open(model, compileOptions, threads));
   Journal journal;
-  CalibrationTable own = table;
-  // Its entries have the names of Tenon's format, whichever it is to be written in.
-  own.format = TableFormat::Tenon;
   // The probe takes the first samples, and files are often sorted by class.
-  Laboratory laboratory(subject, {data.split(data.size(), 0).first.cached()}, own, journal, options);
+  Laboratory laboratory(subject, {data.split(data.size(), 0).first.cached()}, table, journal, options);
   return rankLayers(laboratory);
 }
 

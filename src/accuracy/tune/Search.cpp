@@ -1,5 +1,7 @@
 #include "accuracy/tune/Search.h"
 
+#include <set>
+
 namespace tenon::tune {
 namespace {
 
@@ -103,12 +105,28 @@ private:
     return tryRung(bolder).takeError();
   }
 
-  size_t fastestAcceptable() const {
-    size_t best = 0;
-    for (const auto [place, trial] : llvm::enumerate(result.trials))
-      if (!trial.rejected && isAcceptable(trial.damage) &&
-          trial.speedup > std::max(result.trials[best].speedup, leastSpeedup))
+  /// Of those that pass and are about as fast as any, the least disturbed.
+  size_t bestAcceptable() const {
+    const std::vector<Trial> &trials = result.trials;
+    auto passes = [&](const Trial &trial) { return !trial.rejected && isAcceptable(trial.damage); };
+    double fastest = 1;
+    for (const Trial &trial : llvm::make_filter_range(trials, passes))
+      fastest = std::max(fastest, trial.speedup);
+    std::optional<size_t> best;
+    for (const auto [place, trial] : llvm::enumerate(trials))
+      if ((place == 0 || passes(trial)) && trial.speedup * leastSpeedup >= fastest &&
+          (!best || trial.damage.disturbance < trials[*best].damage.disturbance))
         best = place;
+    return best.value_or(0);
+  }
+
+  /// The best of many quick timings is likely to have been lucky, so it is timed again.
+  Expected<size_t> confirmedBest() {
+    size_t best = bestAcceptable();
+    for (; best != 0 && confirmed.insert(best).second; best = bestAcceptable()) {
+      Trial &trial = result.trials[best];
+      trial.speedup = TENON_TRY(laboratory.speedOf(trial.setting, Timing::Careful)).speedup;
+    }
     return best;
   }
 
@@ -122,7 +140,7 @@ private:
     for (int check = 0; check < maxHeldOutChecks; ++check) {
       if (check > 0)
         TENON_CHECK(climb().takeError());
-      const size_t best = fastestAcceptable();
+      const size_t best = TENON_TRY(confirmedBest());
       Trial &trial = result.trials[best];
       TENON_CHECK(checkHeldOut(trial));
       if (trial.heldOut->loss() <= maxLoss) {
@@ -159,6 +177,7 @@ private:
   std::vector<Rung> ladder;
   double correction = 1;
   SearchResult result;
+  std::set<size_t> confirmed;
 };
 
 } // namespace

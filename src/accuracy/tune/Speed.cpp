@@ -7,22 +7,28 @@
 namespace tenon::tune {
 namespace {
 
-constexpr int turns = 11;
+constexpr int quickTurns = 10, carefulTurns = 50;
 constexpr double secondsPerTurn = 0.02, secondsOfProfile = 0.2;
 
-Expected<double> timeOneTurn(LoadedArtefact &artefact) {
-  const std::vector<double> times =
-      TENON_TRY(profile::timeRuns([&] { return artefact.runBound(); }, secondsPerTurn, profile::minRuns));
-  constexpr double oneNanosecond = 1e-6;
-  return std::max(profile::quantile(times, 0.5), oneNanosecond);
-}
-
-Expected<double> medianOfTurns(llvm::function_ref<Expected<double>()> turn) {
-  std::vector<double> values(turns);
-  for (double &value : values)
-    value = TENON_TRY(turn());
-  llvm::sort(values);
-  return profile::quantile(values, 0.5);
+/// The time of a run of each. Other work on the machine only ever adds time, and adds more to a long run than
+/// to a short one, so a median would flatter the faster program. One of the fastest runs does not.
+Expected<std::vector<double>> timeInTurns(llvm::ArrayRef<LoadedArtefact *> artefacts,
+                                          llvm::ArrayRef<Tensor> inputs, int turns) {
+  std::vector<std::vector<double>> runs(artefacts.size());
+  for (LoadedArtefact *artefact : artefacts)
+    TENON_CHECK(artefact->bind(inputs));
+  for (int turn = 0; turn < turns; ++turn)
+    for (size_t place = 0; place < artefacts.size(); ++place) {
+      auto run = [&] { return artefacts[place]->runBound(); };
+      llvm::append_range(runs[place], TENON_TRY(profile::timeRuns(run, secondsPerTurn, profile::minRuns)));
+    }
+  constexpr double nearTheFastest = 0.02, oneNanosecond = 1e-6;
+  std::vector<double> times;
+  for (std::vector<double> &own : runs) {
+    llvm::sort(own);
+    times.push_back(std::max(profile::quantile(own, nearTheFastest), oneNanosecond));
+  }
+  return times;
 }
 
 /// Each layer's share of the artefact's own time. A step that is part of several layers is split evenly.
@@ -58,22 +64,15 @@ double modelledGain(const Knobs &knobs) {
 } // namespace
 
 Expected<double> measureMilliseconds(LoadedArtefact &artefact, llvm::ArrayRef<Tensor> inputs) {
-  TENON_CHECK(artefact.bind(inputs));
-  return medianOfTurns([&] { return timeOneTurn(artefact); });
+  return TENON_TRY(timeInTurns({&artefact}, inputs, quickTurns)).front();
 }
 
 Expected<Speed> measureSpeed(LoadedArtefact &fp32, LoadedArtefact &candidate, llvm::ArrayRef<Tensor> inputs,
-                             llvm::ArrayRef<TunableLayer> layers) {
-  TENON_CHECK(fp32.bind(inputs));
-  TENON_CHECK(candidate.bind(inputs));
-  auto ratio = [&]() -> Expected<double> {
-    const double exact = TENON_TRY(timeOneTurn(fp32));
-    return exact / TENON_TRY(timeOneTurn(candidate));
-  };
-  Speed speed;
-  if (&candidate != &fp32)
-    speed.speedup = TENON_TRY(medianOfTurns(ratio));
-  speed.layerTimes = TENON_TRY(sharesOfTime(candidate, layers));
+                             llvm::ArrayRef<TunableLayer> layers, Timing timing) {
+  const std::vector<double> times = TENON_TRY(
+      timeInTurns({&fp32, &candidate}, inputs, timing == Timing::Quick ? quickTurns : carefulTurns));
+  Speed speed{&candidate == &fp32 ? 1 : times.front() / times.back(),
+              TENON_TRY(sharesOfTime(candidate, layers))};
   for (double &time : speed.layerTimes)
     time /= speed.speedup;
   return speed;

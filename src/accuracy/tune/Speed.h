@@ -11,12 +11,14 @@ struct Speed {
   std::vector<double> layerTimes;
 };
 
-/// The median time of one run.
+enum class Timing : std::uint8_t { Quick, Careful };
+
+/// Of one run that nothing interrupts.
 Expected<double> measureMilliseconds(LoadedArtefact &artefact, llvm::ArrayRef<Tensor> inputs);
 
 /// Runs the two in turns, so that a change in the machine's load or clock affects both.
 Expected<Speed> measureSpeed(LoadedArtefact &fp32, LoadedArtefact &candidate, llvm::ArrayRef<Tensor> inputs,
-                             llvm::ArrayRef<TunableLayer> layers);
+                             llvm::ArrayRef<TunableLayer> layers, Timing timing);
 
 /// From the layers' arithmetic alone.
 Speed modelSpeed(const Setting &setting, llvm::ArrayRef<TunableLayer> layers);

@@ -1,6 +1,7 @@
 #include "accuracy/tune/Tuner.h"
 
 #include "accuracy/Calibrating.h"
+#include "driver/Approximating.h"
 #include "targets/cpu/Machine.h"
 
 #include <fmt/ranges.h>
@@ -50,7 +51,7 @@ public:
       return badInput("tuning needs at least 2 samples: one to search with, and one to hold out");
     const Subject subject = TENON_TRY(Subject::open(model, compileOptions, options.threads));
     if (!tablePath.empty())
-      table = TENON_TRY(readCalibration(tablePath));
+      TENON_CHECK(readTable());
     const std::vector<Setting> given = TENON_TRY(givenSettings(subject));
     const DataSet data = all.cached();
     TENON_CHECK(openJournal(subject, data));
@@ -79,6 +80,14 @@ private:
   void note(const std::string &text) const {
     if (options.onNote)
       options.onNote(text);
+  }
+
+  /// The search must use the table just as the tuning file will hold it.
+  Error readTable() {
+    const CalibrationTable named =
+        TENON_TRY(matchToModel(TENON_TRY(readCalibration(tablePath)), model, compileOptions));
+    table = TENON_TRY(parseCalibration(TENON_TRY(formatCalibration(named, TableFormat::Tenon)), tablePath));
+    return Error::success();
   }
 
   Expected<std::vector<Setting>> givenSettings(const Subject &subject) const {
