@@ -1,5 +1,6 @@
 #include "verify/TestCase.h"
 
+#include "approximate/Int8.h"
 #include "driver/Calibrator.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
@@ -109,8 +110,9 @@ public:
     const InnerRounding ofDevice =
         options.precision == "int8" ? InnerRounding::Quantised : InnerRounding::Float16;
     return judge(TENON_TRY(pairOutputs(outputs, actual, expected)),
-                 placement.partitionsOnTarget == 0 ? tolerance
-                                                   : limitFor(ElementType::Float32, suite.limits, ofDevice));
+                 placement.partitionsOnTarget == 0 && !madeInt8
+                     ? tolerance
+                     : limitFor(ElementType::Float32, suite.limits, ofDevice));
   }
 
 private:
@@ -126,7 +128,11 @@ private:
       return Error::success();
     compiledShapes = known.shapes;
     const CompileOptions ranged = TENON_TRY(withRanges(known, inputs));
-    executable = TENON_TRY(prepare(TENON_TRY(Graph::importOnnx(modelPath, known)), ranged, suite.threads));
+    Graph graph = TENON_TRY(Graph::importOnnx(modelPath, known));
+    const int64_t cameQuantised = countProducts(graph.function()).quantised;
+    TENON_CHECK(graph.approximate(ranged));
+    madeInt8 = options.precision == "int8" && countProducts(graph.function()).quantised > cameQuantised;
+    executable = TENON_TRY(prepare(std::move(graph), ranged, suite.threads));
     return Error::success();
   }
 
@@ -148,6 +154,8 @@ private:
   std::vector<onnx::ModelFacts::Input> declared;
   std::map<std::string, Extents> compiledShapes;
   std::unique_ptr<Executable> executable;
+  /// Whether `--precision int8` has changed any layer on the CPU.
+  bool madeInt8 = false;
 };
 
 Error runDataSets(const TestCase &testCase, TestMode mode, const SuiteOptions &options) {

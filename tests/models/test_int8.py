@@ -114,6 +114,8 @@ def test_layers_that_do_not_suit_stay_float(tmp_path):
     net.node("MatMul", "y", "square", net.weights(6, 3))
     model, x = net.save(tmp_path), net.samples(3)
     table = calibrated(model, x)
+    compiled = tenon_json("compile", model, *int8(table), "--emit", "ir", "-o", tmp_path / "ir")
+    assert compiled["products"] == {"all": 3, "int8": 2}
     report = tenon_json("verify", model, "--input", saved(tmp_path / "x.npy", x), *int8(table))
     assert 1e-3 < report["outputs"][0]["from_exact"]["rms_relative_error"] < 0.05
 
@@ -175,8 +177,13 @@ def test_a_run_can_be_calibrated_on_its_own_inputs(tmp_path):
 
 def test_cases_are_calibrated_on_their_own_inputs(tmp_path):
     case = OneNode("Conv", noise(1, 4, 6, 6), noise(8, 4, 3, 3), fixed=[1]).write(tmp_path / "case")
-    tenon("test", case, "--precision", "int8", "--mode", "all", "--atol", 0.5, "--jobs", 1)
+    tenon("test", case, "--precision", "int8", "--mode", "all", "--jobs", 1)
     tenon("test", case, "--precision", "int8", "--atol", 1e-3, "--jobs", 1, status=1)
+
+
+def test_a_case_that_int8_leaves_alone_keeps_its_own_limit(tmp_path):
+    case = OneNode("Neg", noise(4)).write(tmp_path / "case", [noise(4) * np.float32(-1.01)])
+    tenon("test", case, "--precision", "int8", "--jobs", 1, status=1)
 
 
 def test_onnx_runtime_fuses_the_exported_model_and_agrees(model, table, image, expected, tmp_path):

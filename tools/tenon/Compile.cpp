@@ -1,5 +1,6 @@
 #include "Offload.h"
 #include "Output.h"
+#include "approximate/Int8.h"
 #include "artefact/LoadedArtefact.h"
 #include "driver/Assembly.h"
 #include "driver/Compilation.h"
@@ -25,6 +26,7 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
   const auto start = std::chrono::steady_clock::now();
   Json report{{"output", arguments.output}, {"emit", arguments.emit}};
   Placement placement;
+  std::string int8Summary;
   if (arguments.emit == "onnx") {
     report.update(
         describeSignature(TENON_TRY(exportModel(arguments.model, arguments.options, arguments.output))));
@@ -32,6 +34,12 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
     const Progress progress("Compiling");
     TENON_CHECK(checkOptions(arguments.options));
     Graph graph = TENON_TRY(Graph::load(arguments.model, arguments.options));
+    if (arguments.options.precision == "int8" && arguments.options.target != "nvdla") {
+      const ProductCount count = countProducts(graph.function());
+      report["products"] = {{"all", count.all}, {"int8", count.quantised}};
+      int8Summary =
+          fmt::format("Convolutions and matrix products in int8: {} of {}\n", count.quantised, count.all);
+    }
     TENON_CHECK(compileGraph(graph, arguments.options, stage, arguments.output, &placement));
     report.update(describeSignature(graph.signature()));
   }
@@ -42,7 +50,8 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
   if (arguments.json)
     printJson(report);
   else if (arguments.output != "/dev/stdout")
-    print(fmt::format("{}Wrote {} in {:.1f} s\n", textOf(placement), arguments.output, seconds));
+    print(
+        fmt::format("{}{}Wrote {} in {:.1f} s\n", int8Summary, textOf(placement), arguments.output, seconds));
   return ExitCode::Success;
 }
 
