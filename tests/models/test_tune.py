@@ -121,9 +121,9 @@ def test_a_choice_that_fails_on_held_out_samples_is_dropped(tmp_path):
     command = case.command(*MODELLED, "--knobs", "int8", "--calibration", table, "--held-out", 0.4)
     results = (tenon_json(*command, "--seed", seed) for seed in range(20))
     result = next(result for result in results if result["trials"][1]["loss"] == 0)
-    whole = result["trials"][1]
-    assert (whole["summary"], whole["held_out_loss"], whole["rejected"]) == ("int8", 2.5, True)
-    assert "int8" not in [point["summary"] for point in result["points"]]
+    assert {trial["held_out_loss"] for trial in result["trials"] if trial["rejected"]} == {2.5}
+    assert not any(point["rejected"] for point in result["points"])
+    assert result["points"][result["chosen"] - 1]["knobs"]["conv2"] == "fp32"
     assert result["held_out_loss"] <= BUDGET
     assert result["speedup"] > 1
 
