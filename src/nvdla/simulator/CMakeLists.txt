@@ -1,6 +1,6 @@
 tenon_library(TenonNvdlaSimulator HOT
   SOURCES Cdp.cpp ConvPlan.cpp ConvRun.cpp ConvWeights.cpp Copies.cpp Device.cpp Emu.cpp Listing.cpp LookUp.cpp
-          Memory.cpp Ordering.cpp Pdp.cpp Planner.cpp Ports.cpp Program.cpp Schedule.cpp SdpPlan.cpp SdpRun.cpp
+          Memory.cpp Ordering.cpp Pdp.cpp Pixels.cpp Planner.cpp Ports.cpp Program.cpp Schedule.cpp SdpPlan.cpp SdpRun.cpp
           Steps.cpp Workers.cpp
   LINK TenonNvdlaFormat Threads::Threads)
 # The hardware rounds after every operation.

@@ -5,6 +5,7 @@
 // sums of int16 products in a double. For fp16 the double stands in for the hardware's wide accumulator.
 #pragma once
 
+#include "nvdla/simulator/Pixels.h"
 #include "nvdla/simulator/Sdp.h"
 
 namespace tenon::nvdla {
@@ -38,8 +39,8 @@ struct ConvStep {
 
   ConvDescriptor descriptor;
   View source;
-  /// Image input: where each channel is in a pixel. Features: nothing.
-  std::optional<std::array<uint8_t, 4>> pixelOrder;
+  std::optional<PixelLayout> pixel; ///< Of image input.
+  Footprint chroma;                 ///< The second plane of an image that has one.
   WeightSource weightSource;
   std::shared_ptr<const Block> weights; ///< Unpacked in advance, unless they can change.
   uint32_t paddedWidth = 0, paddedHeight = 0;

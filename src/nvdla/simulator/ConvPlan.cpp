@@ -1,7 +1,6 @@
 #include "nvdla/simulator/Conv.h"
 
 #include "nvdla/simulator/Arithmetic.h"
-#include "nvdla/simulator/Pixels.h"
 
 namespace tenon::nvdla {
 namespace {
@@ -59,21 +58,32 @@ Result<uint32_t> checkAxis(const Axis &a, bool image) {
   return static_cast<uint32_t>((a.output - 1) * a.stride + window);
 }
 
-Status placeSource(Planner &planner, const Cube &cube, ConvStep &step) {
+Status placeImage(Planner &planner, const ConvSurface &s, ConvStep &step) {
   const ConvDescriptor &d = step.descriptor;
-  NVDLA_CHECK(planner.checkSize(cube, "source"));
-  if (isImage(d)) {
-    const PixelLayout pixel = NVDLA_TRY(layoutOf(d.dataFormat));
-    NVDLA_REQUIRE(cube.channels == pixel.components && d.inPrecision == pixel.precision,
-                  "the source has {} channels of {}, but its pixel format has {} of {}", cube.channels,
-                  nameOf(d.inPrecision), pixel.components, nameOf(pixel.precision));
-    View view = planner.features(cube, d.inPrecision);
-    view.atomChannels = pixel.components;
-    view.pixelStride = pixel.components * view.elementStride;
-    step.source = NVDLA_TRY(planner.place(cube, view, planner.configuration.atomBytes, Use::Read, "source"));
-    step.pixelOrder = pixel.order;
+  const Cube &cube = s.source;
+  const PixelLayout &pixel = step.pixel.emplace(NVDLA_TRY(layoutOf(d.dataFormat)));
+  NVDLA_REQUIRE(cube.channels == pixel.components && d.inPrecision == pixel.precision,
+                "the source has {} channels of {}, but its pixel format has {} of {}", cube.channels,
+                nameOf(d.inPrecision), pixel.components, nameOf(pixel.precision));
+  NVDLA_REQUIRE(d.inputChannels == cube.channels && d.inputHeight == cube.height,
+                "the image has {} channels and {} rows, but the descriptor has an input of {} and {}", cube.channels,
+                cube.height, d.inputChannels, d.inputHeight);
+  const uint32_t alignment = planner.configuration.atomBytes;
+  View view = planner.features(cube, d.inPrecision);
+  view.atomChannels = pixel.components;
+  view.pixelStride = pixel.bytes[0];
+  step.source = NVDLA_TRY(planner.place(cube, view, alignment, Use::Read, "source"));
+  if (pixel.bytes[1] == 0)
     return {};
-  }
+  const auto distance = std::bit_cast<int64_t>(s.chromaOffset);
+  NVDLA_CHECK(checkRange("the offset of the second plane", distance, -int64_t{cube.offset}, UINT32_MAX));
+  step.chroma = {static_cast<uint64_t>(cube.offset + distance), uint64_t{cube.width} * pixel.bytes[1], cube.height, s.chromaLineStride};
+  step.chroma.start = NVDLA_TRY(planner.place(cube.slot, step.chroma, alignment, Use::Read, "source"));
+  return {};
+}
+
+Status placeFeatures(Planner &planner, const Cube &cube, ConvStep &step) {
+  const ConvDescriptor &d = step.descriptor;
   NVDLA_REQUIRE(
       d.inputWidth == cube.width && d.inputHeight == cube.height && d.inputChannels == cube.channels &&
           d.kernelChannels == cube.channels,
@@ -186,7 +196,8 @@ Result<ConvStep> planConv(Planner &planner, const ConvOperation &operation) {
   const Cube &source = operation.surface.source, &destination = operation.surface.destination;
   ConvStep step{d};
   NVDLA_CHECK(checkModes(planner, d));
-  NVDLA_CHECK(placeSource(planner, source, step));
+  NVDLA_CHECK(planner.checkSize(source, "source"));
+  NVDLA_CHECK(isImage(d) ? placeImage(planner, operation.surface, step) : placeFeatures(planner, source, step));
   NVDLA_CHECK(planner.checkSize(destination, "destination"));
   NVDLA_REQUIRE(d.outputWidth == destination.width && d.outputHeight == destination.height,
                 "the destination is {}x{}, but the descriptor has an output of {}x{}", destination.height,

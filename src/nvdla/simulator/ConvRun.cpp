@@ -39,14 +39,21 @@ NVDLA_INLINE void copyChannels(const uint8_t *from, Precision precision, uint32_
 }
 
 template <typename T>
+void copyImagePixel(const ConvStep &step, const uint8_t *memory, uint32_t y, uint64_t x, T *to) {
+  const PixelLayout &layout = *step.pixel;
+  std::array<uint64_t, 2> planes = {};
+  std::memcpy(planes.data(), memory + step.source.at(0, y, x), layout.bytes[0]);
+  std::memcpy(&planes[1], memory + step.chroma.start + y * step.chroma.lineStride + x * layout.bytes[1], layout.bytes[1]);
+  for (uint32_t c = 0; c < layout.components; ++c) {
+    const auto [plane, firstBit, bits] = layout.fields[c];
+    const auto stored = static_cast<uint16_t>(planes[plane] >> firstBit << (8 * bytesOf(layout.precision) - bits));
+    to[c] = convertInput(step.descriptor, reinterpret_cast<const uint8_t *>(&stored), c, true);
+  }
+}
+
+template <typename T>
 NVDLA_INLINE void copyPixel(const ConvStep &step, const uint8_t *pixel, T *to) {
   const View &source = step.source;
-  if (step.pixelOrder) {
-    for (uint32_t c = 0; c < source.channels; ++c)
-      to[c] = convertInput(step.descriptor, pixel + size_t{(*step.pixelOrder)[c]} * source.elementStride, c,
-                           true);
-    return;
-  }
   for (uint32_t first = 0; first < source.channels;
        first += source.atomChannels, pixel += source.surfaceStride) {
     const uint32_t count = std::min(source.atomChannels, source.channels - first);
@@ -73,10 +80,12 @@ NVDLA_INLINE void fillRow(const ConvStep &step, const uint8_t *memory, uint32_t 
   T *to = buffer + uint64_t{row} * step.paddedWidth * source.channels;
   for (uint32_t column = 0; column < step.paddedWidth; ++column, to += source.channels) {
     const uint32_t x = column - d.padLeft;
-    if (y < source.height && x < source.width)
-      copyPixel(step, memory + line + uint64_t{x} * source.pixelStride, to);
-    else
+    if (y >= source.height || x >= source.width)
       std::fill_n(to, source.channels, padding);
+    else if (step.pixel)
+      copyImagePixel(step, memory, y, x, to);
+    else
+      copyPixel(step, memory + line + uint64_t{x} * source.pixelStride, to);
   }
 }
 

@@ -84,7 +84,7 @@ public:
     const ConvDescriptor &d = step.descriptor;
     const WeightSource &w = step.weightSource;
     const uint32_t columns = w.columns * w.channels / step.source.channels;
-    line("  {:>4} CONV  {}{} -> {}x{}x{}{}", index, cube(step.source), step.pixelOrder ? " (image)" : "",
+    line("  {:>4} CONV  {}{} -> {}x{}x{}{}", index, cube(step.source), step.pixel ? " (image)" : "",
          w.kernels, d.outputHeight, d.outputWidth, d.batch > 1 ? fmt::format(", batch {}", d.batch) : "");
     line("             kernel {}x{} {}{}, stride {}x{}{}{}, banks {}+{}{}{}{}", w.rows, columns,
          address(w.start), w.mask ? " (compressed)" : "", d.strideY, d.strideX,

@@ -30,7 +30,10 @@ Result<View> viewOf(const TensorDescriptor &t, const Configuration &hardware, La
             t.strides[1],
             t.strides[2]};
   if (isImage(t)) {
-    view.atomChannels = NVDLA_TRY(layoutOf(t.pixelFormat)).components;
+    const PixelLayout pixel = NVDLA_TRY(layoutOf(t.pixelFormat));
+    NVDLA_REQUIRE(pixel.isPlain(), "its pixel format {} has two planes or 10-bit fields, which a dense tensor cannot fill",
+                  static_cast<int>(t.pixelFormat));
+    view.atomChannels = pixel.components;
     view.pixelStride = view.atomChannels * view.elementStride;
     NVDLA_REQUIRE(view.channels <= view.atomChannels, "it has {} channels, and its pixel format {}", t.c,
                   view.atomChannels);
