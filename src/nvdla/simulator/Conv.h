@@ -47,7 +47,11 @@ struct ConvStep {
   std::vector<Run> runs;
 
   Precision precision() const { return descriptor.outPrecision; }
+  bool isWinograd() const { return descriptor.mode == ConvMode::Winograd; }
   uint64_t bufferBytes() const {
+    if (isWinograd()) // A float for each term of each patch.
+      return uint64_t{descriptor.outputWidth} * descriptor.outputHeight / 4 * weightSource.terms() *
+             sizeof(float);
     return uint64_t{paddedWidth} * paddedHeight * source.channels * (precision() == Precision::Int8 ? 4 : 8);
   }
 };
@@ -58,5 +62,6 @@ Result<ConvStep> planConv(Planner &planner, const ConvOperation &operation);
 Status checkReuse(const ConvStep &step, const ConvStep *previous);
 
 void run(const ConvStep &step, const SdpStep &sdp, const Machine &machine);
+void runWinograd(const ConvStep &step, const SdpStep &sdp, const Machine &machine, const uint8_t *weights);
 
 } // namespace tenon::nvdla

@@ -11,7 +11,6 @@ Status checkModes(const Planner &planner, const ConvDescriptor &d) {
   const Configuration &hardware = planner.configuration;
   NVDLA_CHECK(checkRange("the mode", static_cast<int>(d.mode), 0, 1));
   NVDLA_REQUIRE(d.mode == ConvMode::Direct || hardware.hasWinograd, "{} has no Winograd mode", hardware.name);
-  NVDLA_REQUIRE(d.mode == ConvMode::Direct, "Winograd mode is not simulated");
   NVDLA_CHECK(checkRange("the weight format", static_cast<int>(d.weightFormat), 0, 1));
   NVDLA_REQUIRE(d.weightFormat == WeightFormat::Dense || hardware.hasCompression,
                 "{} cannot read compressed weights", hardware.name);
@@ -66,8 +65,8 @@ Status placeImage(Planner &planner, const ConvSurface &s, ConvStep &step) {
                 "the source has {} channels of {}, but its pixel format has {} of {}", cube.channels,
                 nameOf(d.inPrecision), pixel.components, nameOf(pixel.precision));
   NVDLA_REQUIRE(d.inputChannels == cube.channels && d.inputHeight == cube.height,
-                "the image has {} channels and {} rows, but the descriptor has an input of {} and {}", cube.channels,
-                cube.height, d.inputChannels, d.inputHeight);
+                "the image has {} channels and {} rows, but the descriptor has an input of {} and {}",
+                cube.channels, cube.height, d.inputChannels, d.inputHeight);
   const uint32_t alignment = planner.configuration.atomBytes;
   View view = planner.features(cube, d.inPrecision);
   view.atomChannels = pixel.components;
@@ -77,7 +76,8 @@ Status placeImage(Planner &planner, const ConvSurface &s, ConvStep &step) {
     return {};
   const auto distance = std::bit_cast<int64_t>(s.chromaOffset);
   NVDLA_CHECK(checkRange("the offset of the second plane", distance, -int64_t{cube.offset}, UINT32_MAX));
-  step.chroma = {static_cast<uint64_t>(cube.offset + distance), uint64_t{cube.width} * pixel.bytes[1], cube.height, s.chromaLineStride};
+  step.chroma = {static_cast<uint64_t>(cube.offset + distance), uint64_t{cube.width} * pixel.bytes[1],
+                 cube.height, s.chromaLineStride};
   step.chroma.start = NVDLA_TRY(planner.place(cube.slot, step.chroma, alignment, Use::Read, "source"));
   return {};
 }
@@ -85,8 +85,8 @@ Status placeImage(Planner &planner, const ConvSurface &s, ConvStep &step) {
 Status placeFeatures(Planner &planner, const Cube &cube, ConvStep &step) {
   const ConvDescriptor &d = step.descriptor;
   NVDLA_REQUIRE(
-      d.inputWidth == cube.width && d.inputHeight == cube.height && d.inputChannels == cube.channels &&
-          d.kernelChannels == cube.channels,
+      step.isWinograd() || (d.inputWidth == cube.width && d.inputHeight == cube.height &&
+                            d.inputChannels == cube.channels && d.kernelChannels == cube.channels),
       "the source is {}x{}x{}, but the descriptor has an input of {}x{}x{} and kernels of {} channels",
       cube.channels, cube.height, cube.width, d.inputChannels, d.inputHeight, d.inputWidth, d.kernelChannels);
   for (uint64_t item = d.batch; item-- > 0;) {
@@ -113,6 +113,11 @@ Status placeWeights(Planner &planner, const ConvSurface &s, ConvStep &step) {
   NVDLA_REQUIRE(w.rowsTogether == 1 || w.channels * w.rowsTogether <= w.atomicC,
                 "post-extension joins {} rows of {} values, more than {}", w.rowsTogether, w.channels,
                 w.atomicC);
+  if (step.isWinograd()) { // Each kernel's 4x4 values for four channels lie together.
+    w.rows = w.rowsTogether = 16;
+    w.columns = 1;
+    w.atomicC = 4;
+  }
   const uint64_t kernelBytes = w.terms() * bytesOf(w.precision);
   NVDLA_REQUIRE(d.bytesPerKernel == kernelBytes, "bytes_per_kernel is {}, but a kernel has {}",
                 d.bytesPerKernel, kernelBytes);
@@ -139,6 +144,8 @@ Status placeWeights(Planner &planner, const ConvSurface &s, ConvStep &step) {
 uint64_t entriesPerRow(const Configuration &hardware, const ConvStep &step) {
   const ConvDescriptor &d = step.descriptor;
   const uint64_t width = step.source.width;
+  if (step.isWinograd())
+    return uint64_t{d.inputWidth} * d.inputChannels * bytesOf(d.outPrecision) / hardware.entryBytes;
   if (isImage(d))
     return ceilDiv((d.padLeft + width + d.padRight) * step.source.channels * bytesOf(d.outPrecision),
                    hardware.entryBytes);
@@ -155,7 +162,7 @@ Status checkBuffer(const Configuration &hardware, const ConvStep &step) {
   NVDLA_REQUIRE(d.dataBanks + d.weightBanks <= static_cast<int>(hardware.banks),
                 "it takes {} data banks and {} weight banks, and {} has {}", d.dataBanks, d.weightBanks,
                 hardware.name, hardware.banks);
-  const uint64_t dataBanks = ceilDiv(entries * step.source.height * d.batch, hardware.entriesPerBank);
+  const uint64_t dataBanks = ceilDiv(entries * d.inputHeight * d.batch, hardware.entriesPerBank);
   NVDLA_REQUIRE(d.dataBanks >= dataBanks, "the input needs {} banks on {}, and has {}", dataBanks,
                 hardware.name, d.dataBanks);
 
@@ -167,7 +174,7 @@ Status checkBuffer(const Configuration &hardware, const ConvStep &step) {
                 d.skipWeightRelease ? "keeping all weights takes" : "a group of kernels takes", weightBanks,
                 hardware.name, d.weightBanks);
   NVDLA_CHECK(checkRange("the fetch grain", d.fetchGrain, 1, 4096));
-  return checkRange("the number of rows to release", d.release, 1, step.source.height);
+  return checkRange("the number of rows to release", d.release, 1, d.inputHeight);
 }
 
 void listRuns(ConvStep &step, uint32_t columns) {
@@ -189,24 +196,9 @@ void listRuns(ConvStep &step, uint32_t columns) {
   step.runs.back().ends = true;
 }
 
-} // namespace
-
-Result<ConvStep> planConv(Planner &planner, const ConvOperation &operation) {
-  const ConvDescriptor &d = operation.descriptor;
-  const Cube &source = operation.surface.source, &destination = operation.surface.destination;
-  ConvStep step{d};
-  NVDLA_CHECK(checkModes(planner, d));
-  NVDLA_CHECK(planner.checkSize(source, "source"));
-  NVDLA_CHECK(isImage(d) ? placeImage(planner, operation.surface, step) : placeFeatures(planner, source, step));
-  NVDLA_CHECK(planner.checkSize(destination, "destination"));
-  NVDLA_REQUIRE(d.outputWidth == destination.width && d.outputHeight == destination.height,
-                "the destination is {}x{}, but the descriptor has an output of {}x{}", destination.height,
-                destination.width, d.outputHeight, d.outputWidth);
-  NVDLA_REQUIRE(
-      destination.width > 1 || destination.height > 1 ||
-          destination.lineStride == planner.configuration.atomBytes,
-      "the destination is one pixel, for which the firmware wants a line stride of {} on {}, not {}",
-      planner.configuration.atomBytes, planner.configuration.name, destination.lineStride);
+Status planWindows(ConvStep &step) {
+  const ConvDescriptor &d = step.descriptor;
+  const View &source = step.source;
   uint32_t columns = d.kernelWidth;
   if (isImage(d)) {
     NVDLA_REQUIRE(
@@ -221,9 +213,61 @@ Result<ConvStep> planConv(Planner &planner, const ConvOperation &operation) {
   step.paddedHeight = NVDLA_TRY(checkAxis({"height", source.height, d.outputHeight, d.kernelHeight, d.strideY,
                                            d.dilationY, d.padTop, d.padBottom},
                                           isImage(d)));
+  listRuns(step, columns);
+  return {};
+}
+
+/// In Winograd mode the descriptor's input is the padded one, with the phases of a stride as channels.
+Status checkPatches(const ConvStep &step) {
+  const ConvDescriptor &d = step.descriptor;
+  const View &source = step.source;
+  NVDLA_REQUIRE(!isImage(d) && d.batch == 1 && d.dilationX == 1 && d.dilationY == 1 && !d.inConverter.enable,
+                "Winograd mode takes no image, batch, dilation or input converter");
+  NVDLA_CHECK(checkRange("the right shift after the input transform", d.winogradTruncate, 0, 3));
+  const Axis columns{"width", source.width, d.outputWidth, d.kernelWidth, d.strideX,
+                     1,       d.padLeft,    d.padRight};
+  const Axis rows{"height", source.height, d.outputHeight, d.kernelHeight, d.strideY,
+                  1,        d.padTop,      d.padBottom};
+  for (const auto &[a, extended] : {std::pair(columns, d.inputWidth), {rows, d.inputHeight}}) {
+    NVDLA_CHECK(checkRange(fmt::format("the stride in {}", a.name), a.stride, 1, 8));
+    NVDLA_CHECK(checkRange(fmt::format("the leading padding in {}", a.name), a.before, 0, 31));
+    NVDLA_CHECK(checkRange(fmt::format("the trailing padding in {}", a.name), a.after, 0, 63));
+    NVDLA_REQUIRE(
+        a.kernel == 4 && a.output % 4 == 0 && extended == a.output + 4 &&
+            a.before + a.input + a.after == extended * a.stride,
+        "in Winograd mode a kernel's {} is 4, the output's a multiple of 4, and the padded input's, over "
+        "the stride, 4 more; here they are {}, {} and {}/{}",
+        a.name, a.kernel, a.output, a.before + a.input + a.after, a.stride);
+  }
+  const uint32_t channels = source.storedChannels() * d.strideX * d.strideY;
+  NVDLA_REQUIRE(d.inputChannels == channels && d.kernelChannels == channels,
+                "in Winograd mode the input and the kernels have {} channels, not {} and {}", channels,
+                d.inputChannels, d.kernelChannels);
+  return {};
+}
+
+} // namespace
+
+Result<ConvStep> planConv(Planner &planner, const ConvOperation &operation) {
+  const ConvDescriptor &d = operation.descriptor;
+  const Cube &source = operation.surface.source, &destination = operation.surface.destination;
+  ConvStep step{d};
+  NVDLA_CHECK(checkModes(planner, d));
+  NVDLA_CHECK(planner.checkSize(source, "source"));
+  NVDLA_CHECK(isImage(d) ? placeImage(planner, operation.surface, step)
+                         : placeFeatures(planner, source, step));
+  NVDLA_CHECK(planner.checkSize(destination, "destination"));
+  NVDLA_REQUIRE(d.outputWidth == destination.width && d.outputHeight == destination.height,
+                "the destination is {}x{}, but the descriptor has an output of {}x{}", destination.height,
+                destination.width, d.outputHeight, d.outputWidth);
+  NVDLA_REQUIRE(
+      destination.width > 1 || destination.height > 1 ||
+          destination.lineStride == planner.configuration.atomBytes,
+      "the destination is one pixel, for which the firmware wants a line stride of {} on {}, not {}",
+      planner.configuration.atomBytes, planner.configuration.name, destination.lineStride);
+  NVDLA_CHECK(step.isWinograd() ? checkPatches(step) : planWindows(step));
   NVDLA_CHECK(placeWeights(planner, operation.surface, step));
   NVDLA_CHECK(checkBuffer(planner.configuration, step));
-  listRuns(step, columns);
   return step;
 }
 

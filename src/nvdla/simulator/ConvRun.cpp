@@ -43,10 +43,12 @@ void copyImagePixel(const ConvStep &step, const uint8_t *memory, uint32_t y, uin
   const PixelLayout &layout = *step.pixel;
   std::array<uint64_t, 2> planes = {};
   std::memcpy(planes.data(), memory + step.source.at(0, y, x), layout.bytes[0]);
-  std::memcpy(&planes[1], memory + step.chroma.start + y * step.chroma.lineStride + x * layout.bytes[1], layout.bytes[1]);
+  std::memcpy(&planes[1], memory + step.chroma.start + y * step.chroma.lineStride + x * layout.bytes[1],
+              layout.bytes[1]);
   for (uint32_t c = 0; c < layout.components; ++c) {
     const auto [plane, firstBit, bits] = layout.fields[c];
-    const auto stored = static_cast<uint16_t>(planes[plane] >> firstBit << (8 * bytesOf(layout.precision) - bits));
+    const auto stored =
+        static_cast<uint16_t>(planes[plane] >> firstBit << (8 * bytesOf(layout.precision) - bits));
     to[c] = convertInput(step.descriptor, reinterpret_cast<const uint8_t *>(&stored), c, true);
   }
 }
@@ -205,6 +207,8 @@ void run(const ConvStep &step, const SdpStep &sdp, const Machine &machine) {
   if (!step.weights)
     unpackWeights(step.weightSource, machine.memory, machine.weights);
   const uint8_t *weights = step.weights ? step.weights->data() : machine.weights;
+  if (step.isWinograd())
+    return runWinograd(step, sdp, machine, weights);
   for (uint32_t item = 0; item < step.descriptor.batch; ++item)
     if (step.precision() == Precision::Int8)
       runItem<float>(step, sdp, machine, reinterpret_cast<const int8_t *>(weights), item);

@@ -83,10 +83,13 @@ public:
   void operation(size_t index, const ConvStep &step) {
     const ConvDescriptor &d = step.descriptor;
     const WeightSource &w = step.weightSource;
-    const uint32_t columns = w.columns * w.channels / step.source.channels;
-    line("  {:>4} CONV  {}{} -> {}x{}x{}{}", index, cube(step.source), step.pixel ? " (image)" : "",
+    const uint32_t columns = step.pixel ? w.channels / step.source.channels : d.kernelWidth;
+    line("  {:>4} CONV  {}{} -> {}x{}x{}{}", index, cube(step.source),
+         step.pixel          ? " (image)"
+         : step.isWinograd() ? " (Winograd)"
+                             : "",
          w.kernels, d.outputHeight, d.outputWidth, d.batch > 1 ? fmt::format(", batch {}", d.batch) : "");
-    line("             kernel {}x{} {}{}, stride {}x{}{}{}, banks {}+{}{}{}{}", w.rows, columns,
+    line("             kernel {}x{} {}{}, stride {}x{}{}{}, banks {}+{}{}{}{}", d.kernelHeight, columns,
          address(w.start), w.mask ? " (compressed)" : "", d.strideY, d.strideX,
          d.dilationX * d.dilationY > 1 ? fmt::format(", dilation {}x{}", d.dilationY, d.dilationX) : "",
          describePadding(d.padTop, d.padLeft, d.padBottom, d.padRight), d.dataBanks, d.weightBanks,

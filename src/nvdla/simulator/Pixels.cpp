@@ -9,8 +9,9 @@ PixelLayout whole(Precision precision, uint32_t inFirstPlane, std::initializer_l
   PixelLayout layout{precision, 0, {inFirstPlane * size, (count - inFirstPlane) * size}, {}};
   for (const uint32_t place : places) {
     const bool second = place >= inFirstPlane;
-    layout.fields[layout.components++] = {second, static_cast<uint8_t>(8 * size * (second ? place - inFirstPlane : place)),
-                                          static_cast<uint8_t>(8 * size)};
+    layout.fields[layout.components++] = {
+        second, static_cast<uint8_t>(8 * size * (second ? place - inFirstPlane : place)),
+        static_cast<uint8_t>(8 * size)};
   }
   return layout;
 }

@@ -31,7 +31,8 @@ Result<View> viewOf(const TensorDescriptor &t, const Configuration &hardware, La
             t.strides[2]};
   if (isImage(t)) {
     const PixelLayout pixel = NVDLA_TRY(layoutOf(t.pixelFormat));
-    NVDLA_REQUIRE(pixel.isPlain(), "its pixel format {} has two planes or 10-bit fields, which a dense tensor cannot fill",
+    NVDLA_REQUIRE(pixel.isPlain(),
+                  "its pixel format {} has two planes or 10-bit fields, which a dense tensor cannot fill",
                   static_cast<int>(t.pixelFormat));
     view.atomChannels = pixel.components;
     view.pixelStride = view.atomChannels * view.elementStride;

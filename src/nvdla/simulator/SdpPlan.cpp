@@ -127,7 +127,9 @@ Result<SdpStep> planSdp(Planner &planner, const SdpOperation &operation) {
   NVDLA_CHECK(planner.checkPrecision(d.destinationPrecision));
   NVDLA_REQUIRE(!step.isFloat() || d.destinationPrecision != Precision::Int8,
                 "SDP cannot turn fp16 into int8");
-  NVDLA_REQUIRE(d.convMode == ConvMode::Direct, "Winograd mode is not simulated");
+  NVDLA_REQUIRE(d.convMode != ConvMode::Winograd ||
+                    (s.source.kind == MemoryKind::Stream && s.destination.kind != MemoryKind::Stream),
+                "in Winograd mode SDP has to read from CONV and write to memory");
   if (!step.isFloat())
     NVDLA_CHECK(checkConverter("the output converter", d.outConverter, 32));
   NVDLA_CHECK(planner.checkSize(s.source, "source"));

@@ -37,6 +37,8 @@ Status checkStreams(const Step &step) {
                                             d.outputWidth, d.outPrecision);
     const std::string expected =
         describeStream(sdp.batch, size.channels, size.height, size.width, sdp.sourcePrecision);
+    NVDLA_REQUIRE(step.conv->isWinograd() == (sdp.convMode == ConvMode::Winograd),
+                  "only one of CONV and SDP is in Winograd mode");
     NVDLA_REQUIRE(sent == expected, "CONV streams {}, but SDP expects {}", sent, expected);
   }
   if (step.last) {
@@ -71,8 +73,9 @@ Estimate estimate(const Configuration &hardware, const Step &step) {
         ceilDiv(pixels * step.sdp->processedChannels, step.sdp->descriptor.y.enable ? sdpYRate : sdpRate));
     if (step.conv) {
       const WeightSource &w = step.conv->weightSource;
-      result.multiplyAdds = pixels * w.kernels * w.terms();
-      atLeast(pixels * ceilDiv(w.rows, w.rowsTogether) * w.columns * ceilDiv(w.channels, w.atomicC) *
+      const uint64_t windows = step.conv->isWinograd() ? pixels / 4 : pixels;
+      result.multiplyAdds = windows * w.kernels * w.terms();
+      atLeast(windows * ceilDiv(w.rows, w.rowsTogether) * w.columns * ceilDiv(w.channels, w.atomicC) *
               ceilDiv(w.kernels, w.atomicK));
     }
   }

@@ -75,6 +75,35 @@ TEST(Conv, MatchesItsFormulaEverywhere) {
     }
 }
 
+TEST(Conv, WinogradGivesTheDirectSums) {
+  constexpr size_t channels = 16, kernels = 3;
+  const Values input = randomIntegers(channels * 4 * 4, 9),
+               weights = randomIntegers(kernels * channels * 9, 3);
+  // Twice the usual transform on each side keeps the weights whole, and makes the sums four times as large.
+  constexpr std::array<std::array<float, 3>, 4> g = {{{2, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 2}}};
+  Values transformed(kernels * channels * 16);
+  for (size_t i = 0; i < transformed.size(); ++i) {
+    const size_t c = i / (64 * kernels) * 4 + i % 4, k = i / 64 % kernels, row = i / 16 % 4,
+                 column = i / 4 % 4;
+    for (size_t tap = 0; tap < 9; ++tap)
+      transformed[i] += g[row][tap / 3] * g[column][tap % 3] * weights[(k * channels + c) * 9 + tap];
+  }
+  Sketch sketch(nvFull, Precision::Int16);
+  ConvOperation conv = sketch.conv(sketch.features(channels, 4, 4, input), kernels, 3, {}, 1);
+  conv.surface.weights = sketch.constant(encode(transformed, Precision::Int16));
+  ConvDescriptor &d = conv.descriptor;
+  d.padRight = d.padBottom = 3;
+  d.inputWidth = d.inputHeight = 8;
+  d.kernelWidth = d.kernelHeight = 4;
+  d.bytesPerKernel = channels * 32;
+  d.entriesPerSlice = d.outConverter.truncate = 2;
+  SdpOperation sdp = sketch.sdp(conv.surface.destination, sketch.features(kernels, 4, 4));
+  d.mode = sdp.descriptor.convMode = ConvMode::Winograd;
+  sketch.add(conv);
+  sketch.add(sdp);
+  EXPECT_EQ(sketch.run(), convolveByFormula(input, weights, channels, 4, 0));
+}
+
 TEST(Conv, LongSumsAreExact) {
   Sketch sketch(nvFull);
   const ConvOperation conv =

@@ -89,6 +89,7 @@ TEST(Strictness, ConvLimits) {
   REFUSED(nvFull, "the leading padding in height is 3", n.c().padTop = 3);
   REFUSED(nvFull, "the output's width is 6, but", n.c().padRight = 0);
   REFUSED(nvFull, "each side has to be 1 to 8192", n.cs().source.height = 8193);
+  REFUSED(nvFull, "in Winograd mode a kernel's width is 4", n.c().mode = ConvMode::Winograd);
   REFUSED(nvFull, "bytes_per_kernel is 7", n.c().bytesPerKernel = 7);
   REFUSED(nvFull, "padded to a multiple of 128", n.cs().weights.size -= 32);
   REFUSED(nvFull, "the firmware wants 1 and 0", n.c().outConverter.scale = 2);

@@ -202,8 +202,7 @@ void Operations::pointwise(const View &from, const View &to, const StoredProgram
 
 void Operations::pool(const View &from, const View &to, const Pooling &pooling) {
   const Band rows = bandsOf(pooling.rows, from.height, to.height, to.height).front();
-  for (const Band &columns :
-       bandsOf(pooling.columns, from.width, to.width, widestPool(pooling.rows, hardware))) {
+  for (const Band &columns : bandsOf(pooling.columns, from.width, to.width, widestPool(pooling.rows))) {
     PdpDescriptor fields;
     setWindows(fields, pooling.rows, pooling.columns, rows, columns);
     fields.mode = pooling.mode;

@@ -98,11 +98,9 @@ std::optional<BufferPlan> planBuffer(const DenseShape &shape, const Hardware &ha
   }
 }
 
-int64_t widestPool(const Window &rows, const Hardware &hardware) {
-  constexpr int64_t bufferBits = 57344;
-  const auto openRows = static_cast<int64_t>(std::bit_ceil<uint64_t>(divideUp(rows.size, rows.stride)));
-  return bufferBits /
-         (openRows * hardware.configuration.atomicK(hardware.precision) * (hardware.isInt8() ? 14 : 28));
+int64_t widestPool(const Window &rows) {
+  constexpr int64_t bufferAtoms = 128; // On nv_small too, where NVIDIA's compiler assumes 512.
+  return bufferAtoms / static_cast<int64_t>(std::bit_ceil<uint64_t>(divideUp(rows.size, rows.stride)));
 }
 
 } // namespace tenon::nvdla::compiler

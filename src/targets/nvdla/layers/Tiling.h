@@ -45,6 +45,6 @@ int64_t entriesPerSlice(const DenseShape &shape, const Band &columns, const Hard
 std::optional<BufferPlan> planBuffer(const DenseShape &shape, const Hardware &hardware);
 
 /// The widest output that PDP computes in one pass.
-int64_t widestPool(const Window &rows, const Hardware &hardware);
+int64_t widestPool(const Window &rows);
 
 } // namespace tenon::nvdla::compiler
