@@ -184,15 +184,18 @@ Result transposeByPatches(Emitter &emit, const Convolution &transposed, llvm::Ar
 }
 
 /// Whether the zeros that fill the phases stay few. Large strides and dilations make them most of the work.
+/// With few phases it is enough that each is about as cheap as a plain convolution, since accelerators have
+/// no other form.
 bool suitsPhases(const Convolution &transposed) {
-  constexpr int64_t maxGrowth = 4;
+  constexpr int64_t maxGrowth = 4, fewPhases = 64;
   const Window &window = transposed.window;
   if (!suitsConvOp(transposed.weights))
     return false;
   Dim taps = 1;
   for (auto [axis, stride] : llvm::enumerate(window.strides))
     taps = taps * (stride == 1 ? window.sizes[axis] : ceilDiv(window.span(axis), stride) * stride);
-  return taps.value() / maxGrowth <= product(window.sizes).value();
+  const int64_t phases = product(toShape(window.strides)).value();
+  return taps.value() / (phases <= fewPhases ? phases : 1) / maxGrowth <= product(window.sizes).value();
 }
 
 Result convTranspose(Emitter &emit, Node &node) {

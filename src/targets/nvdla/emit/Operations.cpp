@@ -66,7 +66,9 @@ Cube Operations::cubeOf(const View &view) const {
       start + view.channel / hardware.lanes() * place.surfaceStride + view.pixel * hardware.atomBytes();
   if (view.height > 1)
     cube.lineStride = view.rowStep * hardware.atomBytes();
-  cube.surfaceStride = place.surfaceStride;
+  // SDP wants a single atom described as packed.
+  if (view.height * view.width > 1 || view.channels > hardware.lanes())
+    cube.surfaceStride = place.surfaceStride;
   return cube;
 }
 
@@ -112,6 +114,8 @@ Cube Operations::operandCube(const StoredProgram &program, size_t stage, const V
   const int64_t surface =
       (isCube ? to.image * divideUp(extent.c, hardware.lanes()) : 0) + to.channel / hardware.lanes();
   cube.offset = program.offsets[stage] + surface * cube.surfaceStride + view.pixel * atom;
+  if (view.height * view.width == 1)
+    cube.surfaceStride = atom;
   return cube;
 }
 

@@ -51,6 +51,30 @@ Result<TwoPasses> planTwoPasses(const Extent &from, const Extent &to, const Arra
   return passes;
 }
 
+/// Whether some pixel of the result has channels from two images.
+bool mixesImages(const Extent &from, const Extent &to, const Arrangement &arrangement) {
+  std::vector<int64_t> images(to.n * to.plane(), -1);
+  for (int64_t place = 0; place < to.size(); ++place)
+    if (const int64_t index = arrangement.indices[place]; index >= 0) {
+      const int64_t image = index / from.perImage();
+      const int64_t earlier =
+          std::exchange(images[place / to.perImage() * to.plane() + place % to.plane()], image);
+      if (earlier >= 0 && earlier != image)
+        return true;
+    }
+  return false;
+}
+
+/// An operation reads one image, but a packed batch is also one image with the channels of all.
+Result<MapId> moveAcrossImages(Builder &builder, MapId input, const Extent &result, Arrangement arrangement) {
+  const Extent from = builder.extentOf(input);
+  const Extent merged{1, from.n * roundUp(from.c, builder.hardware().lanes()), from.h, from.w};
+  for (int32_t &index : arrangement.indices)
+    if (index >= 0)
+      index += index / from.perImage() * (merged.size() / from.n - from.perImage());
+  return addMove(builder, builder.add(Alias{}, input, merged), result, arrangement);
+}
+
 /// Parts start at whole atoms, and a move then closes the gaps.
 Result<MapId> joinChannels(Builder &builder, const std::vector<MapId> &parts) {
   const int64_t lanes = builder.hardware().lanes();
@@ -87,6 +111,8 @@ Result<MapId> addMove(Builder &builder, MapId input, const Extent &result, const
   const Extent from = builder.extentOf(input);
   if (from.n == result.n && from.c == result.c && from.plane() == result.plane() && arrangement.isIdentity())
     return from == result ? input : builder.add(Alias{}, input, result);
+  if (from.n > 1 && mixesImages(from, result, arrangement))
+    return moveAcrossImages(builder, input, result, arrangement);
   Result<std::vector<Piece>> direct = planPieces(from, result, arrangement.indices, builder.hardware());
   if (result.h > 1 && (!direct.ok() || std::ssize(*direct) > fewPieces * result.n)) {
     Result<TwoPasses> passes = planTwoPasses(from, result, arrangement, builder.hardware());

@@ -43,7 +43,6 @@ Result<int64_t> describe(std::span<const int32_t> elements, const Extent &from, 
     recipe = {};
     return 0;
   }
-  NVDLA_REQUIRE(low.n == high.n, "it mixes the items of a batch, which no NVDLA operation reads together");
   recipe.image = low.n;
   recipe.channel = low.c / lanes * lanes;
   recipe.channels = high.c + 1 - recipe.channel;

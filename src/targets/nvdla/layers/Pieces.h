@@ -11,7 +11,8 @@
 
 namespace tenon::nvdla::compiler {
 
-/// `indices` is as in an `Arrangement`. The pieces' views name no maps yet.
+/// `indices` is as in an `Arrangement`. The channels of a pixel must come from one image. The pieces' views
+/// name no maps yet.
 Result<std::vector<Piece>> planPieces(const Extent &from, const Extent &to, std::span<const int32_t> indices,
                                       const Hardware &hardware);
 
