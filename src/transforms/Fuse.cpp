@@ -52,6 +52,18 @@ bool dequantises(Operation *op) {
   return false;
 }
 
+/// Gives each reader a dequantisation of its own, which can then join its kernel, so that only bytes are
+/// stored.
+void unshareDequantisations(mlir::Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (!dequantises(&op))
+      continue;
+    const llvm::SetVector<Operation *> users(op.user_begin(), op.user_end());
+    for (Operation *user : llvm::drop_begin(users, std::min<size_t>(users.size(), 1)))
+      user->replaceUsesOfWith(op.getResult(0), mlir::OpBuilder(user).clone(op)->getResult(0));
+  }
+}
+
 class Grouper {
 public:
   std::vector<Group> run(mlir::Block &block, bool merge) {
@@ -161,9 +173,12 @@ struct Fuse : impl::FuseBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
-    for (mlir::Block *block : blocksToFuse(getOperation()))
+    for (mlir::Block *block : blocksToFuse(getOperation())) {
+      if (merge)
+        unshareDequantisations(*block);
       for (const Group &group : Grouper().run(*block, merge))
         outline(group);
+    }
   }
 };
 

@@ -82,3 +82,12 @@ def test_dynamic_quantisation(tmp_path):
         save_network(tmp_path / "float.onnx"), model, op_types_to_quantize=["MatMul"]
     )
     assert layers_of(verified_steps(model, tmp_path))[-1] == "integer"
+
+
+def test_a_tensor_with_two_float_readers_is_stored_as_bytes(tmp_path):
+    net = Net()
+    scale, zero_point = net.constant(0.1), net.constant(np.uint8(9))
+    x = net("DequantizeLinear", net("QuantizeLinear", "x", scale, zero_point), scale, zero_point)
+    onnx.save(net.model(net("Tanh", x), net("Sigmoid", x)), tmp_path / "model.onnx")
+    layers = tenon_json("bench", tmp_path / "model.onnx", "--profile", "--seconds", 0.001)["profile"]
+    assert [layer["buffers"][-1]["type"].split("[")[0] for layer in layers] == ["uint8", "float32", "float32"]

@@ -69,5 +69,13 @@ def test_resnet20_keeps_its_accuracy(tmp_path, target):
 @pytest.mark.parametrize("target", TARGETS, ids="-".join)
 def test_mnist_keeps_its_accuracy(tmp_path, target):
     images = ("--data", data_file("mnist/t10k-images-idx3-ubyte.gz"))
-    test = (*images, "--labels", data_file("mnist/t10k-labels-idx1-ubyte.gz"), *(() if FULL else ("--limit", 1000)))
-    assert points_lost(tmp_path, data_file("onnx/mnist_cntk.onnx"), target, (*images, "--limit", 200), test) <= 0.3
+    test = (
+        *images,
+        "--labels",
+        data_file("mnist/t10k-labels-idx1-ubyte.gz"),
+        *(() if FULL else ("--limit", 1000)),
+    )
+    assert (
+        points_lost(tmp_path, data_file("onnx/mnist_cntk.onnx"), target, (*images, "--limit", 200), test)
+        <= 0.3
+    )
