@@ -46,9 +46,8 @@ Result<Port> readPort(const Json &object) {
   port.name = NVDLA_TRY(field(object, "name", &Json::is_string))->get<std::string>();
   double elements = 1;
   for (const Json &size : *NVDLA_TRY(field(object, "shape", &Json::is_array))) {
-    NVDLA_REQUIRE(size.is_number_unsigned() && size.get<double>() >= 1 &&
-                      (elements *= size.get<double>()) < 0x1p40,
-                  "{:?} has an impossible shape", port.name);
+    elements *= size.is_number_unsigned() ? size.get<double>() : 0;
+    NVDLA_REQUIRE(elements >= 1 && elements < 0x1p40, "{:?} has an impossible shape", port.name);
     port.shape.push_back(size.get<int64_t>());
   }
   const auto type = NVDLA_TRY(field(object, "type", &Json::is_string))->get<std::string>();

@@ -180,17 +180,16 @@ Layout layoutOf(const Loadable &loadable) {
   for (const Blob &blob : loadable.blobs)
     if (blob.interface != Interface::Emu && blob.version.major + blob.version.minor > 0)
       return blob.version.major == 0 && blob.version.minor >= 12 ? Layout::Current : Layout::Old;
-  for (const Task &task : loadable.tasks) {
-    auto network = bytesAt(loadable, task, 0, 6, "network descriptor");
-    if (task.interface != Interface::Emu || !network.ok())
-      continue;
-    int16_t operationsSlot = 0, buffersSlot = 0;
-    uint16_t count = 0;
+  if (loadable.tasks.empty() || loadable.tasks[0].interface != Interface::Emu)
+    return Layout::Current;
+  const Task &task = loadable.tasks[0];
+  auto network = bytesAt(loadable, task, 0, 6, "network descriptor");
+  int16_t operationsSlot = 0, buffersSlot = 0;
+  uint16_t count = 0;
+  if (network.ok())
     Reader(*network, 0, Layout::Current).move(operationsSlot, buffersSlot, count);
-    if (!bytesAt(loadable, task, operationsSlot, count * emuOperationStride(Layout::Current), "list").ok())
-      return Layout::Old;
-  }
-  return Layout::Current;
+  const bool fits = bytesAt(loadable, task, operationsSlot, count * emuOperationStride(Layout::Current), "list").ok();
+  return fits ? Layout::Current : Layout::Old;
 }
 
 Result<DlaTask> readDlaTask(const Loadable &loadable, const Task &task) {

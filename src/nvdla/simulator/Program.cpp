@@ -47,6 +47,7 @@ void annotate(Layer &layer, const Note &note) {
 /// Unpacks, once, the weights that neither the caller nor an operation can change.
 Status unpackConstantWeights(const Loadable &loadable, const MemoryMap &map, std::vector<Step> &steps) {
   std::vector<bool> changes;
+  changes.reserve(loadable.memories.size());
   for (const Memory &memory : loadable.memories)
     changes.push_back((memory.flags & Memory::input) || !(memory.flags & Memory::set));
   for (const Step &step : steps)
