@@ -188,7 +188,8 @@ Layout layoutOf(const Loadable &loadable) {
   uint16_t count = 0;
   if (network.ok())
     Reader(*network, 0, Layout::Current).move(operationsSlot, buffersSlot, count);
-  const bool fits = bytesAt(loadable, task, operationsSlot, count * emuOperationStride(Layout::Current), "list").ok();
+  const bool fits =
+      bytesAt(loadable, task, operationsSlot, count * emuOperationStride(Layout::Current), "list").ok();
   return fits ? Layout::Current : Layout::Old;
 }
 

@@ -91,9 +91,13 @@ Result<View> placeData(Planner &planner, const SdpStep &step, Cube cube, const C
   cube.width = size.width;
   cube.height = size.height;
   cube.channels = static_cast<uint16_t>(step.processedChannels);
-  // A single pixel moves as one burst, whatever the strides say.
-  if (size.width == 1 && size.height == 1 && step.descriptor.batch == 1)
-    cube.surfaceStride = planner.configuration.atomBytes;
+  const uint32_t atom = planner.configuration.atomBytes;
+  const bool isBurst =
+      size.width == 1 && size.height == 1 && step.descriptor.batch == 1 && cube.kind != MemoryKind::Stream;
+  NVDLA_REQUIRE(
+      !isBurst || cube.surfaceStride == atom,
+      "the {} is one pixel, which SDP moves as packed atoms, but its surface stride is {} and not {}", role,
+      cube.surfaceStride, atom);
   View view = cube.kind == MemoryKind::Stream ? planner.streamed(cube, precision)
                                               : NVDLA_TRY(planner.placeFeatures(cube, precision, use, role));
   view.channels = size.channels;

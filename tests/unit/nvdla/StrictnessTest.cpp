@@ -122,6 +122,8 @@ TEST(Strictness, SdpLimits) {
   REFUSED(nvFull, "the right shift is 64", n.s().x1 = {.enable = 1, .truncate = 64});
   REFUSED(nvFull, "the output converter shifts by 64", n.s().outConverter.truncate = 64);
   REFUSED(nvFull, "cannot turn fp16 into int8", n.s().sourcePrecision = Precision::Fp16);
+  REFUSED(nvFull, "the source is one pixel", n.input.width = n.input.height = 1,
+          n.add(n.sdp(n.input, n.features(40, 1, 1))));
   // Two-byte operands need atoms twice as large.
   REFUSED(nvFull, "the X1 operand ends at byte", n.ss().x1 = n.input,
           n.s().x1 = {.enable = 1, .units = StageUnits::Alu, .mode = OperandMode::PerElement});
