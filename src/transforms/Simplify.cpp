@@ -44,6 +44,12 @@ Value simplifyTranspose(Builder &builder, TransposeOp transpose) {
   return llvm::is_sorted(combined) ? inner.getInput() : builder.make<TransposeOp>(inner.getInput(), combined);
 }
 
+/// Such as the squares of a response normalisation, which a target recognises by their being its input's.
+bool isReshapedSquare(mlir::Operation *op) {
+  return mlir::isa<BinaryOp>(op) && op->getOperand(0) == op->getOperand(1) && op->hasOneUse() &&
+         mlir::isa<ReshapeOp>(*op->user_begin());
+}
+
 /// Moves a transpose below an element-wise operation, towards the one that undoes it. Models from
 /// TensorFlow wrap each convolution in such a pair.
 Value sinkTranspose(Builder &builder, mlir::Operation *op) {
@@ -56,7 +62,7 @@ Value sinkTranspose(Builder &builder, mlir::Operation *op) {
       return {};
     first = transpose;
   }
-  if (!first)
+  if (!first || isReshapedSquare(op))
     return {};
   const auto inverse = mlir::invertPermutationVector(first.getPermutation());
   llvm::SmallVector<Value> operands;

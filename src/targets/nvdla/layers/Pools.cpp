@@ -5,6 +5,8 @@ namespace {
 
 /// The side of the largest window that a convolution averages without PDP's help.
 constexpr int64_t maxDirectSide = 16;
+/// The largest window that PDP averages in int8.
+constexpr int64_t maxCoarseArea = 9;
 
 bool touchesInput(const Window &window, int64_t inputs, int64_t outputs) {
   return window.before < window.span() && window.after(inputs, outputs) < window.span();
@@ -106,8 +108,8 @@ Result<MapId> addSumPool(Builder &builder, MapId input, Window rows, Window colu
   const int64_t area = rows.size * columns.size;
   Step factors = correction(result, divisor * static_cast<double>(area), rowDivisors, columnDivisors);
   const bool isPlain = std::ranges::all_of(factors.values, [](float factor) { return factor == 1; });
-  // PDP keeps its input's scale, which is too coarse for a global mean or for a value that is then enlarged.
-  const bool keepsScale = !builder.hardware().isInt8() || (isPlain && result.plane() > 1);
+  // PDP keeps its input's scale, which is too coarse for a mean of many or for one that is then enlarged.
+  const bool keepsScale = !builder.hardware().isInt8() || (isPlain && area <= maxCoarseArea);
   MapId means = noMap;
   if (keepsScale && suitsPdp(rows, extent.h, result.h) && suitsPdp(columns, extent.w, result.w)) {
     rows.dilation = columns.dilation = 1;

@@ -91,9 +91,9 @@ Guess backwards(const Network &network, const Layer &layer) {
   return std::nullopt;
 }
 
-void inferForwards(Network &network) {
+void inferForwards(Network &network, bool throughAverages) {
   for (const Layer &layer : network.layers)
-    if (Map &map = network.maps[layer.output]; !map.range)
+    if (Map &map = network.maps[layer.output]; !map.range && (throughAverages || !layer.is<Convolution>()))
       map.range = forwards(network, layer);
 }
 
@@ -114,9 +114,10 @@ void inferBackwards(Network &network) {
 } // namespace
 
 void inferRanges(Network &network) {
-  inferForwards(network);
+  // An average seldom comes near its input's peak, so what its readers need is the better guide.
+  inferForwards(network, /*throughAverages=*/false);
   inferBackwards(network);
-  inferForwards(network);
+  inferForwards(network, /*throughAverages=*/true);
 }
 
 } // namespace tenon::nvdla::compiler
