@@ -43,7 +43,7 @@ Expected<Paths> choosePaths(const Arguments &arguments) {
       continue;
     TENON_CHECK(checkDestination(arguments, option, path));
     llvm::SmallString<128> whole(path);
-    (void)llvm::sys::fs::make_absolute(whole);
+    TENON_CHECK(llvm::errorCodeToError(llvm::sys::fs::make_absolute(whole)));
     llvm::sys::path::remove_dots(whole, true);
     if (const auto [other, isNew] = optionFor.try_emplace(whole.str().str(), option); !isNew)
       return badInput("{} and {} both name {}; give each its own file", other->second, option, path);
@@ -222,7 +222,7 @@ Expected<ExitCode> tuneCommand(const Arguments &arguments) {
   TENON_CHECK(
       writeFile(paths.plot, tune::plotTrials(result.search, arguments.tune.maxLoss, arguments.model)));
   TENON_CHECK(writeReport(arguments, reportOf(arguments, result)));
-  result.journal.discard();
+  TENON_CHECK(result.journal.discard());
   if (arguments.json)
     printJson(describeResult(result, paths));
   else

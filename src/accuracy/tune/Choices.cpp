@@ -49,6 +49,7 @@ public:
     // Each round is one probe, and takes the next part of every layer.
     for (size_t round = 0;; ++round) {
       Setting setting;
+      setting.reserve(parts.size());
       for (const std::vector<Knobs> &own : parts)
         setting.push_back(round < own.size() ? own[round] : Knobs());
       if (setting == subject.fp32())

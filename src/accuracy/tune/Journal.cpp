@@ -80,10 +80,11 @@ Expected<std::string> Journal::text(const std::string &key,
   return measured;
 }
 
-void Journal::discard() {
-  if (!path.empty())
-    std::remove(path.c_str());
+Error Journal::discard() {
+  if (const std::error_code problem = path.empty() ? std::error_code() : llvm::sys::fs::remove(path))
+    return badInput("cannot remove {}: {}", path, problem.message());
   path.clear();
+  return Error::success();
 }
 
 } // namespace tenon::tune

@@ -34,7 +34,7 @@ public:
   Expected<std::string> text(const std::string &key, llvm::function_ref<Expected<std::string>()> measure);
 
   /// Removes the file.
-  void discard();
+  Error discard();
 
 private:
   Error load();

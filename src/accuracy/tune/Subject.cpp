@@ -114,6 +114,7 @@ Expected<Subject> Subject::open(const std::string &model, const CompileOptions &
 
 Setting Subject::everywhere(const Knobs &knobs) const {
   Setting setting;
+  setting.reserve(tunable.size());
   for (const TunableLayer &layer : tunable)
     setting.push_back(layer.takes(knobs) ? knobs : Knobs());
   return setting;
