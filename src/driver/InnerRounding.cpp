@@ -10,7 +10,7 @@ namespace {
 
 using enum InnerRounding;
 
-constexpr std::array names{"none", "float32", "float16", "bfloat16", "quantised"};
+constexpr std::array names{"none", "float32", "float16", "bfloat16", "quantised", "requantised"};
 
 class Finder {
 public:

@@ -9,8 +9,9 @@ namespace tenon {
 
 class Graph;
 
-/// From the finest to the coarsest.
-enum class InnerRounding : std::uint8_t { None, Float32, Float16, BFloat16, Quantised };
+/// From the finest to the coarsest. The last is int8 in which the judge does not round the weights as the
+/// target does.
+enum class InnerRounding : std::uint8_t { None, Float32, Float16, BFloat16, Quantised, Requantised };
 
 const char *nameOf(InnerRounding rounding);
 /// `None` for an unknown name.

@@ -32,8 +32,8 @@ std::vector<InnerRounding> coarsened(std::vector<InnerRounding> roundings, const
                                      const CompileOptions &options) {
   if (placement.partitionsOnTarget != 0)
     for (InnerRounding &rounding : roundings)
-      rounding =
-          std::max(rounding, options.precision == "int8" ? InnerRounding::Quantised : InnerRounding::Float16);
+      rounding = std::max(rounding,
+                          options.precision == "int8" ? InnerRounding::Requantised : InnerRounding::Float16);
   return roundings;
 }
 

@@ -163,17 +163,15 @@ private:
   Partitioning result;
 };
 
-/// A target may take an operation only beside certain others, from which the cut has parted it.
-bool declineStranded(const Partitioning &cut, const Target &target, Sides &sides) {
-  bool found = false;
+/// What a target takes can depend on an operation's neighbours, which the cut has changed.
+Sides::Refusals askAgain(const Partitioning &cut, const Target &target) {
+  Sides::Refusals refusals;
   for (const Partition &partition : cut.partitions)
     for (mlir::Operation &op : partition.graph.function().front().without_terminator())
       if (partition.onTarget && op.getNumResults() != 0 && !mlir::isa<tn::ConstantOp>(op))
-        if (std::optional<std::string> reason = target.declines(&op)) {
-          sides.decline(partition.originals.lookup(op.getResult(0)).getDefiningOp(), std::move(*reason));
-          found = true;
-        }
-  return found;
+        if (std::optional<std::string> reason = target.declines(&op))
+          refusals[partition.originals.lookup(op.getResult(0)).getDefiningOp()] = std::move(*reason);
+  return refusals;
 }
 
 } // namespace
@@ -184,8 +182,10 @@ Partitioning partition(const Graph &graph, const Target &target, Packaging packa
     const Placement placement = sides.placement();
     Partitioning cut =
         Cutter(graph, sides.turns(), packaging == Packaging::Bare && placement.fallbacks.empty()).cut();
-    if (declineStranded(cut, target, sides))
+    if (const Sides::Refusals refusals = askAgain(cut, target); !refusals.empty()) {
+      sides.decline(refusals);
       continue;
+    }
     cut.placement = placement;
     cut.placement.partitionsOnTarget = std::ranges::count(cut.partitions, true, &Partition::onTarget);
     return cut;

@@ -38,14 +38,29 @@ llvm::SmallVector<mlir::Value> valuesReadBy(mlir::Operation *op) {
 Sides::Sides(mlir::func::FuncOp function, const Target &target) {
   findOperations(function);
   findLate(function);
-  for (mlir::Operation *op : operations)
-    if (std::optional<std::string> reason = target.declines(op))
-      decline(op, std::move(*reason));
-    else if (mlir::isa<tn::PoolOp>(op) && planted("layer-falls-back", op))
-      decline(op, "for no reason");
-  for (mlir::Operation *op : operations)
-    if (late.contains(op) && !declined.contains(op))
-      decline(op, "it follows a shape that depends on the data");
+  Refusals refusals;
+  for (mlir::Operation *op : operations) {
+    std::optional<std::string> reason = target.declines(op);
+    if (mlir::isa<tn::PoolOp>(op) && planted("layer-falls-back", op))
+      reason = "for no reason";
+    if (reason && !late.contains(op))
+      refusals[op] = std::move(*reason);
+    else if (late.contains(op) && (reason || !declined.contains(op)))
+      decline(op, reason.value_or("it follows a shape that depends on the data"));
+  }
+  decline(refusals);
+}
+
+void Sides::decline(const Refusals &refusals) {
+  llvm::DenseSet<mlir::Location> spared;
+  if (patience-- > 0)
+    for (const auto &[op, reason] : refusals)
+      for (mlir::Operation *producer : producers.lookup(op))
+        if (producer->getLoc() != op->getLoc() && refusals.lookup(producer) == reason)
+          spared.insert(producer->getLoc());
+  for (const auto &[op, reason] : refusals)
+    if (!spared.contains(op->getLoc()) || declined.contains(op))
+      decline(op, reason);
   if (!declined.empty())
     declineLoneReshapes();
 }

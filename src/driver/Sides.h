@@ -4,6 +4,8 @@
 #include "driver/Placement.h"
 #include "targets/Target.h"
 
+#include <llvm/ADT/MapVector.h>
+
 namespace tenon {
 
 /// Operations that run together, in the graph's order.
@@ -20,8 +22,11 @@ class Sides {
 public:
   Sides(mlir::func::FuncOp function, const Target &target);
 
-  /// Gives the CPU `op` and the rest of its source node.
-  void decline(mlir::Operation *op, std::string reason);
+  using Refusals = llvm::MapVector<mlir::Operation *, std::string>;
+  /// Gives the CPU these operations, with the rest of their source nodes. A target refuses neighbours that it
+  /// would compute as one together, so the first few calls take only the last node of such a run. The others
+  /// stay on the target, which must be asked about them again.
+  void decline(const Refusals &refusals);
   /// As few as the dependencies allow. Each reads only what the model's inputs and earlier ones give.
   std::vector<Turn> turns() const;
   Placement placement() const;
@@ -29,6 +34,7 @@ public:
 private:
   using Stages = llvm::DenseMap<mlir::Operation *, int64_t>;
 
+  void decline(mlir::Operation *op, std::string reason);
   void findOperations(mlir::func::FuncOp function);
   void findLate(mlir::func::FuncOp function);
   void declineLoneReshapes();
@@ -44,6 +50,7 @@ private:
   /// The reason is empty for one that only goes with its node.
   llvm::DenseMap<mlir::Operation *, std::string> declined;
   llvm::DenseMap<mlir::Location, llvm::SmallVector<mlir::Operation *>> byNode;
+  int patience = 3;
 };
 
 } // namespace tenon

@@ -24,6 +24,9 @@ compare::Tolerance limitOf(InnerRounding rounding) {
   case InnerRounding::Quantised:
     // A sum that rounds to the next step changes everything after it by about a step.
     return {.relative = 2e-2, .ofLargest = 1e-1, .rmsRelative = 5e-2};
+  case InnerRounding::Requantised:
+    // Every layer rounds differently from the judge, and not only those near a tie.
+    return {.relative = 2e-2, .ofLargest = 1.5e-1, .rmsRelative = 1e-1};
   case InnerRounding::None:
     break;
   }

@@ -108,7 +108,7 @@ public:
       suite.tally->add({.placement = placement});
     // ONNX's limits are for float32.
     const InnerRounding ofDevice =
-        options.precision == "int8" ? InnerRounding::Quantised : InnerRounding::Float16;
+        options.precision == "int8" ? InnerRounding::Requantised : InnerRounding::Float16;
     return judge(TENON_TRY(pairOutputs(outputs, actual, expected)),
                  placement.partitionsOnTarget == 0 && !madeInt8
                      ? tolerance

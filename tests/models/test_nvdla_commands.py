@@ -1,6 +1,7 @@
 """Each command on `--target nvdla` and on loadables, and the suites' samples."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -95,7 +96,9 @@ def test_eval_runs_a_loadable(tmp_path):
     labels = ("--labels", saved(tmp_path / "labels.npy", np.array([0, 1, 2, 3, 4, 5, 0, 0])))
     tenon("compile", model, *FP16, "-o", tmp_path / "x.nvdla")
     assert tenon_json("eval", tmp_path / "x.nvdla", *data, *labels)["top1"] == 0.75
-    assert tenon_json("eval", model, *FP16, *data, *labels)["top1"] == 0.75
+    for threads in (1, 2):
+        against = ("--against", "reference", "--threads", threads)
+        assert tenon_json("eval", model, *FP16, *data, *labels, *against)["top1"] == 0.75
 
 
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
@@ -105,14 +108,15 @@ def test_verify_names_the_layer_whose_weights_are_a_little_wrong(tmp_path, preci
         tmp_path / "x.nvdla",
         tmp_path / "x.npy",
     )
-    options, right, wrong = FP16, np.float16(0.25), np.float16(0.2525)
+    options, element, factor = FP16, np.float16, 0.99
     if precision == "int8":
         tenon("calibrate", model, "--data", x, "-o", tmp_path / "table.json")
-        options, right, wrong = (*FP16, "--calibration", tmp_path / "table.json"), np.int8(127), np.int8(120)
+        options, element, factor = (*FP16, "--calibration", tmp_path / "table.json"), np.int8, 0.94
     tenon("compile", model, *options, "-o", path)
     tenon("verify", path, "--model", model, "--input", x)
-    assert right.tobytes() * 64 in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(right.tobytes() * 64, wrong.tobytes() * 64))
+    right = re.search(rb"(\0\x34){64}|([\x40-\x7f])\2{63}", path.read_bytes())[0]
+    wrong = (np.frombuffer(right, element) * factor).astype(element).tobytes()
+    path.write_bytes(path.read_bytes().replace(right, wrong))
     report = tenon_json("verify", path, "--model", model, "--input", x, status=1)
     assert [report["cause"][key] for key in ("kind", "name", "nodes")] == ["fault", "CONV+SDP", ["second"]]
     assert [step["nodes"] for step in report["steps"] if not step["passed"]] == [["second"]]
@@ -124,6 +128,8 @@ def test_verify_tells_a_poor_table_from_a_fault(source, loadable, tmp_path):
     )
     assert "of 'x' lies outside its calibrated range" in report["notes"][0]
     assert report["outputs"][0]["from_exact"]["rms_relative_error"] > 0.3
+    faint = saved(tmp_path / "x.npy", noise(SHAPE) / 100)
+    assert "'x' spans only 1.3 of" in tenon("verify", loadable, "--model", source, "--input", faint).stdout
 
 
 def test_verify_fails_a_loadable_of_another_model(loadable, tmp_path):

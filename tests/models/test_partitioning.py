@@ -101,7 +101,7 @@ def test_the_c_runtime_loads_the_simulator_from_beside_it(tmp_path):
 
     (tmp_path / "lib").mkdir()
     shutil.copy(libraries / "libtenon_runtime.so", tmp_path / "lib")
-    script = "import pathlib, runtime, sys; runtime.TENON = pathlib.Path(sys.argv[1]); runtime.loaded(sys.argv[2]).__enter__()"
+    script = "import pathlib, runtime, sys; runtime.TENON = pathlib.Path(sys.argv[1]); runtime.loaded(pathlib.Path(sys.argv[2])).__enter__()"
     alone = subprocess.run(
         [
             sys.executable,
@@ -117,3 +117,28 @@ def test_the_c_runtime_loads_the_simulator_from_beside_it(tmp_path):
         check=False,
     )
     assert "put libtenon_nvdla.so beside the runtime" in alone.stderr
+
+
+def test_a_cut_artefact_does_not_run_as_its_first_loadable(tmp_path):
+    artefact = tmp_path / "model.so"
+    tenon("compile", sandwich(tmp_path), "-o", artefact, *FP16)
+    artefact.write_bytes(artefact.read_bytes()[:-100])
+    assert "cut short" in refusal("run", artefact, "--input", tmp_path / "x.npy")
+
+
+def test_int8_declines_a_product_that_no_table_has_a_range_for(tmp_path):
+    nodes = [node("Flatten", "x", "a", axis=3), node("Gemm", "a w a", "b"), node("Relu", "b", "c")]
+    model = write_model(tmp_path, nodes, w=noise((6, 6)))
+    assert ["b"] in [entry["nodes"] for entry in tenon_json("verify", model, *INT8)["placement"]["fallbacks"]]
+
+
+def test_an_empty_tensor_stays_on_the_cpu(tmp_path):
+    nodes = [node("Sin", "x", "a"), node("Slice", "a zero zero one", "b"), node("Concat", "a b", "c", axis=1)]
+    assert executors(write_model(tmp_path, nodes, zero=[0], one=[1])) == ["cpu"]
+
+
+def test_a_declined_neighbour_does_not_take_a_layer_with_it(tmp_path):
+    nodes = [node("ConvTranspose", "x w", "a", strides=[7, 7]), node("Reshape", "a flat", "b")]
+    model = write_model(tmp_path, nodes, flat=[1, -1], w=noise((8, 8, 7, 7)))
+    placement = tenon_json("verify", model, *FP16, "--expect-offload")["placement"]
+    assert [entry["nodes"] for entry in placement["fallbacks"]] == [["b"]]

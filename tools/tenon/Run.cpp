@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include <cstdio>
 
 namespace tenon::cli {
 namespace {
@@ -96,7 +97,14 @@ Expected<std::string> writeOutput(const Arguments &arguments, const Session &ses
 Expected<ExitCode> runCommand(const Arguments &arguments) {
   if (arguments.outputFormat == "dimg" && !isLoadable(arguments.model))
     return badInput("a .dimg file holds what the NVDLA stored, so it needs a .nvdla file to run");
-  const Session session = TENON_TRY(openSession(arguments));
+  Session session = TENON_TRY(openSession(arguments));
+  // As in NVIDIA's runtime, since its own tests carry their inputs or expect zeros.
+  if (const SimulatedLoadable *loadable = session.executable->loadable();
+      loadable && !loadable->program().hasNote() && arguments.inputs.empty() && !session.inputs.empty()) {
+    (void)std::fputs("tenon: note: with no --input, the inputs are what the loadable holds, or zeros\n",
+                     stderr);
+    session.inputs.clear();
+  }
   if (arguments.inputs.empty() && !session.inputs.empty())
     return badInput("give --input a file for each of '{}'", fmt::join(namesOf(session.inputPorts), "', '"));
   const std::vector<ModelValue> outputs = TENON_TRY(runSession(arguments, session));

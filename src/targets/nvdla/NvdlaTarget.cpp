@@ -148,6 +148,31 @@ private:
   Note note;
 };
 
+/// Whether the range of `op`'s first operand follows from that of its result.
+bool passesRangeBack(mlir::Operation *op) {
+  auto binary = mlir::dyn_cast<tn::BinaryOp>(op);
+  if (!binary)
+    return op->hasTrait<tn::Movement>();
+  const mlir::Value other = tn::isConstant(binary.getLhs()) ? binary.getLhs() : binary.getRhs();
+  using enum tn::BinaryKind;
+  if (binary.getKind() == Mul)
+    return tn::scalarValue(other).value_or(0) != 0;
+  return tn::isConstant(other) && llvm::is_contained({Add, Sub, Max, Min}, binary.getKind());
+}
+
+/// Tables have ranges only for the results of nodes, and none follows from a product's input.
+bool isProductWithoutRange(mlir::Operation *product) {
+  if (!mlir::isa<tn::ConvOp, tn::MatMulOp>(product) || tn::sourceNodes(product->getLoc()).empty())
+    return false;
+  const auto isInside = [&](mlir::Operation *op) { return op->getLoc() == product->getLoc(); };
+  for (mlir::Operation *op = product; !op->use_empty() && llvm::all_of(op->getUsers(), isInside);) {
+    if (!op->hasOneUse() || !passesRangeBack(*op->user_begin()))
+      return true;
+    op = *op->user_begin();
+  }
+  return false;
+}
+
 class NvdlaTarget : public Target {
 public:
   NvdlaTarget(Settings settings, RangeSource ranges)
@@ -159,8 +184,14 @@ public:
       return std::nullopt;
     if (!mlir::isa<FuncOp>(op->getParentOp()))
       return "it is inside a loop or a branch, and NVDLA has neither";
+    if (llvm::any_of(op->getOperands(), [](mlir::Value operand) {
+          return !tn::isConstant(operand) && tn::byteSizeOf(operand) == 0;
+        }))
+      return "it reads an empty tensor";
     Network network{settings.hardware};
     const Result<MapId> map = Translator(network).translate(groupHolding(op, settings.hardware.isInt8()));
+    if (map.ok() && settings.hardware.isInt8() && isProductWithoutRange(op))
+      return "int8 needs the range of a product inside it, which no calibration table has";
     return map.ok() ? std::nullopt : std::optional(map.message());
   }
 

@@ -15,7 +15,7 @@ namespace {
 constexpr double int8Floor = 1.5, fp16Floor = 0x1p-9, fp16Smallest = 0x1p-23;
 constexpr double largestShare = 1e9;
 /// A range that leaves out a few outliers is a good one.
-constexpr double clippingWorthANote = 0.01;
+constexpr double clippingWorthANote = 0.01, fewSteps = 8;
 
 /// The operations behind a stored value, back to the stored values that they read.
 struct Layer {
@@ -189,6 +189,15 @@ Error checkLayers(const SteppedPartition &partition, localise::SteppedRun &run,
     TENON_CHECK(judge.check(value, stored));
   if (!judge.clipping.empty())
     notes.push_back("on these inputs, " + judge.clipping);
+  mlir::func::FuncOp function = partition.function;
+  for (auto [argument, input] : llvm::zip(function.getArguments(), partition.inputs))
+    if (const auto *found = partition.stored.values.find(argument);
+        partition.isInt8 && found != partition.stored.values.end())
+      if (const double steps = largestMagnitude(input) / found->second.step; steps > 0 && steps < fewSteps)
+        notes.push_back(
+            fmt::format("on these inputs, '{}' spans only {:.1f} of its 127 steps, so the check shows "
+                        "little; give --input data like that of the calibration",
+                        tn::inputName(function, argument.getArgNumber()), steps));
   return Error::success();
 }
 
@@ -203,7 +212,7 @@ Expected<std::vector<Tensor>> runRounded(const SteppedPartition &partition, llvm
   for (auto &[argument, tensor] : known)
     tensor = round(argument, tensor);
   const compare::Tolerance limit = limitFor(
-      ElementType::Float32, {}, partition.isInt8 ? InnerRounding::Quantised : InnerRounding::Float16);
+      ElementType::Float32, {}, partition.isInt8 ? InnerRounding::Requantised : InnerRounding::Float16);
   int64_t number = static_cast<int64_t>(firstStep);
   for (const auto &[value, actual] : stored) {
     const Tensor own = TENON_TRY(compute(value, known, round));

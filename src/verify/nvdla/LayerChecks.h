@@ -16,7 +16,7 @@ struct SteppedPartition {
   llvm::ArrayRef<Tensor> inputs;
 };
 
-/// Appends a step to `run` for each layer, and a note for the layer that clips most, if any does.
+/// Appends a step to `run` for each layer, and notes on inputs that the ranges do not suit.
 Error checkLayers(const SteppedPartition &partition, localise::SteppedRun &run,
                   std::vector<std::string> &notes);
 
