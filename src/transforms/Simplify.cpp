@@ -145,6 +145,10 @@ Value simplifyReduce(Builder &builder, ReduceOp reduce) {
   for (int64_t axis : reduce.getAxes())
     axes.push_back(transpose.getPermutation()[axis]);
   llvm::sort(axes);
+  // A global pool stays one, since a target may reduce only rows and columns.
+  if (const auto spatial = llvm::seq<int64_t>(2, std::max<int64_t>(2, rankOf(reduce.getInput())));
+      llvm::equal(reduce.getAxes(), spatial) && !llvm::equal(axes, spatial))
+    return {};
   return builder.make<TransposeOp>(builder.make<ReduceOp>(reduce.getKind(), transpose.getInput(), axes),
                                    transpose.getPermutation());
 }

@@ -58,5 +58,5 @@ def peer_outputs(model, array):
 
 def assert_near(actual, expected, share):
     """Within `share` of the largest expected value."""
-    assert actual.dtype == expected.dtype and actual.shape == expected.shape
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert np.abs(actual - expected).max() <= share * np.abs(expected).max()

@@ -104,7 +104,7 @@ def test_eval_runs_a_loadable(tmp_path):
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
 def test_verify_names_the_layer_whose_weights_are_a_little_wrong(tmp_path, precision):
     model, path, x = (
-        chain(tmp_path, v=np.full((8, 8, 1, 1), 0.25, np.float32)),
+        chain(tmp_path, v=np.float32([[0.25] * 7 + [0.01234]] * 8).reshape(8, 8, 1, 1)),
         tmp_path / "x.nvdla",
         tmp_path / "x.npy",
     )
@@ -114,7 +114,7 @@ def test_verify_names_the_layer_whose_weights_are_a_little_wrong(tmp_path, preci
         options, element, factor = (*FP16, "--calibration", tmp_path / "table.json"), np.int8, 0.94
     tenon("compile", model, *options, "-o", path)
     tenon("verify", path, "--model", model, "--input", x)
-    right = re.search(rb"(\0\x34){64}|([\x40-\x7f])\2{63}", path.read_bytes())[0]
+    right = re.search(rb"(\0\x34){7}|([\x70-\x7f])\2{6}", path.read_bytes())[0]
     wrong = (np.frombuffer(right, element) * factor).astype(element).tobytes()
     path.write_bytes(path.read_bytes().replace(right, wrong))
     report = tenon_json("verify", path, "--model", model, "--input", x, status=1)

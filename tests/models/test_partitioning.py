@@ -1,5 +1,6 @@
 """What the NVDLA declines runs on the CPU, and the user is told."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from harness import ROOT, TENON, refusal, tenon, tenon_json
 from offloaded import FP16, INT8, SHAPE, assert_near, conv, node, noise, peer_outputs, sandwich, write_model
+
 from runtime import loaded
 
 
@@ -42,7 +44,7 @@ def test_the_user_is_told_which_nodes_and_why(tmp_path):
 @pytest.mark.parametrize("output", [("model.nvdla",), ("model.so", "--no-fallback")])
 def test_without_the_cpu_every_such_node_is_listed(tmp_path, output):
     message = refusal("compile", sandwich(tmp_path), *FP16, "-o", tmp_path / output[0], *output[1:])
-    assert "node 'sine'" in message and "node 'cosine'" in message and "node 'first'" not in message
+    assert re.findall(r"node '(\w+)'", message) == ["sine", "cosine"]
     assert not (tmp_path / output[0]).exists()
 
 
@@ -101,7 +103,10 @@ def test_the_c_runtime_loads_the_simulator_from_beside_it(tmp_path):
 
     (tmp_path / "lib").mkdir()
     shutil.copy(libraries / "libtenon_runtime.so", tmp_path / "lib")
-    script = "import pathlib, runtime, sys; runtime.TENON = pathlib.Path(sys.argv[1]); runtime.loaded(pathlib.Path(sys.argv[2])).__enter__()"
+    script = (
+        "import pathlib, runtime; runtime.TENON = pathlib.Path(sys.argv[1]);"
+        "runtime.loaded(pathlib.Path(sys.argv[2])).__enter__()"
+    )
     alone = subprocess.run(
         [
             sys.executable,
@@ -138,7 +143,11 @@ def test_an_empty_tensor_stays_on_the_cpu(tmp_path):
 
 
 def test_a_declined_neighbour_does_not_take_a_layer_with_it(tmp_path):
-    nodes = [node("ConvTranspose", "x w", "a", strides=[7, 7]), node("Reshape", "a flat", "b")]
-    model = write_model(tmp_path, nodes, flat=[1, -1], w=noise((8, 8, 7, 7)))
-    placement = tenon_json("verify", model, *FP16, "--expect-offload")["placement"]
-    assert [entry["nodes"] for entry in placement["fallbacks"]] == [["b"]]
+    nodes = [node("ConvTranspose", "x w", "a", strides=[3, 3]), node("Expand", "a batch", "b")]
+    declined = tenon_json("inspect", write_model(tmp_path, nodes, batch=[8000, 1, 1, 1]))["declined"]
+    assert [line.split(":")[0] for line in declined["nvdla"]] == ["node 'b'"]
+
+
+def test_a_global_pool_stays_one_after_a_transpose(tmp_path):
+    nodes = [node("Transpose", "x", "a", perm=[0, 3, 2, 1]), node("GlobalMaxPool", "a", "b")]
+    assert executors(write_model(tmp_path, nodes)) == ["nvdla"]

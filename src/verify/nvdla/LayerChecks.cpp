@@ -163,6 +163,20 @@ private:
   double mostClipped = clippingWorthANote;
 };
 
+/// A few trials with noise can miss a jump or a pole, which the device's rounding may then hit.
+bool isSmooth(mlir::Operation *op) {
+  using enum tn::BinaryKind;
+  using tn::UnaryKind;
+  if (auto binary = mlir::dyn_cast<tn::BinaryOp>(op))
+    return llvm::is_contained({Add, Sub, Mul, Max, Min}, binary.getKind()) ||
+           (binary.getKind() == Div && tn::isConstant(binary.getRhs()));
+  if (auto unary = mlir::dyn_cast<tn::UnaryOp>(op))
+    return llvm::is_contained({UnaryKind::Abs, UnaryKind::Neg, UnaryKind::Tanh, UnaryKind::Sigmoid},
+                              unary.getKind());
+  return op->hasTrait<tn::Movement>() ||
+         mlir::isa<tn::ConvOp, tn::MatMulOp, tn::PoolOp, tn::ReduceOp, tn::SoftmaxOp, tn::BatchNormOp>(op);
+}
+
 /// The largest range that a good scale for `value` could have: its own, or that of a value from which the
 /// hardware hands the scale on.
 double reachOf(mlir::Value value, const Values &exact, llvm::DenseMap<mlir::Value, double> &reaches) {
@@ -256,7 +270,8 @@ Expected<std::optional<Cause>> checkScales(const SteppedPartition &partition) {
   std::vector<Values> trials;
   for (const auto &[value, actual] : stored) {
     // Any other may rightly clip what its readers discard.
-    if (llvm::none_of(value.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>))
+    if (llvm::none_of(value.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>) ||
+        !llvm::all_of(layerBehind(value, StoredRun()).operations, isSmooth))
       continue;
     size_t used = 0;
     const compare::Tolerance tolerance =
