@@ -26,6 +26,26 @@ void addCommonPasses(mlir::OpPassManager &passes, int level) {
   passes.addPass(transforms::createFoldBatchNorm());
 }
 
+/// Keeps `cse` from merging operations of different source nodes while it lives. A calibrated range is found
+/// by an operation's node, so a merged one would get the other's range.
+class NodesKeptApart {
+public:
+  explicit NodesKeptApart(mlir::func::FuncOp function) : function(function) {
+    for (mlir::Operation &op : function.front().without_terminator())
+      if (!mlir::isa<tn::ConstantOp>(op))
+        op.setDiscardableAttr(tag, mlir::LocationAttr(op.getLoc()));
+  }
+  NodesKeptApart(const NodesKeptApart &) = delete;
+  NodesKeptApart &operator=(const NodesKeptApart &) = delete;
+  ~NodesKeptApart() {
+    function.walk([](mlir::Operation *op) { op->removeDiscardableAttr(tag); });
+  }
+
+private:
+  static constexpr llvm::StringLiteral tag = "tn.node";
+  mlir::func::FuncOp function;
+};
+
 class PassWatcher : public mlir::PassInstrumentation {
 public:
   /// `last` also collects the diagnostics.
@@ -119,6 +139,9 @@ Error runPasses(Graph &graph, const CompileOptions &options,
   mlir::PassManager manager(context, mlir::func::FuncOp::getOperationName());
   addCommonPasses(manager, options.optimisationLevel);
   target->addPasses(manager);
+  std::optional<NodesKeptApart> apart;
+  if (isOffloading(options) && graph.approximation() && !graph.approximation()->table.entries.empty())
+    apart.emplace(graph.function());
   FinishedPass last;
   manager.addInstrumentation(std::make_unique<PassWatcher>(last, afterEach));
   const mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic &diagnostic) {

@@ -151,3 +151,9 @@ def test_a_declined_neighbour_does_not_take_a_layer_with_it(tmp_path):
 def test_a_global_pool_stays_one_after_a_transpose(tmp_path):
     nodes = [node("Transpose", "x", "a", perm=[0, 3, 2, 1]), node("GlobalMaxPool", "a", "b")]
     assert executors(write_model(tmp_path, nodes)) == ["nvdla"]
+
+
+def test_a_node_keeps_its_range_when_another_computes_the_same_inside(tmp_path):
+    nodes = [node("HardSigmoid", "x", "a", alpha=3.0), node("Mul", "x three", "b")]
+    report = tenon_json("verify", write_model(tmp_path, nodes, ["a", "b"], three=np.float32(3)), *INT8)
+    assert report["outputs"][1]["from_exact"]["rms_relative_error"] < 0.02
