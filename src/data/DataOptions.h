@@ -21,6 +21,8 @@ struct Preprocessing {
   std::optional<double> scale;
   /// One number, or one for each of the model's channels.
   std::vector<double> mean, deviation;
+  /// Those that the model applies itself. They only decide the default scale.
+  std::vector<double> foldedMean, foldedDeviation;
   /// The model's and the data's: "nchw" or "nhwc". Empty is inferred from the shapes.
   std::string layout, dataLayout;
 

@@ -76,7 +76,7 @@ Tensor withChannels(const Tensor &image, llvm::ArrayRef<int64_t> picked) {
   std::byte *to = result.mutableBytes();
   for (int64_t first = 0, size = image.size(); first < size; first += image.shape()[2])
     for (const int64_t channel : picked)
- copyElement(std::exchange(to, to + width), image.bytes() + (first + channel) * width, width);
+      copyElement(std::exchange(to, to + width), image.bytes() + (first + channel) * width, width);
   return result;
 }
 
@@ -144,7 +144,8 @@ Expected<Preprocessor> Preprocessor::create(const Preprocessing &steps, const Va
   made.modelLayout = guessLayout(made.wanted);
   // A layout that the data has and the model plainly lacks was meant of the data.
   if (const Layout named = layoutNamed(steps.layout);
-      named != Layout::Unknown && (made.modelLayout == Layout::Unknown || named != guessLayout(toShape(example.shape()))))
+      named != Layout::Unknown &&
+      (made.modelLayout == Layout::Unknown || named != guessLayout(toShape(example.shape()))))
     made.modelLayout = named;
   const bool movesPixels = !steps.resize.empty() || !steps.crop.empty() || steps.channelOrder == "bgr" ||
                            !steps.dataLayout.empty();
@@ -210,9 +211,11 @@ Error Preprocessor::planScale(const Tensor &example) {
   if (example.type() == ElementType::UInt8 && steps.scale >= 127.0)
     return badInput("--scale multiplies the 8-bit values; to divide them, write --scale 1/{}", *steps.scale);
   const auto isFraction = [](double value) { return value >= 0 && value <= 1; };
+  const std::vector<double> &means = steps.mean.empty() ? steps.foldedMean : steps.mean;
+  const std::vector<double> &deviations = steps.deviation.empty() ? steps.foldedDeviation : steps.deviation;
   // torchvision's Normalize follows ToTensor, which brings bytes to that range.
-  if (isBytes && !steps.scale && llvm::any_of(steps.mean, [](double mean) { return mean > 0; }) &&
-      llvm::all_of(steps.mean, isFraction) && llvm::all_of(steps.deviation, isFraction))
+  if (isBytes && !steps.scale && llvm::any_of(means, [](double mean) { return mean > 0; }) &&
+      llvm::all_of(means, isFraction) && llvm::all_of(deviations, isFraction))
     steps.scale = 1.0 / 255;
   return Error::success();
 }
@@ -267,7 +270,8 @@ Expected<Tensor> Preprocessor::convert(const Tensor &sample) const {
   const bool isUsual = sample.type() == ElementType::UInt8 && type == ElementType::Float32;
   const auto *bytes = reinterpret_cast<const uint8_t *>(sample.bytes());
   auto *floats = reinterpret_cast<float *>(result.mutableBytes());
-  for (int64_t start = 0, channel = 0; start < size; start += run, channel = channel + 1 == count ? 0 : channel + 1) {
+  for (int64_t start = 0, channel = 0; start < size;
+       start += run, channel = channel + 1 == count ? 0 : channel + 1) {
     const double mean = pick(steps.mean, channel, 0), deviation = pick(steps.deviation, channel, 1);
     for (int64_t index = start; index < start + run; ++index) {
       const double value = ((isUsual ? bytes[index] : sample.getDouble(index)) * scale - mean) / deviation;

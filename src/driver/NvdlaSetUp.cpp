@@ -1,6 +1,7 @@
 #include "driver/NvdlaSetUp.h"
 
 #include "approximate/Approximation.h"
+#include "driver/Folding.h"
 #include "support/Planted.h"
 #include "targets/nvdla/NvdlaTarget.h"
 
@@ -21,8 +22,10 @@ Expected<NvdlaSetUp> NvdlaSetUp::create(const Graph &graph, const CompileOptions
 }
 
 Error NvdlaSetUp::check(const Partitioning &cut) const {
-  if (!options.targetOptions.contains("fold-mean") && !options.targetOptions.contains("fold-std"))
+  if (foldingOf(options).empty())
     return Error::success();
+  if (cut.inputs.size() > 1)
+    return badInput("preprocessing can be folded only into a model with one input");
   for (const Partition &partition : cut.partitions)
     for (const uint32_t value : partition.inputs)
       if (!partition.onTarget && value < cut.inputs.size())

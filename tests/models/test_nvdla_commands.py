@@ -166,6 +166,7 @@ def test_a_digit_goes_from_pgm_to_dimg(tmp_path):
     files = ("--input", regression / "digits/seven.pgm", "--output-dir", tmp_path, "--output-format", "dimg")
     tenon("run", regression / "NN_L0_0/NN_L0_0_fbuf", "--config", "nv_full", *files)
     golden = data_file("nvdla/generated/nn_l0_0_digits/seven.dimg")
+    assert (tmp_path / "output_0.dimg").read_bytes()[:36] == golden.read_bytes()[:36]
     assert_near(
         *(np.fromfile(path, np.float16, offset=36) for path in (tmp_path / "output_0.dimg", golden)), 2**-9
     )

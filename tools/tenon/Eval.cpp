@@ -4,6 +4,7 @@
 #include "Reports.h"
 #include "Session.h"
 #include "data/Words.h"
+#include "driver/Folding.h"
 #include "support/Files.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -35,27 +36,43 @@ struct Configuration {
   DataSet data;
 };
 
-Expected<Configuration> configure(const std::string &model, CompileOptions options, const DataOptions &data,
+Expected<Configuration> configure(const std::string &model, CompileOptions options, DataOptions data,
                                   Labels labels) {
+  data.preprocessing = TENON_TRY(preprocessingFor(model, options, data.preprocessing));
   const DataSet set = TENON_TRY(openDataFor(model, options, data, labels));
   return Configuration{model, options, set};
+}
+
+/// The data for a model without the preprocessing that is folded into the one under test.
+DataOptions unfolded(DataOptions data, const Folding &folding) {
+  if (!folding.empty()) {
+    data.preprocessing.mean = folding.mean;
+    data.preprocessing.deviation = folding.deviation;
+  }
+  return data;
 }
 
 /// `reference` keeps the approximations, so that only a fault or rounding can differ. A precision drops them.
 Expected<Configuration> configureOther(const Arguments &arguments, const Configuration &own) {
   const std::string &against = arguments.eval.against;
+  const Folding folding = TENON_TRY(foldingOf(own.model, own.options));
   if (!llvm::is_contained({"reference", "fp32", "bf16", "fp16", "int8"}, against)) {
     if (!llvm::sys::fs::exists(against))
       return badInput(
           "--against {}: give reference, fp32, bf16, fp16, int8, or the path of a model or an artefact",
           against);
-    return configure(against, {}, arguments.data, Labels::IfPresent);
+    const bool foldsToo = !TENON_TRY(foldingOf(against, {})).empty();
+    return configure(against, {}, foldsToo ? arguments.data : unfolded(arguments.data, folding),
+                     Labels::IfPresent);
   }
   if (isArtefact(own.model))
     return badInput("{} is already compiled; give --against the model that it came from", own.model);
   Configuration other = own;
   other.options.config.clear();
   other.options.targetOptions.clear();
+  if (!folding.empty())
+    other =
+        TENON_TRY(configure(own.model, other.options, unfolded(arguments.data, folding), Labels::IfPresent));
   if (against == "reference") {
     other.options.target = against;
     return other;

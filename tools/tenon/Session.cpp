@@ -8,6 +8,7 @@
 #include "driver/Approximating.h"
 #include "driver/Assembly.h"
 #include "driver/Calibrator.h"
+#include "driver/Folding.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
 #include "driver/Loadable.h"
@@ -61,10 +62,11 @@ Expected<std::vector<std::string>> assignPaths(llvm::ArrayRef<std::string> argum
 /// Preprocessing is for the image files. Without any, it is for the inputs that take images, or else the
 /// first.
 Expected<std::vector<ModelValue>> readInputs(const Arguments &arguments, llvm::ArrayRef<Port> ports) {
-  const Preprocessing &steps = arguments.data.preprocessing;
   const bool hasImages = llvm::any_of(arguments.inputs, data::hasImageExtension);
-  if (!hasImages && steps == Preprocessing())
+  if (!hasImages && arguments.data.preprocessing == Preprocessing())
     return readValues(arguments.inputs, ports, "input");
+  const Preprocessing steps =
+      TENON_TRY(preprocessingFor(arguments.model, arguments.options, arguments.data.preprocessing));
   const std::vector<std::string> paths = TENON_TRY(assignPaths(arguments.inputs, namesOf(ports), "input"));
   const std::vector<ValueInfo> inputs = TENON_TRY(inputsOfModel(arguments.model, arguments.options));
   const bool isForeign =
@@ -135,13 +137,24 @@ Expected<Session> beginSession(const Arguments &arguments) {
   return session;
 }
 
+/// The seeded values are meant for the source model, so any preprocessing that is folded in must give them.
+Expected<std::vector<ModelValue>> makeUpInputs(const Arguments &arguments, const Signature &signature,
+                                               llvm::ArrayRef<int64_t> tableSizes) {
+  std::vector<ModelValue> values =
+      TENON_TRY(seededInputs(signature, arguments.options, arguments.seed, tableSizes));
+  const Folding folding = TENON_TRY(foldingOf(arguments.model, arguments.options));
+  for (ModelValue &value : values)
+    for (Tensor &item : value.items)
+      item = folding.undone(item);
+  return values;
+}
+
 /// For a session that has its signature.
 Error findInputs(const Arguments &arguments, Session &session, llvm::ArrayRef<int64_t> tableSizes = {}) {
   session.inputPorts = portsOf(session.signature.inputs);
   session.outputPorts = portsOf(session.signature.outputs);
   if (arguments.inputs.empty())
-    session.values =
-        TENON_TRY(seededInputs(session.signature, arguments.options, arguments.seed, tableSizes));
+    session.values = TENON_TRY(makeUpInputs(arguments, session.signature, tableSizes));
   else if (session.values.empty())
     session.values = TENON_TRY(readInputs(arguments, session.inputPorts));
   if (!arguments.inputs.empty())
@@ -166,6 +179,17 @@ Expected<std::vector<ModelValue>> readValues(llvm::ArrayRef<std::string> argumen
   for (auto [path, port] : llvm::zip(paths, ports))
     values.push_back(TENON_TRY(readValueFile(path, port.kind)));
   return values;
+}
+
+Expected<Preprocessing> preprocessingFor(const std::string &model, const CompileOptions &options,
+                                         Preprocessing steps) {
+  const Folding folding = TENON_TRY(foldingOf(model, options));
+  if (!folding.empty() && !(steps.mean.empty() && steps.deviation.empty()))
+    return badInput(
+        "{} normalises its input itself, by --fold-mean and --fold-std; leave out --mean and --std", model);
+  steps.foldedMean = folding.mean;
+  steps.foldedDeviation = folding.deviation;
+  return steps;
 }
 
 Error checkOptionsApply(const Arguments &arguments) {

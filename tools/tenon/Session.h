@@ -31,6 +31,10 @@ std::vector<std::string> namesOf(llvm::ArrayRef<Port> ports);
 /// Runs the model once on the session's inputs.
 Expected<std::vector<ModelValue>> runSession(const Arguments &arguments, const Session &session);
 
+/// `steps`, told of the preprocessing that is folded into the model. Refuses to normalise twice.
+Expected<Preprocessing> preprocessingFor(const std::string &model, const CompileOptions &options,
+                                         Preprocessing steps);
+
 /// Fails if the model is an artefact and an option would have changed how it was compiled.
 Error checkOptionsApply(const Arguments &arguments);
 

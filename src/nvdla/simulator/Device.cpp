@@ -68,8 +68,7 @@ Status Device::getOutput(size_t index, std::span<std::byte> data) const {
 }
 
 std::vector<uint8_t> Device::outputAsDimg(size_t index) const {
-  return readAsDimg(state->program->outputBindings[index], *state->program->options.configuration,
-                    state->memory.data());
+  return readAsDimg(state->program->outputBindings[index], state->memory.data());
 }
 
 std::span<const uint8_t> Device::memory(size_t id) const {

@@ -72,7 +72,7 @@ public:
 
   void ports(std::string_view what, const std::vector<Binding> &bindings, bool noted) {
     for (size_t i = 0; i < bindings.size(); ++i) {
-      const auto &[port, tensor, view, itemStride] = bindings[i];
+      const auto &[port, tensor, view, itemStride, dimgFormat] = bindings[i];
       line("{} {} {:?}: {} {}, stored as {}x{} ({}){}", what, i, port.name, fmt::join(port.shape, "x"),
            nameOf(port.type), tensor.n, cube(view),
            tensor.pixelFormat < PixelFormat::Feature ? "image" : "features",

@@ -52,6 +52,14 @@ Result<View> viewOf(const TensorDescriptor &t, const Configuration &hardware, La
   return view;
 }
 
+/// The runtime of the old layout has no code for 8-byte atoms, so its later ones are lower by one.
+uint32_t dimgFormatOf(Precision precision, const Configuration &hardware, Layout layout) {
+  const uint32_t extra = layout == Layout::Old ? 0 : 1;
+  if (precision == Precision::Int8)
+    return hardware.atomBytes == 8 ? 40 + extra : 40;
+  return (precision == Precision::Int16 ? 41 : 42) + extra;
+}
+
 Result<Binding> bind(const Loadable &loadable, const MemoryMap &map, const Configuration &hardware, size_t id,
                      const Port *noted) {
   const Memory &memory = loadable.memories[id];
@@ -59,6 +67,7 @@ Result<Binding> bind(const Loadable &loadable, const MemoryMap &map, const Confi
   const TensorDescriptor &t = binding.tensor;
   View &view = binding.view;
   view = NVDLA_TRY(viewOf(t, hardware, layoutOf(loadable)));
+  binding.dimgFormat = dimgFormatOf(view.precision, hardware, layoutOf(loadable));
   binding.itemStride = t.n == 1 ? 0 : t.size / t.n;
   const Footprint item = view.footprint();
   const bool onlyRead = !(memory.flags & Memory::input) && view.pixelStride != hardware.atomBytes;
@@ -211,17 +220,12 @@ Status readOutput(const Binding &binding, const uint8_t *memory, std::span<std::
   return {};
 }
 
-std::vector<uint8_t> readAsDimg(const Binding &binding, const Configuration &hardware,
-                                const uint8_t *memory) {
+std::vector<uint8_t> readAsDimg(const Binding &binding, const uint8_t *memory) {
   const View &view = binding.view;
   const TensorDescriptor &t = binding.tensor;
-  const uint32_t int8Format = hardware.atomBytes == 8 ? 41 : 40;
-  const uint32_t format = view.precision == Precision::Int8    ? int8Format
-                          : view.precision == Precision::Int16 ? 42
-                                                               : 43;
   const std::array<uint32_t, 9> header = {loadAs<uint32_t>("DIMG"),
                                           0,
-                                          format,
+                                          binding.dimgFormat,
                                           view.width,
                                           view.height,
                                           view.channels * t.n,

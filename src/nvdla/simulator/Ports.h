@@ -13,6 +13,8 @@ struct Binding {
   TensorDescriptor tensor;
   View view; ///< Of the first item of a batch.
   uint64_t itemStride = 0;
+  /// The type's code in a .dimg file.
+  uint32_t dimgFormat = 0;
 
   uint64_t elementsPerChannel() const { return tensor.n * view.pixels(); }
 };
@@ -24,7 +26,7 @@ Result<std::vector<Binding>> bindPorts(const Loadable &loadable, const MemoryMap
 
 Status writeInput(const Binding &binding, std::span<const std::byte> data, uint8_t *memory);
 Status readOutput(const Binding &binding, const uint8_t *memory, std::span<std::byte> data);
-std::vector<uint8_t> readAsDimg(const Binding &binding, const Configuration &hardware, const uint8_t *memory);
+std::vector<uint8_t> readAsDimg(const Binding &binding, const uint8_t *memory);
 
 /// Calls `visit` with the address of each element of the first `channels`, in N, C, H, W order.
 template <typename Visit>

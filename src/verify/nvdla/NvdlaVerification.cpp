@@ -3,6 +3,7 @@
 #include "driver/Approximating.h"
 #include "driver/Calibrator.h"
 #include "driver/Compilation.h"
+#include "driver/Folding.h"
 #include "driver/GivenShape.h"
 #include "driver/Loadable.h"
 #include "driver/Offloading.h"
@@ -15,8 +16,6 @@
 #include "verify/nvdla/ListedLayers.h"
 #include "verify/nvdla/PartitionChecks.h"
 
-#include <llvm/ADT/StringExtras.h>
-
 namespace tenon {
 namespace {
 
@@ -24,30 +23,6 @@ using Judge = Verification::Judge;
 
 Tensor converted(const Tensor &tensor, ElementType type, llvm::ArrayRef<int64_t> shape) {
   return Tensor::fromDoubles(type, shape, reference::loadAll<double>(tensor));
-}
-
-/// The target has checked the text.
-std::vector<double> numbersOf(const CompileOptions &options, const std::string &name, double absent) {
-  const auto given = options.targetOptions.find(name);
-  if (given == options.targetOptions.end())
-    return {absent};
-  std::vector<double> numbers;
-  for (const llvm::StringRef word : llvm::split(given->second, ','))
-    llvm::to_float(word.trim(), numbers.emplace_back(absent));
-  return numbers;
-}
-
-/// What the model sees of an input, after --fold-mean and --fold-std.
-Tensor preprocessed(const Tensor &raw, const CompileOptions &options) {
-  const std::vector<double> means = numbersOf(options, "fold-mean", 0),
-                            spreads = numbersOf(options, "fold-std", 1);
-  if (!isFloat(raw.type()) || (means == std::vector{0.0} && spreads == std::vector{1.0}))
-    return raw;
-  std::vector<double> values = reference::loadAll<double>(raw);
-  const size_t channelSize = raw.rank() < 2 ? 1 : elementCount(raw.shape().drop_front(2));
-  for (auto [index, x] : llvm::enumerate(values))
-    x = (x - means[index / channelSize % means.size()]) / spreads[index / channelSize % spreads.size()];
-  return Tensor::fromDoubles(raw.type(), raw.shape(), values);
 }
 
 class NvdlaVerifier {
@@ -96,7 +71,7 @@ private:
       evidence.limits.roundings = replay->roundings;
       for (ModelValue &input : verification.inputs)
         for (Tensor &item : input.items)
-          item = preprocessed(item, replay->options);
+          item = foldingOf(replay->options).applied(item);
     }
     evidence.inputs = TENON_TRY(takeApart(portsOf(signature.inputs), verification.inputs));
     std::string obstacle;
