@@ -123,14 +123,17 @@ private:
     return Error::success();
   }
 
-  /// Each output must be what its layer stored.
+  /// Each output must be what its layer stored, or a copy of that at a scale of its own.
   void checkResults(const Partition &partition, const StoredRun &stored) {
     for (auto [number, value] :
          llvm::zip(partition.outputs, partition.graph.function().front().getTerminator()->getOperands()))
-      if (const auto *found = stored.values.find(value); found != stored.values.end())
-        if (const Tensor &wanted = found->second.tensor;
-            !compare::compare(viewOf(actual.at(number)), viewOf(wanted), limitFor(wanted.type(), {})).passed)
-          blamePassing(partition, number, wanted, "The output is not what its layer stored.");
+      if (const auto *found = stored.values.find(value); found != stored.values.end()) {
+        const Stored &kept = found->second;
+        compare::Tolerance limit = limitFor(kept.tensor.type(), {});
+        limit.absolute += kept.isInt8 ? kept.step : 0;
+        if (!compare::compare(viewOf(actual.at(number)), viewOf(kept.tensor), limit).passed)
+          blamePassing(partition, number, kept.tensor, "The output is not what its layer stored.");
+      }
   }
 
   void blamePassing(const Partition &partition, uint32_t number, const Tensor &wanted,
