@@ -23,7 +23,9 @@ Expected<Json> parseTracked(std::string_view text) {
   auto track = [&](int depth, Json::parse_event_t event, Json &parsed) {
     if (event == Json::parse_event_t::key) {
       key = parsed.get<std::string>();
-      if (depth == 1 && !keys.insert(layer = key).second)
+      if (depth == 1)
+        layer = key;
+      if (depth == 1 && !keys.insert(key).second)
         repeated = key;
     } else if (event == Json::parse_event_t::value && key == "name" && parsed.is_string()) {
       layer = parsed.get<std::string>();
