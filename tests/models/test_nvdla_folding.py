@@ -54,6 +54,15 @@ def test_seeded_inputs_are_raw_ones(tmp_path):
     assert "on these inputs" not in tenon("verify", tmp_path / "x.nvdla", "--model", model).stdout
 
 
+def test_a_mean_far_larger_than_the_deviation_is_no_fault(tmp_path):
+    model = write_model(tmp_path, [conv("x", "y")])
+    samples = saved(tmp_path / "samples.npy", noise((8, *SHAPE[1:])))
+    tenon("calibrate", model, "--data", samples, "--method", "minmax", "-o", tmp_path / "table.json")
+    folded = ("--calibration", tmp_path / "table.json", "--fold-mean", "128", "--fold-std", "20")
+    tenon("compile", model, "--target", "nvdla", "--precision", "int8", *folded, "-o", tmp_path / "x.nvdla")
+    tenon("verify", tmp_path / "x.nvdla", "--model", model)
+
+
 def test_two_inputs_are_refused_even_in_different_partitions(tmp_path):
     model = write_model(tmp_path, [node("Relu", "x", "a"), node("Cos", "a", "b"), node("Add", "b z", "y")])
     proto = onnx.load(model)

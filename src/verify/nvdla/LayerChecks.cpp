@@ -63,6 +63,20 @@ double floorOf(const Stored &stored, const Tensor &exact) {
   return ofType + (stored.isInt8 ? int8Floor * stored.step : fp16Floor * largest + fp16Smallest);
 }
 
+/// How far rounding a raw input, whose range also spans the mean, can move it once it is normalised.
+double rawRoundingOf(const Folding &folding, const Stored &stored, const Tensor &exact) {
+  double mean = 0, widest = folding.deviation.empty() ? 1 : 0,
+         narrowest = folding.deviation.empty() ? 1 : HUGE_VAL;
+  for (const double each : folding.mean)
+    mean = std::max(mean, std::abs(each));
+  for (const double each : folding.deviation) {
+    widest = std::max(widest, std::abs(each));
+    narrowest = std::min(narrowest, std::abs(each));
+  }
+  const double reach = mean + widest * (stored.isInt8 ? INT8_MAX * stored.step : largestMagnitude(exact));
+  return reach * (stored.isInt8 ? 0.5 / INT8_MAX : 0x1p-11) / narrowest;
+}
+
 /// The device has no infinity in most engines, and int8 no NaN, so those are left to the outputs' check.
 Tensor withoutSpecials(const Tensor &wanted, const Tensor &actual) {
   std::vector<double> values = reference::loadAll<double>(wanted);
@@ -94,17 +108,19 @@ public:
     }
     Values known = leaves;
     const Tensor exact = TENON_TRY(compute(value, known)), clipped = stored.clipped(exact);
-    const compare::Tolerance tolerance =
-        TENON_TRY(toleranceFor(exact, floorOf(stored, clipped), [&]() -> Expected<Tensor> {
-          known = leaves;
-          // Steps that cannot be fused pass through memory, at about their input's scale.
-          if (partition.isInt8 && llvm::none_of(layer.operations, llvm::IsaPred<tn::ConvOp, tn::MatMulOp>))
-            for (const mlir::Value input : layer.inputs)
-              known[input] = noise.shifted(known[input], inputStep);
-          return compute(value, known, [&](mlir::Value inner, const Tensor &tensor) {
-            return noise.insideLayer(inner, tensor, inputStep);
-          });
-        }));
+    const bool isNormalised = !value.getDefiningOp() && !stored.engines.empty() && !partition.folding.empty();
+    const double floor =
+        floorOf(stored, clipped) + (isNormalised ? rawRoundingOf(partition.folding, stored, clipped) : 0);
+    const compare::Tolerance tolerance = TENON_TRY(toleranceFor(exact, floor, [&]() -> Expected<Tensor> {
+      known = leaves;
+      // Steps that cannot be fused pass through memory, at about their input's scale.
+      if (partition.isInt8 && llvm::none_of(layer.operations, llvm::IsaPred<tn::ConvOp, tn::MatMulOp>))
+        for (const mlir::Value input : layer.inputs)
+          known[input] = noise.shifted(known[input], inputStep);
+      return compute(value, known, [&](mlir::Value inner, const Tensor &tensor) {
+        return noise.insideLayer(inner, tensor, inputStep);
+      });
+    }));
     for (mlir::Operation *op : layer.operations)
       step.operations.push_back(tn::displayName(op));
     noteClipping(value, step, exact, clipped, stored);

@@ -3,6 +3,7 @@
 // A layer is what lies between the values that the device stores, however many operations that takes.
 #pragma once
 
+#include "driver/Folding.h"
 #include "verify/localise/Stepping.h"
 #include "verify/nvdla/StoredTensors.h"
 
@@ -14,6 +15,7 @@ struct SteppedPartition {
   bool isInt8;
   /// What it was given.
   llvm::ArrayRef<Tensor> inputs;
+  Folding folding;
 };
 
 /// Appends a step to `run` for each layer, and notes on inputs that the ranges do not suit.

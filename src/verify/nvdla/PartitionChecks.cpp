@@ -107,7 +107,7 @@ private:
     const mlir::func::FuncOp function = partition.graph.function();
     const StoredRun stored =
         TENON_TRY(runAndCopy(programs[program], function, record, isInt8, raw, subject.threads));
-    const SteppedPartition stepped{function, stored, isInt8, inputs};
+    const SteppedPartition stepped{function, stored, isInt8, inputs, foldingOf(subject.options)};
     const size_t firstStep = result.run.steps.size();
     TENON_CHECK(checkLayers(stepped, result.run, result.notes));
     for (auto [number, again] : llvm::zip(partition.outputs, stored.outputs))
