@@ -122,8 +122,9 @@ Expected<Tensor> allocateOutput(const Port &info, const tenon_value &output) {
 
 /// Null unless it is a regular file: looking into a pipe would use up its contents.
 std::shared_ptr<const MappedFile> peek(const std::string &path) {
-  return llvm::sys::fs::is_regular_file(path) ? llvm::expectedToOptional(MappedFile::open(path)).value_or(nullptr)
-                                              : nullptr;
+  return llvm::sys::fs::is_regular_file(path)
+             ? llvm::expectedToOptional(MappedFile::open(path)).value_or(nullptr)
+             : nullptr;
 }
 
 bool endsAsArtefact(std::string_view contents) {
@@ -142,12 +143,14 @@ bool isLoadable(const std::string &path) {
   // The format has no signature. It starts with the small, aligned offset of its first table, which no other
   // file that Tenon reads does.
   return llvm::StringRef(path).ends_with_insensitive(".nvdla") ||
-         (contents.size() > 4 && contents[0] != 0 && contents[0] % 4 == 0 && contents.find_first_not_of('\0', 1) >= 4);
+         (contents.size() > 4 && contents[0] != 0 && contents[0] % 4 == 0 &&
+          contents.find_first_not_of('\0', 1) >= 4);
 }
 
 bool isArtefact(const std::string &path) {
   const auto file = peek(path);
-  return isLoadable(path) || (file && (file->contents().starts_with("\177ELF") || endsAsArtefact(file->contents())));
+  return isLoadable(path) ||
+         (file && (file->contents().starts_with("\177ELF") || endsAsArtefact(file->contents())));
 }
 
 Expected<ArtefactDescription> describeArtefact(const std::string &path) {

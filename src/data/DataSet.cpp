@@ -228,7 +228,8 @@ Error DataSet::checkLabels(int64_t classCount) const {
         "model's classes in a file for --classes",
         labelling.sortedNamesIn, labelling.classNames.size(), classCount);
   if (!labelling.classesFile.empty() && std::ssize(labelling.classNames) != classCount)
-    return badInput("{} names {} classes, but the model has {}", labelling.classesFile, labelling.classNames.size(), classCount);
+    return badInput("{} names {} classes, but the model has {}", labelling.classesFile,
+                    labelling.classNames.size(), classCount);
   for (int64_t sample = 0; hasLabels() && sample < size(); ++sample)
     if (label(sample) >= classCount)
       return badInput("{}: the label {} is out of range; the model has {} classes, from 0 to {}",

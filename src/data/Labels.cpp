@@ -197,7 +197,9 @@ Expected<std::vector<std::string>> readClassNames(const std::string &path) {
   names.reserve(text.lines.size());
   for (const Line &line : text.lines)
     names.push_back(line.text.trim().trim('"').str());
-  const auto isHeader = [](const std::string &name) { return labelLikeness(name) == 2 && llvm::none_of(name, llvm::isDigit); };
+  const auto isHeader = [](const std::string &name) {
+    return labelLikeness(name) == 2 && llvm::none_of(name, llvm::isDigit);
+  };
   if (!names.empty() && isHeader(names.front()))
     names.erase(names.begin());
   if (names.empty())

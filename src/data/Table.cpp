@@ -30,7 +30,8 @@ StringRef trimmed(StringRef text) {
 /// Takes the cell, but not the separator after it.
 std::string takeCell(StringRef &rest, char separator) {
   // Nearly every cell of a large table is a bare number.
-  const StringRef bare = rest.take_while([&](char character) { return character > '"' && character <= '~' && character != separator; });
+  const StringRef bare = rest.take_while(
+      [&](char character) { return character > '"' && character <= '~' && character != separator; });
   if (bare.size() == rest.size() || (rest[bare.size()] == separator && (separator != ' ' || !bare.empty()))) {
     rest = rest.drop_front(bare.size());
     return bare.str();
@@ -56,8 +57,8 @@ std::vector<Line> joinQuotedLines(llvm::ArrayRef<Line> lines) {
   const auto hasOddQuote = [](const Line &line) { return line.text.count('"') % 2 == 1; };
   const auto opensCell = [](StringRef text) {
     return text.starts_with('"') || llvm::any_of(StringRef(",;|\t"), [&](char separator) {
-      return text.contains(std::string{separator, '"'});
-    });
+             return text.contains(std::string{separator, '"'});
+           });
   };
   std::vector<Line> joined;
   while (!lines.empty()) {

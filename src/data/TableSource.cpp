@@ -127,7 +127,8 @@ Expected<Source> openFeatures(const SharedTable &table, const DataOptions &optio
   if (startsWithIndex(*table) && count != table->width() && table->width() > 1)
     columns.erase(columns.begin());
   std::optional<int64_t> labelColumn;
-  const bool labelsAreElsewhere = !options.labels.empty() && !llvm::is_contained(options.labels, table->path());
+  const bool labelsAreElsewhere =
+      !options.labels.empty() && !llvm::is_contained(options.labels, table->path());
   if (options.labelColumn.empty() || labelsAreElsewhere)
     labelColumn = TENON_TRY(labelColumnAmong(*table, columns, count));
   else
