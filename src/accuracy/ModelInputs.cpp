@@ -40,6 +40,23 @@ Error fixShape(ValueInfo &input, llvm::ArrayRef<int64_t> shape) {
   return Error::success();
 }
 
+/// The lengths of the outputs that could be lists of scores. A fault in the model is left for its compilation
+/// to report.
+std::vector<int64_t> classCountsOf(const std::string &model, const CompileOptions &options) {
+  const auto signature = [&]() -> Expected<Signature> {
+    if (isArtefact(model))
+      return signatureOfCompiled(model, options);
+    return TENON_TRY(Graph::load(model, {.shapes = options.shapes})).signature();
+  };
+  std::vector<int64_t> counts;
+  if (const std::optional<Signature> known = llvm::expectedToOptional(signature()))
+    for (const ValueInfo &output : known->outputs)
+      if (const Dim count = product(llvm::ArrayRef(output.shape).drop_front(output.shape.size() > 1 ? 1 : 0));
+          count.isStatic() && (count.value() > 1 || isFloat(output.type)))
+        counts.push_back(std::max<int64_t>(count.value(), 2));
+  return counts;
+}
+
 } // namespace
 
 Expected<std::vector<ValueInfo>> inputsOfModel(const std::string &model, const CompileOptions &options) {
@@ -59,7 +76,9 @@ Expected<std::vector<ValueInfo>> inputsOfModel(const std::string &model, const C
 
 Expected<DataSet> openDataFor(const std::string &model, CompileOptions &options, const DataOptions &data,
                               Labels labels) {
-  DataSet set = TENON_TRY(DataSet::open(data, TENON_TRY(inputsOfModel(model, options)), labels));
+  const std::vector<ValueInfo> inputs = TENON_TRY(inputsOfModel(model, options));
+  DataSet set = TENON_TRY(DataSet::open(
+      data, inputs, labels, data.classes.empty() ? std::vector<int64_t>() : classCountsOf(model, options)));
   options.shapes.clear();
   if (takesShapes(model))
     options.shapes = set.inputShapes();

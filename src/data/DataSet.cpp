@@ -3,6 +3,7 @@
 #include "data/Binding.h"
 #include "data/Labels.h"
 #include "data/Preprocessor.h"
+#include "data/Words.h"
 
 #include <cstring>
 #include <mutex>
@@ -134,7 +135,7 @@ private:
 };
 
 Expected<DataSet> DataSet::open(const DataOptions &options, llvm::ArrayRef<ValueInfo> modelInputs,
-                                Labels labels) {
+                                Labels labels, llvm::ArrayRef<int64_t> classCounts) {
   const auto contents = std::make_shared<Contents>();
   contents->bindings = TENON_TRY(bindInputs(options, modelInputs));
   contents->batchSize = TENON_TRY(chooseBatchSize(contents->bindings, options.batch));
@@ -152,7 +153,7 @@ Expected<DataSet> DataSet::open(const DataOptions &options, llvm::ArrayRef<Value
                       streams.front().size(), binding.paths.front(), streams.back().size());
   }
   const llvm::ArrayRef<Source> sources = streams.front().sources();
-  contents->labelling = TENON_TRY(findLabels(sources, options));
+  contents->labelling = TENON_TRY(findLabels(sources, options, classCounts));
   if (labels == Labels::Required && contents->labelling.values.empty()) {
     const auto *bare = llvm::find_if(sources, [](const Source &source) { return !source.labels; });
     return badInput("{} holds no labels; give them with --labels", bare->path);
@@ -170,6 +171,7 @@ Expected<std::vector<Tensor>> DataSet::prepared(int64_t sample) const {
   if (std::optional<std::vector<Tensor>> kept = cache ? cache->find(chosen[sample]) : std::nullopt)
     return std::move(*kept);
   std::vector<Tensor> tensors;
+  tensors.reserve(contents->streams.size());
   for (const Stream &stream : contents->streams)
     tensors.push_back(TENON_TRY(stream.read(chosen[sample])));
   if (cache)
@@ -179,6 +181,7 @@ Expected<std::vector<Tensor>> DataSet::prepared(int64_t sample) const {
 
 Expected<std::vector<Tensor>> DataSet::inputsOf(int64_t batch) const {
   std::vector<std::vector<Tensor>> samples;
+  samples.reserve(samplesIn(batch));
   for (int64_t row = 0; row < samplesIn(batch); ++row)
     samples.push_back(TENON_TRY(prepared(batch * batchSize() + row)));
   const std::map<std::string, std::vector<int64_t>> shapes = inputShapes();
@@ -228,8 +231,12 @@ Error DataSet::checkLabels(int64_t classCount) const {
         "model's classes in a file for --classes",
         labelling.sortedNamesIn, labelling.classNames.size(), classCount);
   if (!labelling.classesFile.empty() && std::ssize(labelling.classNames) != classCount)
-    return badInput("{} names {} classes, but the model has {}", labelling.classesFile,
-                    labelling.classNames.size(), classCount);
+    return badInput("{} names {} classes, but the model has {}{}", labelling.classesFile,
+                    labelling.classNames.size(), classCount,
+                    std::ssize(labelling.classNames) == classCount + 1
+                        ? fmt::format("; if {} is not a class, put '# ' before it",
+                                      inQuotes(labelling.classNames.front()))
+                        : "");
   for (int64_t sample = 0; hasLabels() && sample < size(); ++sample)
     if (label(sample) >= classCount)
       return badInput("{}: the label {} is out of range; the model has {} classes, from 0 to {}",

@@ -15,8 +15,10 @@ enum class Labels : std::uint8_t { Required, IfPresent };
 /// Copies are cheap and share the files. Any number of threads may read at once.
 class DataSet {
 public:
+  /// `classCounts` are the numbers of classes that the model may have. They show whether `options.classes`
+  /// has a title.
   static Expected<DataSet> open(const DataOptions &options, llvm::ArrayRef<ValueInfo> modelInputs,
-                                Labels labels);
+                                Labels labels, llvm::ArrayRef<int64_t> classCounts = {});
 
   /// At least 1 when it is opened.
   int64_t size() const { return static_cast<int64_t>(chosen.size()); }

@@ -1,6 +1,7 @@
 #include "data/Labels.h"
 
 #include "data/Arrays.h"
+#include "data/ClassList.h"
 #include "data/Records.h"
 #include "data/TableSource.h"
 #include "data/Words.h"
@@ -83,6 +84,16 @@ Error checkOrderIsClear(const std::string &path, const Source &samples) {
   return Error::success();
 }
 
+/// A table cannot tell a title from the names below it, but the number of samples can.
+LabelList withoutHeading(LabelList labels, int64_t sampleCount) {
+  const int64_t surplus = labels.size() - sampleCount;
+  if (llvm::any_of(labels.texts, parseNumber) || !startsWithHeading(labels.texts, surplus))
+    return labels;
+  return {.path = labels.path,
+          .texts = {labels.texts.begin() + surplus, labels.texts.end()},
+          .origin = [surplus, origin = labels.origin](int64_t row) { return origin(row + surplus); }};
+}
+
 Expected<LabelList> labelsOfText(const std::string &path, const Bytes &bytes, const Source &samples,
                                  const std::string &choice) {
   const auto table = TENON_TRY(Table::read(path, bytes));
@@ -94,7 +105,7 @@ Expected<LabelList> labelsOfText(const std::string &path, const Bytes &bytes, co
   LabelList labels = TENON_TRY(labelsOfTable(table, keyColumn, choice));
   if (!keyColumn || samples.images.empty()) {
     TENON_CHECK(checkOrderIsClear(path, samples));
-    return labels;
+    return table->width() == 1 ? withoutHeading(std::move(labels), samples.size) : labels;
   }
   return matchToImages(labels, table->column(*keyColumn), samples, index);
 }
@@ -191,22 +202,6 @@ Expected<std::optional<LabelList>> gatherLabels(llvm::ArrayRef<Source> sources, 
   return joinLists(lists);
 }
 
-Expected<std::vector<std::string>> readClassNames(const std::string &path) {
-  const Lines text = TENON_TRY(readLines(path, TENON_TRY(openUnpacked(path))));
-  std::vector<std::string> names;
-  names.reserve(text.lines.size());
-  for (const Line &line : text.lines)
-    names.push_back(line.text.trim().trim('"').str());
-  const auto isHeader = [](const std::string &name) {
-    return labelLikeness(name) == 2 && llvm::none_of(name, llvm::isDigit);
-  };
-  if (!names.empty() && isHeader(names.front()))
-    names.erase(names.begin());
-  if (names.empty())
-    return badInput("{}: the file names no class", path);
-  return names;
-}
-
 /// A line such as "n01440764 tench" is also known by its first word. A name that comes twice maps to -1.
 std::map<std::string, int64_t> numbersByName(llvm::ArrayRef<std::string> names) {
   std::map<std::string, int64_t> whole, firstWords;
@@ -241,12 +236,13 @@ Expected<int64_t> numberOf(const LabelList &list, int64_t index, const std::map<
 
 } // namespace
 
-Expected<Labelling> findLabels(llvm::ArrayRef<Source> sources, const DataOptions &options) {
-  Labelling labelling;
-  if (!options.classes.empty())
-    labelling.classNames = TENON_TRY(readClassNames(options.classes));
-  labelling.classesFile = options.classes;
+Expected<Labelling> findLabels(llvm::ArrayRef<Source> sources, const DataOptions &options,
+                               llvm::ArrayRef<int64_t> classCounts) {
   const std::optional<LabelList> list = TENON_TRY(gatherLabels(sources, options));
+  Labelling labelling{.classesFile = options.classes};
+  if (!options.classes.empty())
+    labelling.classNames =
+        TENON_TRY(readClassNames(options.classes, list ? list->texts : Cells(), classCounts));
   if (!list)
     return labelling;
   labelling.origin = list->origin;

@@ -18,7 +18,8 @@ struct Labelling {
 };
 
 /// The labels of `sources`, joined: those of `options.labels`, or else their own.
-Expected<Labelling> findLabels(llvm::ArrayRef<Source> sources, const DataOptions &options);
+Expected<Labelling> findLabels(llvm::ArrayRef<Source> sources, const DataOptions &options,
+                               llvm::ArrayRef<int64_t> classCounts);
 
 /// Joins origins whose items are counted on from one to the next.
 Origin joinOrigins(std::vector<std::pair<int64_t, Origin>> sizesAndOrigins);

@@ -268,11 +268,11 @@ void Table::takeHeading() {
   const Kinds kinds(rows, columnCount);
   auto first = llvm::find_if_not(rows, [&](const Cells &row) { return kinds.isHeading(row); });
   if (!kinds.areKnown()) {
-    // Among words alone, only its meaning gives a header away.
-    const auto header = llvm::find_if(rows, [](const Cells &row) {
-      return llvm::any_of(row, [](const std::string &cell) {
-        return labelLikeness(cell) == 2 && llvm::none_of(cell, llvm::isDigit);
-      });
+    // Among words alone, only its meaning gives a header away. One that comes again is a class.
+    const auto header = llvm::find_if(rows, [&](const Cells &row) {
+      return llvm::count(rows, row) == 1 && llvm::any_of(row, [](const std::string &cell) {
+               return labelLikeness(cell) == 2 && llvm::none_of(cell, llvm::isDigit);
+             });
     });
     if (header != rows.end())
       first = header + 1;

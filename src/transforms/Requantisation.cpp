@@ -16,6 +16,8 @@ using mlir::Value;
 
 /// As many operations as a layer's epilogue can sensibly have.
 constexpr int farthestLayer = 24;
+/// Divided by less, the terms of a sum could overflow one by one, and infinities of both signs give a NaN.
+constexpr float smallestFoldedScale = 0x1p-60F;
 
 /// Whether `value` comes from an integer layer by element-wise operations whose results nothing else uses.
 bool followsIntegerLayer(Value value, int steps = farthestLayer) {
@@ -141,7 +143,8 @@ Value withoutSaturation(Builder &builder, Value real, const Quantisation &quanti
 
 Value foldRequantisation(Builder &builder, Operation *op) {
   const std::optional<Conversion> conversion = matchQuantise(op->getResult(0));
-  if (!conversion || !followsIntegerLayer(conversion->source))
+  if (!conversion || conversion->quantisation.scale < smallestFoldedScale ||
+      !followsIntegerLayer(conversion->source))
     return {};
   Quantisation quantisation = conversion->quantisation;
   const Value real = withoutSaturation(builder, conversion->source, quantisation);

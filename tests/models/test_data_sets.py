@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from classifiers import flattening, one_bright
-from harness import refusal, saved, tenon
+from harness import refusal, saved, tenon, tenon_json
 from PIL import Image
 
 CLASSES = [3, 0, 5, 5, 1, 2, 4]
@@ -156,6 +156,50 @@ def test_label_files(text, model):
     assert read(model, "--data", saved("x.npy", SAMPLES), *options) == (CLASSES, LABELS)
 
 
+NAMES = ["target", "bird", "cat", "dog", "eel", "fox"]
+NUMBERED = list(enumerate(NAMES))
+
+
+def class_options(classes, labels):
+    labels = written("labels.txt", labels)
+    data = saved("x.npy", SAMPLES)
+    return "--target", "reference", "--data", data, "--labels", labels, "--classes", written("c.txt", classes)
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(NAMES),
+        "\n".join(["Animals", *NAMES]),
+        "\n".join(["# from the zoo", "cifar-6", "-------", "", "name", *NAMES]),
+        lines([("id", "name"), *NUMBERED]),
+        lines(NUMBERED[::-1], ": "),
+        lines([(name, number) for number, name in NUMBERED[::-1]], " "),
+        lines([(number + 1, name) for number, name in NUMBERED], "\t"),
+    ],
+)
+def test_class_lists(text, named, model):
+    names = ["Answers of the test set", *(NAMES[label] for label in LABELS)]
+    options = class_options(text, "\n".join(names if named else map(str, LABELS)))
+    found = {
+        each["label"]: (each["name"], each["samples"])
+        for each in tenon_json("eval", model, *options)["classes"]
+    }
+    assert [found[label] for label in LABELS] == [(NAMES[label], LABELS.count(label)) for label in LABELS]
+
+
+@pytest.mark.parametrize("names", [["background", *NAMES[1:], "gnu"], [*NAMES, "gnu"]])
+def test_a_class_too_many_is_not_a_title(names, model):
+    options = class_options("\n".join(names), "\n".join(["target" if "target" in names else "cat"] * 7))
+    assert "c.txt names 7 classes, but the model has 6" in refusal("eval", model, *options)
+
+
+def test_a_label_too_many_is_not_a_title(model):
+    options = class_options("\n".join(NAMES), "\n".join(["eel", *["cat"] * 7]))
+    assert "labels.txt has 8 labels" in refusal("eval", model, *options)
+
+
 def save_images(paths):
     for path, sample in zip(paths, SAMPLES, strict=True):
         path.parent.mkdir(exist_ok=True, parents=True)
@@ -201,8 +245,6 @@ def test_images_labelled_by_folder(model, tmp_path):
     assert read(model, "--data", "numbered") == expected
     assert "names 5 classes, but the model has 6" in refusal("eval", model, "--data", "named")
     assert read(model, "--data", "named", "--classes", written("classes.txt", lines("abcdef"))) == expected
-    titled = written("classes.txt", "Letters\n" + lines("abcdef"))
-    assert "classes.txt names 7 classes" in refusal("eval", model, "--data", "named", "--classes", titled)
     (tmp_path / "named/e").mkdir()
     assert read(model, "--data", "named") == expected
     (tmp_path / "named/e/loop").symlink_to("..")

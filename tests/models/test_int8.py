@@ -221,3 +221,13 @@ def test_resnets_lose_at_most_half_a_point(tmp_path, depth, exact):
     tenon("calibrate", model, "--data", data_file("cifar10/calibration.bin"), *CIFAR, "-o", table)
     tests = [data_file(f"cifar10/test_{half}.bin") for half in "ab"]
     assert tenon_json("eval", model, "--data", *tests, *CIFAR, *int8(table))["top1"] >= exact - 0.005
+
+
+def test_an_output_replaces_no_table_and_is_what_its_name_says(model, table, tmp_path):
+    before = table.read_bytes()
+    assert "would replace" in refusal("compile", model, *int8(table), "-o", table)
+    assert "would replace" in refusal("calibrate", model, "--data", f"x={table}", "-o", table)
+    assert "would replace" in refusal("calibrate", model, "--data", "x.npy", "--labels", table, "-o", table)
+    assert "would replace" in refusal("compile", model, "--tuning", f"{table}:1", "-o", table)
+    assert table.read_bytes() == before
+    assert "add --emit onnx" in refusal("compile", model, *int8(table), "-o", tmp_path / "int8.onnx")

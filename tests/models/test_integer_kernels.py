@@ -5,7 +5,8 @@ import sys
 import numpy as np
 import onnx
 import pytest
-from harness import saved, tenon_json
+from classifiers import save_model
+from harness import saved, tenon, tenon_json
 from onnxruntime import quantization
 from planted import CHANNELS, SHAPE, Net
 
@@ -91,3 +92,25 @@ def test_a_tensor_with_two_float_readers_is_stored_as_bytes(tmp_path):
     onnx.save(net.model(net("Tanh", x), net("Sigmoid", x)), tmp_path / "model.onnx")
     layers = tenon_json("bench", tmp_path / "model.onnx", "--profile", "--seconds", 0.001)["profile"]
     assert [layer["buffers"][-1]["type"].split("[")[0] for layer in layers] == ["uint8", "float32", "float32"]
+
+
+def test_a_tiny_output_scale_saturates_by_the_sign_of_the_whole_sum(tmp_path):
+    constants = {
+        "one": np.float32(1),
+        "tiny": np.float32(2e-38),
+        "weights": np.full((1, 1, 1, 1), 9, np.float32),
+        "bias": np.float32([-50]),
+    }
+    nodes = [
+        onnx.helper.make_node("Constant", [], [name], value=onnx.numpy_helper.from_array(np.asarray(value)))
+        for name, value in constants.items()
+    ] + [
+        onnx.helper.make_node("DequantizeLinear", ["x", "one"], ["real"]),
+        onnx.helper.make_node("Conv", ["real", "weights", "bias"], ["sum"]),
+        onnx.helper.make_node("QuantizeLinear", ["sum", "tiny"], ["y"]),
+    ]
+    x = np.arange(16, dtype=np.uint8).reshape(1, 1, 4, 4)
+    declared = np.uint8, x.shape
+    model = save_model(tmp_path / "model.onnx", nodes, {"x": declared}, {"y": declared})
+    expected = saved(tmp_path / "y.npy", np.where(x >= 6, 255, 0).astype(np.uint8))
+    tenon("verify", model, "--input", saved(tmp_path / "x.npy", x), "--expected", expected)

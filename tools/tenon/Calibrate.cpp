@@ -1,12 +1,12 @@
 #include "Calibrate.h"
 
 #include "Ranking.h"
+#include "Reports.h"
 #include "accuracy/Calibrating.h"
 #include "accuracy/Evaluation.h"
 #include "driver/Approximating.h"
 #include "support/Files.h"
 
-#include <llvm/Support/FileSystem.h>
 #include <nlohmann/json.hpp>
 
 namespace tenon::cli {
@@ -70,11 +70,10 @@ Error checkArguments(const Arguments &arguments) {
     return badInput("MODEL is required\nRun with --help for the options.");
   if (isArtefact(arguments.model))
     return badInput("{} is already compiled; give the model that it came from", arguments.model);
-  for (const std::string &source :
-       llvm::concat<const std::string>(llvm::ArrayRef(arguments.model), arguments.data.data))
-    if (llvm::sys::fs::equivalent(source, arguments.output))
-      return badInput("{} is being read; choose another name for the output", arguments.output);
-  return Error::success();
+  // A table may be converted in place.
+  Arguments kept = arguments;
+  kept.options.calibration.clear();
+  return checkDestination(kept, "--output", arguments.output);
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "Offload.h"
 #include "Output.h"
+#include "Reports.h"
 #include "approximate/Int8.h"
 #include "artefact/LoadedArtefact.h"
 #include "driver/Assembly.h"
@@ -17,6 +18,11 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
     return badInput("{} is already compiled; give the model that it came from", arguments.model);
   if (llvm::sys::fs::equivalent(arguments.model, arguments.output))
     return badInput("{} is the model itself; choose another name for the output", arguments.output);
+  if (isReadBy(arguments, arguments.output))
+    return badInput("--output {} would replace a file that this command reads; choose another name",
+                    arguments.output);
+  if (arguments.emit != "onnx" && llvm::StringRef(arguments.output).ends_with_insensitive(".onnx"))
+    return badInput("{} would not hold ONNX; add --emit onnx, or choose another name", arguments.output);
   const Stage stage = llvm::StringSwitch<Stage>(arguments.emit)
                           .Case("ir", Stage::Ir)
                           .Case("llvm", Stage::Llvm)

@@ -101,7 +101,7 @@ report::Case caseOf(const CaseResult &result) {
 
 } // namespace
 
-Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path) {
+bool isReadBy(const Arguments &arguments, const std::string &path) {
   std::vector<std::string> read{
       arguments.model,         arguments.source,       arguments.test.knownFailures,
       arguments.data.classes,  arguments.eval.against, arguments.options.calibration,
@@ -112,10 +112,16 @@ Error checkDestination(const Arguments &arguments, const std::string &option, co
        llvm::concat<const std::string>(arguments.inputs, arguments.expected, arguments.data.data,
                                        arguments.data.labels, arguments.data.inputs))
     read.insert(read.end(), {given, llvm::StringRef(given).split('=').second.str()});
-  for (const std::string &file : read)
-    if (llvm::sys::fs::is_regular_file(file) && llvm::sys::fs::equivalent(file, path))
-      return badInput("{} {} would replace a file that this command reads; choose another name", option,
-                      path);
+  // Without the number of a point.
+  read.push_back(llvm::StringRef(arguments.options.tuning).rsplit(':').first.str());
+  return llvm::any_of(read, [&](const std::string &file) {
+    return llvm::sys::fs::is_regular_file(file) && llvm::sys::fs::equivalent(file, path);
+  });
+}
+
+Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path) {
+  if (isReadBy(arguments, path))
+    return badInput("{} {} would replace a file that this command reads; choose another name", option, path);
   // A suite finds its files by itself, so they are known by their kind.
   if (llvm::sys::fs::is_regular_file(path) &&
       llvm::is_contained({".onnx", ".pb", ".npy", ".npz"}, llvm::sys::path::extension(path)))

@@ -1,0 +1,1 @@
+tenon_unit_test(data SOURCES DataSetTest.cpp LINK TenonData)
