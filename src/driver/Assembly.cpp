@@ -27,7 +27,7 @@ ArtefactImage startImage(const Graph &graph, std::vector<CompiledPartition> comp
 }
 
 template <typename T>
-T memberOr(const Json &object, const char *key, T absent) {
+T memberOr(const Json &object, const char *key, const T &absent) {
   const bool fits = object.is_object() && object.contains(key) &&
                     (object[key].type() == Json(absent).type() ||
                      (object[key].is_number_integer() && Json(absent).is_number_integer()));

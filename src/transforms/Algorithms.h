@@ -10,6 +10,9 @@ class Pass;
 
 namespace tenon::transforms {
 
+/// Whether `tn-fuse` must put the operation in a kernel.
+bool needsKernel(mlir::Operation *op);
+
 /// A blocked, dense 3 x 3 convolution with unit steps and constant weights: in float32, or in integers that
 /// tiles of this size keep exact.
 bool suitsWinograd(tn::ConvOp conv, int64_t tile);

@@ -25,11 +25,6 @@ constexpr size_t maxGroupSize = 32;
 
 bool isAnchor(Operation *op) { return mlir::isa<ConvOp, MatMulOp, PoolOp, ReduceOp>(op); }
 
-/// A reshape needs no kernel, since it only renames a buffer.
-bool needsKernel(Operation *op) {
-  return mlir::isa<ShapeFunction>(op) && !mlir::isa<ConstantOp, RunNumberOp, ReshapeOp, FusedOp>(op);
-}
-
 bool isCheap(Operation *op) {
   return needsKernel(op) &&
          (op->hasTrait<Elementwise>() || op->hasTrait<Movement>() || mlir::isa<BlockOp, DimsOp, IotaOp>(op));
@@ -58,7 +53,9 @@ void unshareDequantisations(mlir::Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
     if (!dequantises(&op))
       continue;
-    const llvm::SetVector<Operation *> users(op.user_begin(), op.user_end());
+    // Inner blocks have their kernels already.
+    llvm::SetVector<Operation *> users(op.user_begin(), op.user_end());
+    users.remove_if([&](Operation *user) { return user->getBlock() != &block; });
     for (Operation *user : llvm::drop_begin(users, std::min<size_t>(users.size(), 1)))
       user->replaceUsesOfWith(op.getResult(0), mlir::OpBuilder(user).clone(op)->getResult(0));
   }
@@ -183,4 +180,10 @@ struct Fuse : impl::FuseBase<Fuse> {
 };
 
 } // namespace
+
+/// A reshape needs no kernel, since it only renames a buffer.
+bool needsKernel(Operation *op) {
+  return mlir::isa<ShapeFunction>(op) && !mlir::isa<ConstantOp, RunNumberOp, ReshapeOp, FusedOp>(op);
+}
+
 } // namespace tenon::transforms

@@ -114,3 +114,11 @@ def test_a_tiny_output_scale_saturates_by_the_sign_of_the_whole_sum(tmp_path):
     model = save_model(tmp_path / "model.onnx", nodes, {"x": declared}, {"y": declared})
     expected = saved(tmp_path / "y.npy", np.where(x >= 6, 255, 0).astype(np.uint8))
     tenon("verify", model, "--input", saved(tmp_path / "x.npy", x), "--expected", expected)
+
+
+def test_a_dequantised_tensor_is_read_inside_and_outside_a_loop(tmp_path):
+    net = Net()
+    x = net("DequantizeLinear", net("QuantizeLinear", "x", 0.1), 0.1)
+    looped = net.loop(["x"], lambda carried: [net("Add", net("Mul", carried, x), x)])
+    onnx.save(net.model(net("Tanh", x), looped), tmp_path / "model.onnx")
+    assert tenon_json("verify", tmp_path / "model.onnx")["passed"]
