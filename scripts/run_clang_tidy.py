@@ -9,7 +9,6 @@ import functools
 import hashlib
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -37,8 +36,8 @@ class Source:
 
     def included_files(self) -> list[Path]:
         """Itself among them, or none if it does not preprocess."""
-        # A precompiled header would hide the files in it. CMake also includes it as text.
-        flags = shlex.split(re.sub(r"-Xclang -include-pch -Xclang ('[^']*'|\S+)", "", shlex.join(self.flags)))
+        # A precompiled header would hide the files in it, so its text takes its place.
+        flags = ["-include" if flag == "-include-pch" else flag.removesuffix(".pch") for flag in self.flags]
         rule = self._run([CLANG, "-M", *flags, str(self.path)])
         names = shlex.split(rule.stdout.replace("\\\n", " "))[1:] if rule.returncode == 0 else []
         return [self.folder / name for name in names]
