@@ -3,21 +3,25 @@
 #   make demo          build, then compile, verify and time a small CNN
 #   make build         build into build/
 #   make install       install into PREFIX, by default /usr/local
+#   make python        build the Python package too, into build/python
+#   make wheel         build a wheel into dist/
 #   make check         run every suite, the long ones as seeded samples; so does make test
 #   make test-full     run every suite in full
 #   make check-quick   run the unit and pass tests, which need no Python packages
-#   make check-SUITE   run one of unit, passes, numerical, conformance, models and docs
+#   make check-SUITE   run one of unit, passes, numerical, conformance, models, python, keras, packaging and docs
 #                      These take FILTER=text, SHARD=I/N, JOBS=N, FULL=1, SEED=N, LIST=1 and JUNIT=file.
 #   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
 #   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
 #   make bench         compare with ONNX Runtime and OpenVINO; ARGS=--help lists the options
+#                      Without ARGS it goes on to bench-torch.
+#   make bench-torch        compare torch.compile with Tenon and with Inductor
 #   make bench-dynamic      time builds with dynamic shapes against static ones
 #   make bench-large        measure the memory that compiling 3 GB of weights takes
 #   make lint          run clang-format, clang-tidy, ruff and mypy
 #   make format        reformat the C, C++ and Python
 #
 # Each installs the Debian packages that it lacks, unless SETUP=no. Python packages go into .venv, unless
-# PYTHON names an interpreter that has those of requirements.txt. EXPORT_PYTHON does the same for
+# PYTHON names an interpreter that has those of requirements-test.txt. EXPORT_PYTHON does the same for
 # requirements-export.txt.
 
 BUILD ?= build
@@ -26,27 +30,41 @@ PREFIX ?= /usr/local
 VENV_PYTHON := .venv/bin/python
 PYTHON ?= $(VENV_PYTHON)
 REAL_MODELS ?= $(BUILD)/real-models
-EXPORT_VENV := $(BUILD)/export-venv
-EXPORT_PYTHON ?= $(EXPORT_VENV)/bin/python
+EXPORT_PYTHON ?= $(VENV_PYTHON)
+DIST ?= dist
 
 TENON := $(BUILD)/bin/tenon
 DEMO := $(BUILD)/demo
 QUICK_CHECKS := check-quick check-unit check-passes check-numerical
-PYTHON_CHECKS := check check-conformance check-models check-docs
-C_FILES = $(shell find include src tools tests examples -name '*.[ch]' -o -name '*.[ch]pp')
+PACKAGE_CHECKS := check check-models check-python check-keras check-packaging check-docs
+PYTHON_CHECKS := check-conformance $(PACKAGE_CHECKS)
+C_FILES = $(shell find bindings include src tools tests examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 install = $(if $(filter no,$(SETUP)),,@scripts/install-packages.sh $(1))
 python_packages = $(if $(filter $(VENV_PYTHON),$(PYTHON)),.venv/$(1).installed)
+with_package = PYTHONPATH=$(BUILD)/python $(PYTHON)
 
 .NOTPARALLEL:
 .PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
-        operators-doc bench bench-dynamic bench-large lint format build-packages lint-packages test-packages
+        operators-doc bench bench-dynamic bench-large bench-torch lint format python configure-python wheel \
+        build-packages lint-packages python-packages test-packages
 
 build: configure
 	cmake --build $(BUILD)
 
 configure: build-packages
 	@test -f $(BUILD)/build.ninja || cmake --preset default -B $(BUILD)
+
+python: configure-python
+	cmake --build $(BUILD)
+
+configure-python: configure python-packages $(call python_packages,requirements)
+	@cmake -B $(BUILD) --log-level=WARNING -DTENON_REQUIRE_PYTHON=ON \
+	  -DTENON_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
+
+wheel: build-packages python-packages $(call python_packages,requirements)
+	$(PYTHON) -m pip wheel . --no-deps --no-build-isolation --disable-pip-version-check --wheel-dir '$(DIST)' \
+	  --config-settings wheel.tags=$$($(PYTHON) scripts/wheel_tag.py)
 
 install: build
 	cmake --install $(BUILD) --prefix '$(PREFIX)'
@@ -71,6 +89,7 @@ test-full: export TENON_TEST_FULL = 1
 test test-full: check
 
 $(PYTHON_CHECKS): $(call python_packages,requirements)
+$(PACKAGE_CHECKS): $(call python_packages,requirements-test) configure-python
 check check-models: test-packages
 $(QUICK_CHECKS) $(PYTHON_CHECKS): configure
 	@cmake --build $(BUILD) --target $@
@@ -78,7 +97,7 @@ $(QUICK_CHECKS) $(PYTHON_CHECKS): configure
 operators-doc: build $(call python_packages,requirements)
 	$(PYTHON) tests/conformance/operators_page.py --tenon $(TENON) --results $(BUILD)/conformance.json
 
-real-models: $(if $(filter $(EXPORT_VENV)/bin/python,$(EXPORT_PYTHON)),$(EXPORT_VENV)/installed)
+real-models: $(if $(filter $(VENV_PYTHON),$(EXPORT_PYTHON)),.venv/requirements-export.installed)
 	$(EXPORT_PYTHON) scripts/fetch_real_models.py $(REAL_MODELS)
 
 test-real-models: build real-models $(call python_packages,requirements)
@@ -86,6 +105,10 @@ test-real-models: build real-models $(call python_packages,requirements)
 
 bench: build $(call python_packages,requirements) $(call python_packages,requirements-bench)
 	@$(PYTHON) -m benchmarks --tenon $(TENON) --model-folder $(BUILD)/benchmarks/models $(ARGS)
+	$(if $(ARGS),,@$(MAKE) --no-print-directory bench-torch ARGS='$(TORCH_ARGS)')
+
+bench-torch: python $(call python_packages,requirements-test)
+	@$(with_package) -m benchmarks.pytorch $(ARGS)
 
 bench-dynamic: build real-models $(call python_packages,requirements)
 	@$(PYTHON) -m benchmarks.dynamic_shapes --tenon $(TENON) --model-folder $(BUILD)/benchmarks/models \
@@ -95,7 +118,7 @@ bench-large: build $(call python_packages,requirements)
 	@$(PYTHON) -m benchmarks.large_model --tenon $(TENON) --folder $(BUILD) $(ARGS)
 
 # clang-tidy reads the headers that the build generates and precompiles.
-lint: build lint-packages $(call python_packages,requirements-lint)
+lint: python lint-packages $(call python_packages,requirements-lint) $(call python_packages,requirements-test)
 	@clang-format-22 --dry-run -Werror $(C_FILES)
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
@@ -114,13 +137,13 @@ build-packages:
 test-packages:
 	$(call install,scripts/packages-test.txt)
 
+python-packages:
+	$(call install,scripts/packages-python.txt)
+
 lint-packages:
 	$(call install,scripts/packages-lint.txt)
 
-$(EXPORT_VENV)/installed: requirements-export.txt
-	python3 -m venv $(EXPORT_VENV)
-	$(EXPORT_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
-	@touch $@
+.venv/requirements-export.installed: requirements-test.txt
 
 # Without its dependencies, one of which reports usage to an outside host.
 .venv/requirements-bench.installed: requirements-bench.txt .venv/requirements.installed

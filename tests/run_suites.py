@@ -59,12 +59,26 @@ def models(options: Options) -> list[Source]:
     return [Pytest("tests/models", options), TenonTest("tenon", options, "--suite=models")]
 
 
+def python(options: Options) -> list[Source]:
+    return [Pytest("tests/python", options)]
+
+
+def keras(options: Options) -> list[Source]:
+    return [Pytest("tests/keras", options)]
+
+
+def packaging(options: Options) -> list[Source]:
+    # Its tests share a build folder and a wheel.
+    return [Pytest("tests/packaging", replace(options, jobs=1))]
+
+
 def docs(options: Options) -> list[Source]:
     return [Pytest("tests/docs", options)]
 
 
 SUITES: dict[str, Callable[[Options], list[Source]]] = {
-    suite.__name__: suite for suite in (unit, passes, numerical, conformance, models, docs)
+    suite.__name__: suite
+    for suite in (unit, passes, numerical, conformance, models, python, keras, packaging, docs)
 }
 
 
@@ -163,9 +177,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", "TENON_CHECK_JOBS", "cases to run at once", parse_jobs, str(processors))
     add("--junit", "TENON_CHECK_JUNIT", "the report to write, instead of junit.xml in the build folder")
     add("--seed", "TENON_TEST_SEED", "draw other samples")
-    add(
-        "--python", "TENON_PYTHON", "a Python with the packages of requirements.txt, instead of that of .venv"
-    )
+    add("--python", "TENON_PYTHON", "a Python with the packages of requirements-test.txt, instead of .venv's")
     add_flag("--full", "TENON_TEST_FULL", "run whole suites, instead of seeded samples")
     add_flag("--list", "TENON_CHECK_LIST", "name the cases, and run none")
     arguments = parser.parse_args()
@@ -179,9 +191,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     given = parse_arguments()
-    python = find_python(given.python)
+    interpreter = find_python(given.python)
     options = Options(
-        given.build.resolve(), python, given.filter, given.shard, given.jobs, given.full, given.seed
+        given.build.resolve(), interpreter, given.filter, given.shard, given.jobs, given.full, given.seed
     )
     names = given.suites or list(SUITES)
     try:

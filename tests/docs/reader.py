@@ -1,5 +1,6 @@
 """Does what a page tells its reader to do."""
 
+import ast
 import os
 import re
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from given import provide
 from harness import BUILD, ROOT, TENON
+from interpreter import Interpreter
 from page import Block, DocError, blocks_of, inline_commands
 from terminal import Line, Terminal, lines_of, parse_line
 
@@ -21,16 +23,20 @@ class Reader:
         search = os.pathsep.join([str(TENON.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
         # A page must not depend on the make that started the suite.
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-        self.terminal = Terminal(folder, inherited | {"PATH": search, "TENON_PYTHON": sys.executable})
+        packages = os.pathsep.join(filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")]))
+        settings = {"PATH": search, "PYTHONPATH": packages, "TENON_PYTHON": sys.executable}
+        self.terminal = Terminal(folder, inherited | settings)
+        self.python = Interpreter(self.terminal)
         self.missing_programs: list[str] = []
         provide("model.onnx", folder)
 
     def read(self, page: str) -> None:
-        for block in blocks_of(page):
-            try:
-                self.follow(block)
-            except DocError as error:
-                raise DocError(f"the block at line {block.line}: {error}") from None
+        with self.python:
+            for block in blocks_of(page):
+                try:
+                    self.follow(block)
+                except DocError as error:
+                    raise DocError(f"the block at line {block.line}: {error}") from None
         for command in inline_commands(page):
             self.check_mention(command)
 
@@ -49,6 +55,10 @@ class Reader:
         elif block.language == "sh":
             for line in lines_of(block.text):
                 (self.rehearse if "dry-run" in directives else self.terminal.run)(line)
+        elif block.language == "python" and "dry-run" in directives:
+            check_syntax(block.text)
+        elif block.language == "python":
+            self.python.run(block)
         elif block.language not in NOT_CODE:
             with tempfile.TemporaryDirectory() as scratch:
                 self.run_program(block, Path(scratch) / f"example.{block.language}")
@@ -62,8 +72,6 @@ class Reader:
             runtime = [f"-I{ROOT}/include", f"{BUILD}/lib/libTenonRuntime.a", "-pthread", "-ldl"]
             self.terminal.start([*COMPILERS[block.language], *checks, str(source), *runtime, "-o", program])
             self.terminal.start([program])
-        elif block.language == "python":
-            self.terminal.start([sys.executable, str(source)])
         elif block.language == "mlir":
             self.terminal.start(["tenon-opt", str(source)])
         else:
@@ -104,6 +112,13 @@ class Reader:
             self.check_options(words)
         elif program == "make" and not re.search("[A-Z]", words[0]):
             self.rehearse(parse_line(command))
+
+
+def check_syntax(text: str) -> None:
+    try:
+        ast.parse(text)
+    except SyntaxError as error:
+        raise DocError(f"is not Python: {error}") from None
 
 
 def check_excerpt(text: str, path: Path) -> None:

@@ -26,6 +26,9 @@ WRONG = {
     "C that fails": (block("c", "return 4;"), "exited with 4"),
     "C++ that fails": (block("cpp", "int main() { return int{5}; }"), "exited with 5"),
     "Python that fails": (block("python", "raise SystemExit(6)"), "exited with 6"),
+    "Python that raises": (block("python", "x = 1") + block("python", "x / 0"), "ZeroDivisionError"),
+    "Python that stops early": (block("python", "raise SystemExit(0)"), "exited with 0"),
+    "Python that is not valid": (block("python", "x = ", "dry-run slow"), "is not Python"),
     "IR that is not valid": (block("mlir", "tn.nothing"), "tn.nothing"),
     "another language": (block("bash", "tenon --version"), "cannot run bash"),
     "an open block": ("```sh\ntenon --version\n", "no complete block"),
@@ -62,3 +65,11 @@ cd sub && tenon --version | B="$A two" python show.py *.py '*.py' \\
 """
     Reader(tmp_path).read(block("python", show, "file sub/show.py") + block("sh", commands))
     assert (tmp_path / "sub/shown").read_text() == "['show.py', '*.py', '$A', 'a#b'] one one two tenon\n"
+
+
+def test_python_blocks_share_their_names_and_follow_the_shell(tmp_path):
+    first = block("python", "import os, pickle\nclass Box: value = 'kept'")
+    shell = block("sh", "mkdir sub && cd sub\nexport A=one")
+    second = "print(pickle.loads(pickle.dumps(Box())).value, os.environ['A'], file=open('shown', 'w'))"
+    Reader(tmp_path).read(first + shell + block("python", second))
+    assert (tmp_path / "sub/shown").read_text() == "kept one\n"

@@ -21,7 +21,7 @@ class SourceError(Exception):
 class Options:
     build: Path
     python: str
-    """The interpreter that has the packages of requirements.txt."""
+    """The interpreter that has the packages of requirements-test.txt."""
     name_filter: str
     shard: tuple[int, int]
     jobs: int
@@ -39,7 +39,9 @@ class Options:
     def start(self, *command: object) -> subprocess.CompletedProcess[str]:
         """Runs a program to its end, with the settings that tests read and none of the runner's own."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("TENON_CHECK_")}
+        search = [str(self.build / "python"), os.environ.get("PYTHONPATH")]
         settings = {
+            "PYTHONPATH": os.pathsep.join(filter(None, search)),
             "TENON": str(self.tenon),
             "TENON_BUILD": str(self.build),
             "TENON_PYTHON": self.python,
