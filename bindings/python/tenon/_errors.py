@@ -1,5 +1,9 @@
 """The exceptions and the warning that the package raises."""
 
+import sys
+import warnings
+from types import FrameType
+
 
 class Error(RuntimeError):
     """The base of Tenon's exceptions."""
@@ -41,3 +45,12 @@ class TenonWarning(UserWarning):
     """Something that the user should know, such as which nodes a target left to the CPU."""
 
     __module__ = "tenon"
+
+
+def warn(text: str) -> None:
+    """Issues a TenonWarning from the line that called into the package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and str(frame.f_globals.get("__package__")).split(".")[0] == "tenon":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, TenonWarning, stacklevel=level)

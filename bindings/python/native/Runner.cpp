@@ -1,0 +1,170 @@
+#include "Runner.h"
+
+#include <algorithm>
+#include <pthread.h>
+#include <unistd.h>
+
+namespace tenon::python {
+namespace {
+
+/// How many forks lie between this process and the one that first loaded a model.
+uint64_t forkCount() {
+  static uint64_t count = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
+  return count;
+}
+
+template <typename Work>
+tenon_error *withoutGil(Work work) {
+  PyThreadState *state = PyEval_SaveThread();
+  tenon_error *error = work();
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    // Python is exiting, and ends a daemon thread by unwinding it. That would release objects without the
+    // GIL.
+    for (;;)
+      pause();
+  }
+  return error;
+}
+
+bool isSequence(int32_t kind) { return kind == TENON_SEQUENCE || kind == TENON_OPTIONAL_SEQUENCE; }
+
+} // namespace
+
+struct Runner::Call {
+  std::vector<tenon_value> inputs, outputs;
+  std::vector<Buffer> buffers;
+  /// Null for an output that is left to the context's memory.
+  std::vector<nb::object> results;
+
+  const Buffer &keep(Buffer buffer) { return buffers.emplace_back(std::move(buffer)); }
+};
+
+Runner::Runner(const nb::bytes &path, int threads, nb::tuple inputTypes, nb::tuple outputTypes,
+               nb::callable convert)
+    : threads(threads), inputTypes(std::move(inputTypes)), outputTypes(std::move(outputTypes)),
+      convert(std::move(convert)), forksSeen(forkCount()) {
+  tenon_model *loaded = nullptr;
+  check(tenon_model_load(path.c_str(), &loaded));
+  model.reset(loaded);
+  description = tenon_model_description(loaded);
+  if (this->inputTypes.size() != tenon_input_count(description) ||
+      this->outputTypes.size() != tenon_output_count(description))
+    throw nb::value_error("there must be one type for each input and output");
+}
+
+/// A child process has none of a context's threads, so releasing it would wait for ever.
+void Runner::abandonContextsIfForked() {
+  if (std::exchange(forksSeen, forkCount()) == forkCount())
+    return;
+  for (Context &context : idle)
+    std::ignore = context.release();
+  idle.clear();
+}
+
+Runner::Context Runner::borrowContext() {
+  abandonContextsIfForked();
+  if (idle.empty()) {
+    tenon_context *created = nullptr;
+    check(tenon_context_create(model.get(), threads, &created));
+    return {created, tenon_context_release};
+  }
+  Context context = std::move(idle.back());
+  idle.pop_back();
+  return context;
+}
+
+void Runner::bindInput(Call &call, size_t number, nb::handle value) const {
+  const tenon_value_info *info = tenon_input(description, number);
+  tenon_value &input = call.inputs[number];
+  input = {.kind = tenon_info_kind(info), .type = tenon_info_type(info), .present = 1};
+  Buffer elements;
+  if (!isSequence(input.kind) && numpy.isArrayOf(value, inputTypes[number]))
+    elements = Buffer::ifUsable(value);
+  nb::object converted;
+  if (!elements) {
+    converted = convert(number, value);
+    if (converted.is_none()) {
+      input.present = 0;
+      return;
+    }
+    elements = Buffer(isSequence(input.kind) ? nb::object(converted[1]) : converted);
+  }
+  if (isSequence(input.kind)) {
+    const Buffer &shapes = call.keep(Buffer(converted[0]));
+    input.count = shapes.shape()[0];
+    input.rank = shapes.shape()[1];
+    input.shape = static_cast<const int64_t *>(shapes.data());
+  } else {
+    input.rank = elements.shape().size();
+    input.shape = elements.shape().data();
+  }
+  input.data = elements.data();
+  input.capacity = elements.byteSize();
+  call.keep(std::move(elements));
+}
+
+/// A tensor whose shape is known beforehand is computed straight into its array.
+void Runner::bindOutput(Call &call, size_t number) const {
+  tenon_value &output = call.outputs[number];
+  if (output.kind != TENON_TENSOR)
+    return;
+  const std::span shape(output.shape, output.rank);
+  if (std::ranges::find(shape, TENON_DYNAMIC) != shape.end())
+    return;
+  call.results[number] = numpy.empty(shape, outputTypes[number]);
+  const Buffer &buffer = call.keep(Buffer(call.results[number]));
+  output = {.data = buffer.data(), .capacity = buffer.byteSize()};
+}
+
+nb::object Runner::copyOutput(const tenon_value &output, nb::handle dtype) const {
+  if (!output.present)
+    return nb::none();
+  if (!isSequence(output.kind))
+    return numpy.copyOf(output, dtype);
+  nb::list items;
+  // Finding an item walks past those before it, so each is dropped once it is copied.
+  for (tenon_value rest = output, item; tenon_sequence_item(&rest, 0, &item); --rest.count) {
+    items.append(numpy.copyOf(item, dtype));
+    rest.shape += rest.rank;
+    rest.data = static_cast<char *>(rest.data) + item.capacity;
+    rest.capacity -= item.capacity;
+  }
+  return items;
+}
+
+nb::object Runner::run(const nb::tuple &values) {
+  const size_t inputCount = inputTypes.size(), outputCount = outputTypes.size();
+  if (values.size() != inputCount)
+    throw nb::value_error("there must be one value for each input");
+  Call call{.inputs = std::vector<tenon_value>(inputCount),
+            .outputs = std::vector<tenon_value>(outputCount),
+            .results = std::vector<nb::object>(outputCount)};
+  call.buffers.reserve(inputCount + outputCount);
+  for (size_t number = 0; number < inputCount; ++number)
+    bindInput(call, number, values[number]);
+
+  // A context stays usable after a failed run, so it goes back either way.
+  const auto giveBack = [this](tenon_context *context) { idle.emplace_back(context, tenon_context_release); };
+  const std::unique_ptr<tenon_context, decltype(giveBack)> context(borrowContext().release(), giveBack);
+  check(tenon_prepare(context.get(), call.inputs.data(), inputCount, call.outputs.data(), outputCount));
+  for (size_t number = 0; number < outputCount; ++number)
+    bindOutput(call, number);
+  check(withoutGil([&] {
+    return tenon_run(context.get(), call.inputs.data(), inputCount, call.outputs.data(), outputCount);
+  }));
+  for (size_t number = 0; number < outputCount; ++number)
+    if (!call.results[number])
+      call.results[number] = copyOutput(call.outputs[number], outputTypes[number]);
+
+  if (outputCount == 1)
+    return std::move(call.results.front());
+  nb::list results;
+  for (const nb::object &result : call.results)
+    results.append(result);
+  return nb::tuple(results);
+}
+
+} // namespace tenon::python

@@ -1,0 +1,44 @@
+// A loaded artefact, called with arrays.
+#pragma once
+
+#include "Arrays.h"
+
+#include <memory>
+#include <vector>
+
+namespace tenon::python {
+
+/// Any number of threads may call it. Each call borrows a context, and the GIL guards the idle ones.
+class Runner {
+public:
+  /// The types are NumPy's, one for each input and output. `convert(number, value)` is asked about whatever
+  /// the runtime cannot read as it is. It gives None for an absent optional, a usable array for a tensor, and
+  /// for a sequence the items' shapes and their elements, as `tenon_value` lays them out.
+  Runner(const nb::bytes &path, int threads, nb::tuple inputTypes, nb::tuple outputTypes,
+         nb::callable convert);
+  ~Runner() { abandonContextsIfForked(); }
+
+  /// One value for one output, and otherwise a tuple. Each array is new.
+  nb::object run(const nb::tuple &values);
+
+private:
+  using Context = std::unique_ptr<tenon_context, decltype(&tenon_context_release)>;
+  struct Call;
+
+  Context borrowContext();
+  void abandonContextsIfForked();
+  void bindInput(Call &call, size_t number, nb::handle value) const;
+  void bindOutput(Call &call, size_t number) const;
+  nb::object copyOutput(const tenon_value &output, nb::handle dtype) const;
+
+  std::unique_ptr<tenon_model, decltype(&tenon_model_release)> model{nullptr, tenon_model_release};
+  const tenon_description *description = nullptr;
+  int threads;
+  nb::tuple inputTypes, outputTypes;
+  nb::callable convert;
+  NumPy numpy;
+  std::vector<Context> idle;
+  uint64_t forksSeen;
+};
+
+} // namespace tenon::python

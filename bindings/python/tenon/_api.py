@@ -1,0 +1,133 @@
+"""The package's functions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from . import _commands
+from ._artefact import Artefact
+from ._errors import InputError
+from ._files import PathLike
+from ._model import Model, with_subjects
+from ._options import (
+    BenchOptions,
+    CalibrateOptions,
+    CompileOptions,
+    EvaluateOptions,
+    ExampleOptions,
+    TuneOptions,
+    VerifyOptions,
+    checked,
+    thread_count,
+    with_absolute_paths,
+)
+from ._origin import Origin, needs_examples, origin_of
+from ._results import Benchmark, Calibration, Evaluation, Tuning, Verification
+from ._subject import Subject
+
+
+def compile(
+    source: Any,
+    example_inputs: Any = None,
+    *,
+    example_kwargs: Mapping[str, Any] | None = None,
+    dynamic_shapes: Any = None,
+    cache: bool = True,
+    output: PathLike | None = None,
+    emit: str | None = None,
+    **options: Unpack[CompileOptions],
+) -> Model:
+    """Compiles a model, or takes it from the cache.
+
+    `source` is a path, an ONNX ModelProto or its bytes, a PyTorch module with `example_inputs`, or a Keras
+    model. `example_kwargs` and `dynamic_shapes` are as in `torch.export.export`. The other keywords are the
+    options of `tenon compile`, such as `shape=(1, 3, 224, 224)`, `precision="bf16"`, `O=2` and `threads=4`.
+    With `output`, the model is also saved.
+    """
+    own = checked("compile", options, CompileOptions)
+    if emit is not None and output is None:
+        raise TypeError("emit needs output, the file to write")
+    if isinstance(source, Model):
+        raise TypeError("the model is already compiled; give what it came from")
+    model = compile_origin(origin_of(source, example_inputs, example_kwargs, dynamic_shapes), own, cache)
+    if output is not None:
+        model.save(output, emit=emit)
+    return model
+
+
+def compile_origin(origin: Origin, options: Mapping[str, Any], cache: bool) -> Model:
+    subject = Subject(origin, None, with_absolute_paths(options), origin.source.flatten)
+    return Model(subject if options.get("target") == "reference" else subject.compile(cache))
+
+
+def load(path: PathLike, *, threads: int | None = None, config: str | None = None) -> Model:
+    """Loads an artefact or an NVDLA loadable.
+
+    An artefact holds native code, so load only those that you trust. `config` names the NVDLA for another
+    compiler's loadable.
+    """
+    options = {"threads": thread_count(threads), "config": config}
+    artefact = Artefact.open(os.fsdecode(path), config)
+    if config is not None and not artefact.is_loadable:
+        raise InputError(f"config is for a bare NVDLA loadable, and {artefact.name} is an artefact")
+    model = Model(Subject(None, artefact, options))
+    model._load()
+    return model
+
+
+def _prepare(
+    function: str, source: Any, options: Mapping[str, Any], known: Any, inputs: tuple[Any, ...] = ()
+) -> tuple[Subject, dict[str, Any], tuple[Any, ...]]:
+    """A source's subject, and the options and inputs that are left for the command."""
+    own = with_subjects(checked(function, options, known))
+    examples = {name: own.pop(name) for name in ExampleOptions.__optional_keys__ if name in own}
+    if inputs and needs_examples(source) and examples.get("example_inputs") is None:
+        examples["example_inputs"], inputs = inputs[0] if len(inputs) == 1 else inputs, ()
+    origin = origin_of(source, **examples)
+    # The inputs and outputs follow from these, even where the command itself is given no shape.
+    described_by = {name: own.get(name) for name in ("shape", "config", "target")}
+    return Subject(origin, None, described_by, origin.source.flatten), own, inputs
+
+
+def verify(source: Any, /, *inputs: Any, **options: Unpack[VerifyOptions]) -> Verification:
+    """`Model.verify`, for a model, a compiled file, or whatever `compile` takes."""
+    if isinstance(source, Model):
+        return source.verify(*inputs, **options)
+    subject, own, inputs = _prepare("verify", source, options, VerifyOptions, inputs)
+    return _commands.verify(subject, inputs, own)
+
+
+def evaluate(source: Any, /, data: Any, labels: Any = None, **options: Unpack[EvaluateOptions]) -> Evaluation:
+    """`Model.evaluate`, for a model, a compiled file, or whatever `compile` takes."""
+    if isinstance(source, Model):
+        return source.evaluate(data, labels, **options)
+    subject, own, _ = _prepare("evaluate", source, options, EvaluateOptions)
+    return _commands.evaluate(subject, data, labels, own)
+
+
+def calibrate(
+    source: Any, /, data: Any = None, labels: Any = None, **options: Unpack[CalibrateOptions]
+) -> Calibration:
+    """`Model.calibrate`, for a model or whatever `compile` takes."""
+    if isinstance(source, Model):
+        return source.calibrate(data, labels, **options)
+    subject, own, _ = _prepare("calibrate", source, options, CalibrateOptions)
+    return _commands.calibrate(subject, data, labels, own)
+
+
+def tune(source: Any, /, data: Any, labels: Any = None, **options: Unpack[TuneOptions]) -> Tuning:
+    """`Model.tune`, for a model or whatever `compile` takes."""
+    if isinstance(source, Model):
+        return source.tune(data, labels, **options)
+    subject, own, _ = _prepare("tune", source, options, TuneOptions)
+    return _commands.tune(subject, data, labels, own)
+
+
+def bench(source: Any, /, *inputs: Any, **options: Unpack[BenchOptions]) -> Benchmark:
+    """`Model.bench`, for a model, a compiled file, or whatever `compile` takes."""
+    if isinstance(source, Model):
+        return source.bench(*inputs, **options)
+    subject, own, inputs = _prepare("bench", source, options, BenchOptions, inputs)
+    return _commands.bench(subject, inputs, own)

@@ -1,0 +1,119 @@
+"""Gives a command its data set, from paths or from arrays."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, as_array, is_tensor
+from ._errors import InputError
+from ._files import is_path
+from ._program import Command
+from ._value_files import write_value
+
+
+def _are_paths(value: Any) -> bool:
+    return isinstance(value, list | tuple) and bool(value) and all(map(is_path, value))
+
+
+def _array_of(value: Any, called: str, kinds: str = "biufV") -> Array:
+    try:
+        array = as_array(value)
+        # A table's column of text is an array of objects.
+        array = np.asarray(array.tolist()) if array.dtype == object else array
+    except InputError as error:
+        raise InputError(f"{called}: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{called} must be a path or an array: {error}") from None
+    if array.dtype.kind not in kinds or array.ndim == 0:
+        found = f"an array of {array.dtype}" if array.ndim else f"a single {type(value).__name__}"
+        raise InputError(f"{called} must be a path or an array of numbers, and is {found}")
+    return array
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, list | tuple) and len(item) == 2 and is_tensor(item[0])
+
+
+def _gathered(items: Iterable[Any], limit: int | None) -> tuple[Array, Array | None]:
+    """Joins samples, pairs of a sample and its label, or a DataLoader's pairs of batches."""
+    taken = list(islice(items, limit))
+    if not taken:
+        raise InputError("the data has no samples")
+    try:
+        if not all(map(_is_pair, taken)):
+            return np.stack([as_array(item) for item in taken]), None
+        samples, labels = ([as_array(pair[side]) for pair in taken] for side in (0, 1))
+        are_batches = all(
+            y.ndim > 0 and x.shape[:1] == y.shape[:1] for x, y in zip(samples, labels, strict=True)
+        )
+        join = np.concatenate if are_batches else np.stack
+        return join(samples), join(labels)
+    except ValueError as error:
+        raise InputError(f"cannot join the data's items into one array: {error}") from None
+
+
+def _write_lines(command: Command, called: str, lines: Iterable[object]) -> str:
+    path = command.new_path("names.txt", called)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return str(path)
+
+
+def _files_for(command: Command, value: Any, called: str) -> list[str]:
+    if is_path(value) or _are_paths(value):
+        return [os.fsdecode(path) for path in ([value] if is_path(value) else value)]
+    return [str(write_value(command, called, _array_of(value, called)))]
+
+
+def _label_files(command: Command, labels: Any) -> list[str]:
+    # A list of text is the labels' names, unless it names files.
+    if is_path(labels) or (_are_paths(labels) and any(os.path.isfile(item) for item in labels)):  # noqa: PTH113
+        return _files_for(command, labels, "the labels")
+    array = _array_of(labels, "the labels", kinds="biufU")
+    if array.dtype.kind == "U":
+        return [_write_lines(command, "the labels", array)]
+    return _files_for(command, array, "the labels")
+
+
+def _constants(command: Command, given: Any) -> list[str]:
+    """For `input`, whose values are the same for every sample."""
+
+    def word(value: Any) -> str:
+        if is_path(value):
+            return os.fsdecode(value)
+        if isinstance(value, int | float | np.number | np.bool_):
+            return str(int(value) if isinstance(value, bool | np.bool_) else value)
+        return str(write_value(command, "the input", as_array(value)))
+
+    if isinstance(given, Mapping):
+        return [f"{name}={word(value)}" for name, value in given.items()]
+    return [word(value) for value in (given if _are_paths(given) else [given])]
+
+
+def add_data(command: Command, data: Any, labels: Any, options: dict[str, Any]) -> None:
+    """Takes from `options` those that may hold data."""
+    is_stream = isinstance(data, Iterable) or (hasattr(data, "__getitem__") and hasattr(data, "__len__"))
+    if is_stream and not (is_path(data) or _are_paths(data) or is_tensor(data) or isinstance(data, Mapping)):
+        # Labels that are given apart count all the samples.
+        data, own_labels = _gathered(data, options.get("limit") if labels is None else None)
+        if own_labels is not None and labels is not None:
+            raise InputError("the data has labels of its own, so leave out labels")
+        labels = own_labels if labels is None else labels
+    if isinstance(data, Mapping):
+        for name, value in data.items():
+            command.words += [
+                f"--data={name}={file}" for file in _files_for(command, value, f"data[{name!r}]")
+            ]
+    elif data is not None:
+        command.words += [f"--data={file}" for file in _files_for(command, data, "the data")]
+    if labels is not None:
+        command.words += [f"--labels={file}" for file in _label_files(command, labels)]
+    if (constants := options.pop("input", None)) is not None:
+        command.words += [f"--input={word}" for word in _constants(command, constants)]
+    classes: Sequence[str] | None = options.get("classes")
+    if classes is not None and not is_path(classes):
+        options["classes"] = _write_lines(command, "the classes", classes)

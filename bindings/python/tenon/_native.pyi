@@ -1,0 +1,34 @@
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+version: str
+
+class _Value(TypedDict):
+    name: str
+    kind: int
+    type: str
+    dimensions: list[str]
+
+class _Description(TypedDict):
+    inputs: list[_Value]
+    outputs: list[_Value]
+    symbols: list[str]
+    metadata: str
+
+def describe(path: bytes, /) -> _Description: ...
+def view_bits(tensor: object, /) -> tuple[NDArray[Any], int] | None: ...
+
+class Runner:
+    def __init__(
+        self,
+        path: bytes,
+        threads: int,
+        input_types: tuple[np.dtype[Any] | None, ...],
+        output_types: tuple[np.dtype[Any], ...],
+        convert: Callable[[int, Any], Any],
+        /,
+    ) -> None: ...
+    def run(self, values: tuple[Any, ...], /) -> Any: ...
