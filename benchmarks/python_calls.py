@@ -6,6 +6,7 @@ The model adds two vectors of four floats. Its own time is `tenon bench`'s, thro
 import argparse
 import statistics
 import timeit
+from time import thread_time
 
 import numpy as np
 import onnx
@@ -42,7 +43,7 @@ def main() -> None:
         np.testing.assert_array_equal(result, a + b)
 
     names = {**feed, "feed": feed, "model": model, "ours": ours, "theirs": theirs}
-    timers = {label: timeit.Timer(call, globals=names) for label, call in CALLS.items()}
+    timers = {label: timeit.Timer(call, timer=thread_time, globals=names) for label, call in CALLS.items()}
     # The ways take turns, so that other work on the machine slows them alike.
     seconds = [
         {label: timer.timeit(CALLS_IN_A_ROUND) for label, timer in timers.items()} for _ in range(rounds)

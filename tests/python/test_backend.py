@@ -4,6 +4,7 @@ import os
 import random
 import unittest
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import harness
@@ -12,6 +13,7 @@ import onnx
 import onnx.backend.test
 import pytest
 from numpy.testing import assert_array_equal
+from onnx import numpy_helper
 from small_models import PAIR, UNSUPPORTED, noise, parsed
 
 import tenon.backend
@@ -21,6 +23,8 @@ CASES = Path(onnx.backend.test.__file__).parent / "data"
 GROUPS = ("Node", "Simple", "PyTorchConverted", "PyTorchOperator")
 # A sequence, an optional, a narrow type, a failure and an old opset.
 ALWAYS = ["test_sequence_insert_at_back", "test_if_opt", "test_cast_INT4_to_FLOAT", "test_adam", "test_ReLU"]
+# Its sequence holds a scalar, which the runner cannot compare. It has a test of its own below.
+BEYOND_THE_RUNNER = "test_loop16_seq_none"
 SAMPLE_SIZE = 30
 PARTS = 8 if harness.FULL else 1
 
@@ -46,8 +50,8 @@ def runner_verdict(case):
 
 
 @pytest.mark.parametrize("part", range(PARTS))
-def test_the_runner_agrees_with_tenon_test(runner_cases, part, record_property):
-    names = sorted(runner_cases)[part::PARTS]
+def test_the_runner_agrees_with_tenon_test(runner_cases, part):
+    names = sorted(runner_cases.keys() - {BEYOND_THE_RUNNER})[part::PARTS]
     if not harness.FULL:
         names = [*random.Random(os.environ.get("TENON_TEST_SEED", "0")).sample(names, SAMPLE_SIZE), *ALWAYS]
     pattern = f"^({'|'.join(names)})$"
@@ -56,11 +60,25 @@ def test_the_runner_agrees_with_tenon_test(runner_cases, part, record_property):
     )
     ours = {case["name"]: case["status"].replace("known_failure", "failed") for case in report["cases"]}
     theirs = {name: runner_verdict(runner_cases[name]) for name in names}
-    record_property(
-        "verdicts", {verdict: list(theirs.values()).count(verdict) for verdict in set(theirs.values())}
-    )
+    print(Counter(theirs.values()))
     assert theirs == ours
     assert "passed" in theirs.values()
+
+
+def test_the_case_that_the_runner_cannot_judge():
+    folder = CASES / "node" / BEYOND_THE_RUNNER
+
+    def read(name, message):
+        return message.FromString((folder / f"test_data_set_0/{name}.pb").read_bytes())
+
+    inputs = [numpy_helper.to_array(read(f"input_{number}", onnx.TensorProto)) for number in (0, 1)]
+    inputs.append(numpy_helper.to_optional(read("input_2", onnx.OptionalProto)))
+    expected = numpy_helper.to_list(read("output_0", onnx.SequenceProto))
+    with pytest.raises(TypeError, match="Unable to compare"):
+        onnx.backend.test.BackendTest.assert_similar_outputs([expected], [expected], rtol=0, atol=0)
+    (items,) = tenon.backend.run_model(onnx.load(folder / "model.onnx"), inputs)
+    for item, right in zip(items, expected, strict=True):
+        assert_array_equal(item, right, strict=True)
 
 
 def test_a_prepared_model_takes_a_list_or_a_dict():

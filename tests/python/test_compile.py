@@ -68,7 +68,10 @@ def test_a_proto_too_large_for_protobuf_is_written_with_external_data(monkeypatc
     [
         ({"shape": (2, 64), "O": 0}, ["--shape", "2x64", "-O0"]),
         ({"shape": {"x": X.shape}, "precision": "bf16"}, ["--shape", "x=2x64", "--precision", "bf16"]),
-        ({"shape": "x=2x64", "opt_level": 1, "winograd": False}, ["--shape", "2x64", "-O1", "--no-winograd"]),
+        (
+            {"shape": "x=2x64", "opt_level": 1, "winograd": False},
+            ["--shape", "x=2x64", "-O1", "--no-winograd"],
+        ),
         ({"tile_for": "sse", "no_winograd": False, "threads": 2}, ["--tile-for", "sse"]),
     ],
 )
@@ -91,20 +94,17 @@ def test_keywords_give_the_command_lines_artefact(tmp_path, keywords, flags):
     ],
 )
 def test_every_option_of_the_command_line_is_a_keyword(command, keywords, arguments):
-    listed = re.findall(r"^ {2,10}(?:-\w, +)?--([a-z-]+)", harness.tenon(command, "--help").stdout, re.M)
-    assert {"target", "shape", "no-winograd"} <= set(listed)
-    assert {flag.replace("-", "_") for flag in listed} - keywords.__optional_keys__ == {
-        "help",
-        "json",
-        *arguments,
-    }
+    spellings = re.findall(r"^ {2,12}(-\S+(?:, +-\S+)*)", harness.tenon(command, "--help").stdout, re.M)
+    listed = {flag.replace("-", "_") for flag in re.findall(r"--([a-z-]+)", " ".join(spellings))}
+    assert {"target", "shape", "no_winograd"} <= listed
+    assert listed - keywords.__optional_keys__ == {"help", "json", *arguments}
 
 
 @pytest.mark.parametrize(
     ("source", "options", "error", "message"),
     [
         (parsed(UNSUPPORTED), {}, tenon.CompileError, "(?s)^net: .*Frobnicate"),
-        ("absent.onnx", {}, tenon.CompileError, "^cannot (open|read) absent.onnx|^absent.onnx"),
+        ("absent.onnx", {}, tenon.CompileError, "^cannot read 'absent.onnx'"),
         (b"\xff\xff", {}, tenon.CompileError, "^model: "),
         (b"", {}, tenon.CompileError, "^model: "),
         (parsed(NEGATE), {"precision": "fp8"}, tenon.CompileError, "no precision 'fp8'"),
@@ -216,7 +216,7 @@ def test_loading_a_bad_file_names_it(tmp_path):
     os.mkfifo(tmp_path / "pipe.so")
     written(parsed(NEGATE), tmp_path / "m.onnx")
     for name in "absent.so", "cut.so", "bad.nvdla", "empty.so", "pipe.so", "m.onnx":
-        with pytest.raises(tenon.ArtefactError, match=f"^{re.escape(str(tmp_path / name))}: "):
+        with pytest.raises(tenon.ArtefactError, match=f"^'?{re.escape(str(tmp_path / name))}'?: "):
             tenon.load(tmp_path / name)
 
 

@@ -91,11 +91,11 @@ def _prepare(
     return Subject(origin, None, described_by, origin.source.flatten), own, inputs
 
 
-def verify(source: Any, /, *inputs: Any, **options: Unpack[VerifyOptions]) -> Verification:
+def verify(source: Any, /, *values: Any, **options: Unpack[VerifyOptions]) -> Verification:
     """`Model.verify`, for a model, a compiled file, or whatever `compile` takes."""
     if isinstance(source, Model):
-        return source.verify(*inputs, **options)
-    subject, own, inputs = _prepare("verify", source, options, VerifyOptions, inputs)
+        return source.verify(*values, **options)
+    subject, own, inputs = _prepare("verify", source, options, VerifyOptions, values)
     return _commands.verify(subject, inputs, own)
 
 
@@ -125,9 +125,9 @@ def tune(source: Any, /, data: Any, labels: Any = None, **options: Unpack[TuneOp
     return _commands.tune(subject, data, labels, own)
 
 
-def bench(source: Any, /, *inputs: Any, **options: Unpack[BenchOptions]) -> Benchmark:
+def bench(source: Any, /, *values: Any, **options: Unpack[BenchOptions]) -> Benchmark:
     """`Model.bench`, for a model, a compiled file, or whatever `compile` takes."""
     if isinstance(source, Model):
-        return source.bench(*inputs, **options)
-    subject, own, inputs = _prepare("bench", source, options, BenchOptions, inputs)
+        return source.bench(*values, **options)
+    subject, own, inputs = _prepare("bench", source, options, BenchOptions, values)
     return _commands.bench(subject, inputs, own)

@@ -36,7 +36,7 @@ def is_tensor(value: object) -> bool:
 
 def as_array(value: Any) -> Array:
     """An array for a tensor of any library, sharing its memory if that can be."""
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):  # type: ignore[no-untyped-call]
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError("a model cannot take masked elements; give them values with .filled()")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)

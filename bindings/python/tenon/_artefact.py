@@ -44,10 +44,10 @@ class Artefact:
     def open(cls, path: str, config: str | None) -> Artefact:
         try:
             if not stat.S_ISREG(Path(path).stat().st_mode):
-                raise ArtefactError(f"{path}: a compiled model must be a regular file")
+                raise ArtefactError(f"'{path}': a compiled model must be a regular file")
             file = Path(path).open("rb")  # noqa: SIM115
         except OSError as error:
-            raise ArtefactError(f"{path}: cannot read the file: {error.strerror}") from None
+            raise ArtefactError(f"'{path}': cannot read the file: {error.strerror}") from None
         return cls(file, path, _is_loadable(path, file.fileno()), config)
 
     @classmethod

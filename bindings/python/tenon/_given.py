@@ -110,6 +110,7 @@ def made_up(subject: Subject, options: dict[str, Any]) -> list[Array]:
             extents = [
                 n if isinstance(n, int) else _OPEN_EXTENT if axis else 1 for axis, n in enumerate(port.shape)
             ]
+        values: Array
         if "float" in port.dtype.name:
             values = generator.uniform(-1, 1, extents)
         elif port.dtype in (np.int8, np.uint8):

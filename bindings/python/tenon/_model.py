@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from numpy import ndarray
+
 from . import _commands
 from ._artefact import Artefact, Run
 from ._display import Page, Table
@@ -23,7 +25,7 @@ from ._options import (
     checked,
     thread_count,
 )
-from ._ports import Port, in_order, type_text
+from ._ports import Port, in_order, picker, type_text
 from ._results import Benchmark, Calibration, Evaluation, Tuning, Verification
 from ._subject import Subject
 
@@ -43,6 +45,8 @@ class Model:
         self._subject = subject
         self._inputs, self._outputs = subject.ports
         self._flatten = subject.flatten
+        # For each number of inputs that a call may give by position.
+        self._pickers = [picker(self._inputs[count:]) for count in range(len(self._inputs) + 1)]
         # Loading waits for a call, so that a model for another CPU can still be saved or passed on.
         self._run: Run | None = None
 
@@ -70,14 +74,23 @@ class Model:
         Returns one array for one output, and otherwise a tuple.
         """
         if self._flatten:
-            values = in_order(self._inputs, self._flatten(values, named), {})
-        elif len(values) == 1 and isinstance(values[0], dict):
-            if twice := values[0].keys() & named.keys():
+            values = self._ordered(tuple(self._flatten(values, named)), {})
+        # Asking whether an array is a Mapping is slow.
+        elif len(values) == 1 and type(values[0]) is not ndarray and isinstance(values[0], Mapping):
+            if named and (twice := values[0].keys() & named.keys()):
                 raise InputError(f"input {min(twice)!r} is given twice")
-            values = in_order(self._inputs, (), values[0] | named)
+            values = self._ordered((), {**values[0], **named})
         elif named or len(values) != len(self._inputs):
-            values = in_order(self._inputs, values, named)
+            values = self._ordered(values, named)
         return (self._run or self._load())(values)
+
+    def _ordered(self, values: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        if len(values) + len(named) == len(self._inputs):
+            try:
+                return values + self._pickers[len(values)](named)
+            except KeyError:
+                pass
+        return in_order(self._inputs, values, named)
 
     def _call_in_order(self, values: tuple[Any, ...]) -> Any:
         return (self._run or self._load())(values)
@@ -110,13 +123,13 @@ class Model:
         else:
             write_whole(path, subject.compiled.chunks())
 
-    def verify(self, *inputs: Any, **options: Unpack[VerifyOptions]) -> Verification:
+    def verify(self, *values: Any, **options: Unpack[VerifyOptions]) -> Verification:
         """Checks the compiled code, kernel by kernel and end to end, as `tenon verify` does.
 
         The judge is PyTorch or Keras for one of their live models, and otherwise the reference interpreter.
         Without inputs it uses the example inputs, or else seeded ones. A failed check raises nothing.
         """
-        return _commands.verify(self._subject, inputs, _own("verify", options, VerifyOptions))
+        return _commands.verify(self._subject, values, _own("verify", options, VerifyOptions))
 
     def evaluate(self, data: Any, labels: Any = None, **options: Unpack[EvaluateOptions]) -> Evaluation:
         """Measures a classifier's accuracy on paths or arrays, as `tenon eval` does."""
@@ -132,9 +145,9 @@ class Model:
         """Finds the fastest knobs within an accuracy budget, as `tenon tune` does."""
         return _commands.tune(self._subject, data, labels, _own("tune", options, TuneOptions))
 
-    def bench(self, *inputs: Any, **options: Unpack[BenchOptions]) -> Benchmark:
+    def bench(self, *values: Any, **options: Unpack[BenchOptions]) -> Benchmark:
         """Times whole runs in a process of their own, as `tenon bench` does."""
-        return _commands.bench(self._subject, inputs, _own("bench", options, BenchOptions))
+        return _commands.bench(self._subject, values, _own("bench", options, BenchOptions))
 
     def __getstate__(self) -> dict[str, Any]:
         artefact = self._subject.compiled

@@ -62,6 +62,7 @@ class VerifyOptions(_InputOptions, total=False):
     model: Any
     source: Any
     expected: Any
+    expect: Any
     atol: float | None
     rtol: float | None
     check_passes: bool
@@ -101,7 +102,9 @@ class _DataOptions(CompileOptions, ExampleOptions, total=False):
 class EvaluateOptions(_DataOptions, total=False):
     expect: str | float | None
     margin: str | float | None
+    tolerance: str | float | None
     against: Any
+    compare: Any
     by_class: bool
     predictions: PathLike | None
 
@@ -127,7 +130,14 @@ class TuneOptions(_RangeOptions, total=False):
     progress: PathLike | None
 
 
-_SYNONYMS = {"opt_level": "O", "batch_size": "batch", "source": "model", "inputs": "input"}
+_SYNONYMS = {
+    "opt_level": "O",
+    "batch_size": "batch",
+    "source": "model",
+    "inputs": "input",
+    "tolerance": "margin",
+    "compare": "against",
+}
 _OPPOSITES = {"winograd": "no_winograd", "fallback": "no_fallback"}
 _SWITCHES = {
     *_OPPOSITES.values(),
@@ -144,6 +154,7 @@ _MOST_THREADS = 1024
 
 def checked(function: str, options: Mapping[str, Any], known: Any) -> dict[str, Any]:
     """The options under one name each. `known` is one of the classes above."""
+    synonyms = _SYNONYMS | _OPPOSITES | ({"expect": "expected"} if known is VerifyOptions else {})
     result: dict[str, Any] = {}
     given_as: dict[str, str] = {}
     for keyword, value in options.items():
@@ -151,7 +162,7 @@ def checked(function: str, options: Mapping[str, Any], known: Any) -> dict[str, 
             near = difflib.get_close_matches(keyword, known.__optional_keys__, 1)
             advice = f"; did you mean {near[0]!r}?" if near else ""
             raise TypeError(f"{function}() has no option {keyword!r}{advice}")
-        name = _SYNONYMS.get(keyword) or _OPPOSITES.get(keyword) or keyword
+        name = synonyms.get(keyword, keyword)
         if given_as.setdefault(name, keyword) != keyword:
             raise TypeError(f"{function}() was given both {given_as[name]!r} and {keyword!r}")
         result[name] = value

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ def dtype_named(name: str) -> np.dtype[Any]:
         return np.dtype(name)
     import ml_dtypes
 
-    return np.dtype(getattr(ml_dtypes, name))
+    scalar: type[np.generic] = getattr(ml_dtypes, name)
+    return np.dtype(scalar)
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,19 @@ def in_order(
     ports: Sequence[Port], positional: Sequence[Any], named: Mapping[str, Any], role: str = "input"
 ) -> tuple[Any, ...]:
     """One value for each port. An optional that is left out is None."""
-    if len(positional) + len(named) == len(ports):
-        try:
-            return (*positional, *[named[port.name] for port in ports[len(positional) :]])
-        except KeyError:
-            pass
     if problem := _mismatch(ports, len(positional), named, role):
         names = ", ".join(repr(port.name) for port in ports)
         known = f"the model's {role}s are {names}" if ports else f"the model has no {role}s"
         raise InputError(f"{problem}; {known}")
     return (*positional, *[named.get(port.name) for port in ports[len(positional) :]])
+
+
+def picker(ports: Sequence[Port]) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
+    """The quickest way to take these ports' values from a mapping. It raises KeyError for a missing one."""
+    names = [port.name for port in ports]
+    if len(names) == 1:
+        return lambda named: (named[names[0]],)
+    return itemgetter(*names) if names else lambda named: ()
 
 
 def _mismatch(ports: Sequence[Port], count: int, named: Mapping[str, Any], role: str) -> str | None:

@@ -40,7 +40,7 @@ class ProtoSource(Source):
 
 
 def _serialised(model: Any, folder: Path) -> bytes:
-    from google.protobuf.message import EncodeError
+    from google.protobuf.message import EncodeError  # type: ignore[import-untyped]
 
     if sum(math.prod(tensor.dims) for tensor in model.graph.initializer) > _MOST_INLINE_ELEMENTS:
         model = _with_weights_outside(model, folder)

@@ -14,7 +14,7 @@ from ._files import is_path
 from ._model import Model
 from ._options import CompileOptions, checked
 from ._origin import Origin, origin_of
-from ._ports import Port, in_order, is_optional, is_sequence
+from ._ports import Port, is_optional, is_sequence
 from ._specialised import Specialised, shape_of
 
 _PROVIDER = "CPUExecutionProvider"
@@ -151,20 +151,20 @@ class InferenceSession:
                 "run takes a list of outputs' names or None, and then a dict of the inputs by name"
             )
         try:
-            wanted = [self._positions[name] for name in output_names or ()]
+            wanted = [self._positions[name] for name in output_names] if output_names else None
         except KeyError as error:
             names = ", ".join(map(repr, self._positions))
             raise InputError(f"there is no output named {error}; the model's outputs are {names}") from None
         model = self._model or self._specialised_for(input_feed)
         try:
-            results = model._call_in_order(in_order(model.inputs, (), input_feed))
+            results = model._call_in_order(model._ordered((), input_feed))
         except InputError:
             # Exporters often give one name to dimensions that differ, and ONNX Runtime lets them.
             if not (self._model and self._specialised and self._names_disagree(input_feed)):
                 raise
             model = self._specialised_for(input_feed)
-            results = model._call_in_order(in_order(model.inputs, (), input_feed))
-        outputs = [results] if len(model.outputs) == 1 else list(results)
+            results = model._call_in_order(model._ordered((), input_feed))
+        outputs = [results] if len(self._header.outputs) == 1 else list(results)
         return [outputs[number] for number in wanted] if wanted else outputs
 
     def _specialised_for(self, feed: Mapping[str, Any]) -> Model:
