@@ -43,7 +43,7 @@ class OnlyDLPack:
 
 def test_one_output_is_an_array_and_several_are_a_tuple(negate, pair):
     assert type(negate(A)) is np.ndarray
-    for results in pair(A, B), pair(A, b=B), pair(b=B, a=A), pair({"b": B, "a": A}):
+    for results in pair(A, B), pair(A, b=B), pair(b=B, a=A), pair({"b": B, "a": A}), pair([A, B]):
         assert type(results) is tuple
         assert_array_equal(results, (A + B, A - B), strict=True)
 
@@ -103,6 +103,7 @@ def misaligned(array):
         np.ndarray.tolist,
         memoryview,
         list,
+        lambda x: [x],
         lambda x: np.repeat(x, 2, axis=1)[:, ::2],
         lambda x: x[::-1].copy()[::-1],
         lambda x: np.frombuffer(x.tobytes(), x.dtype).reshape(x.shape),
@@ -117,6 +118,7 @@ def test_every_form_of_an_array_gives_the_same_result(negate, form):
 
 def test_broadcast_and_empty_arrays(negate):
     assert_array_equal(negate(np.broadcast_to(A[0], (4, 3))), np.tile(-A[0], (4, 1)))
+    assert_array_equal(negate([A[0]]), -A[:1], strict=True)
     assert negate(A[:0]).shape == (0, 3)
 
 

@@ -41,6 +41,9 @@ def test_verify_takes_values_in_every_way(tmp_path):
     assert pair.verify({"b": B.tolist(), "a": A}, expected=right)
     assert tenon.verify(parsed(PAIR), input={"b": B, "a": A}, expected=right)
     assert pair.verify(inputs=[np.asfortranarray(A), B], expected=right)
+    assert pair.verify(A, b=B, expected=right)
+    assert pair.verify([A, B], expect=right)
+    assert tenon.compile(parsed(PAIR), [A, B]).verify(expected=right)
     assert not pair.verify(B, A, expected=right)
 
 
@@ -190,7 +193,7 @@ def test_bench(model):
     assert 0 < result.min_ms <= result.median_ms <= result.p99_ms
     assert (result.threads, result.inputs) == (1, ["float32[4x3x8x8]"])
     assert "conv" in repr(result)
-    assert json.loads(json.dumps(result.to_dict()))["profile"] == result.profile
+    assert json.loads(json.dumps(result.to_dict()))["profile"] == result.profile == result["profile"]
     assert model.bench(seconds=0.01, threads=2, O=0).profile is None
 
 

@@ -114,6 +114,17 @@ def value_for(port: Port, value: Any, role: str = "input") -> Array | list[Array
     return [tensor_for(port, item, role) for item in value]
 
 
+def holds_all(ports: Sequence[Port], value: object) -> bool:
+    """Whether it lists a tensor for each port, as Keras takes them, and cannot be the first's value."""
+    if not (
+        isinstance(value, list | tuple) and value and len(value) == len(ports) and all(map(is_tensor, value))
+    ):
+        return False
+    if not all(map(is_optional, ports[1:])):
+        return True
+    return not is_sequence(ports[0]) and len(getattr(value[0], "shape", ())) == len(ports[0].shape)
+
+
 def stored_type(port: Port) -> np.dtype[Any]:
     """The type in which the runtime holds the port's elements."""
     return np.dtype(_WIDENED.get(port.dtype.name, port.dtype))

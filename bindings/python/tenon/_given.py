@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array, is_tensor, value_for
+from ._arrays import Array, as_array, holds_all, is_tensor, value_for
 from ._errors import InputError
 from ._files import is_path
 from ._options import shapes_in
@@ -45,6 +45,8 @@ def matched(subject: Subject, values: Sequence[Any], role: str) -> list[Any]:
     if not subject.artefact and all(map(_is_file_or_tensor, values)):
         return [value if is_path(value) else as_array(value) for value in values]
     ports = _ports(subject, role)
+    if len(values) == 1 and holds_all(ports, values[0]):
+        values = values[0]
     by_name = len(values) == 1 and isinstance(values[0], Mapping)
     ordered = in_order(ports, (), values[0], role) if by_name else in_order(ports, values, {}, role)
     return [

@@ -11,6 +11,7 @@ from typing import Any, Unpack
 from numpy import ndarray
 
 from . import _commands
+from ._arrays import holds_all
 from ._artefact import Artefact, Run
 from ._display import Page, Table
 from ._errors import ArtefactError, InputError
@@ -69,20 +70,33 @@ class Model:
         return copy.deepcopy(self._subject.artefact.compilation) if self._subject.artefact else {}
 
     def __call__(self, /, *values: Any, **named: Any) -> Any:
-        """Runs the model on inputs by position, by name, or in one dict.
+        """Runs the model on inputs by position, by name, or in one dict or list.
 
         Returns one array for one output, and otherwise a tuple.
         """
-        if self._flatten:
-            values = self._ordered(tuple(self._flatten(values, named)), {})
-        # Asking whether an array is a Mapping is slow.
-        elif len(values) == 1 and type(values[0]) is not ndarray and isinstance(values[0], Mapping):
-            if named and (twice := values[0].keys() & named.keys()):
-                raise InputError(f"input {min(twice)!r} is given twice")
-            values = self._ordered((), {**values[0], **named})
-        elif named or len(values) != len(self._inputs):
-            values = self._ordered(values, named)
+        count = len(values)
+        if (
+            named
+            or self._flatten
+            or count != len(self._inputs)
+            or (count == 1 and type(values[0]) is not ndarray)
+        ):
+            values = self._arranged(values, named)
         return (self._run or self._load())(values)
+
+    def _arranged(self, values: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """One value for each input, from any form of call."""
+        if self._flatten:
+            values, named = tuple(self._flatten(values, dict(named))), {}
+        elif len(values) == 1 and type(values[0]) is not ndarray:
+            only = values[0]
+            if isinstance(only, Mapping):
+                if twice := only.keys() & named.keys():
+                    raise InputError(f"input {min(twice)!r} is given twice")
+                values, named = (), {**only, **named}
+            elif not named and holds_all(self._inputs, only):
+                values = tuple(only)
+        return self._ordered(values, named)
 
     def _ordered(self, values: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Any, ...]:
         if len(values) + len(named) == len(self._inputs):
@@ -129,7 +143,7 @@ class Model:
         The judge is PyTorch or Keras for one of their live models, and otherwise the reference interpreter.
         Without inputs it uses the example inputs, or else seeded ones. A failed check raises nothing.
         """
-        return _commands.verify(self._subject, values, _own("verify", options, VerifyOptions))
+        return _commands.verify(self._subject, *self._split("verify", values, options, VerifyOptions))
 
     def evaluate(self, data: Any, labels: Any = None, **options: Unpack[EvaluateOptions]) -> Evaluation:
         """Measures a classifier's accuracy on paths or arrays, as `tenon eval` does."""
@@ -147,7 +161,16 @@ class Model:
 
     def bench(self, *values: Any, **options: Unpack[BenchOptions]) -> Benchmark:
         """Times whole runs in a process of their own, as `tenon bench` does."""
-        return _commands.bench(self._subject, values, _own("bench", options, BenchOptions))
+        return _commands.bench(self._subject, *self._split("bench", values, options, BenchOptions))
+
+    def _split(
+        self, method: str, values: tuple[Any, ...], keywords: Mapping[str, Any], known: Any
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The inputs and the options. A keyword that could be either is an option."""
+        names = {port.name for port in self._inputs} - known.__optional_keys__
+        named = {name: value for name, value in keywords.items() if name in names}
+        options = _own(method, {name: value for name, value in keywords.items() if name not in names}, known)
+        return self._arranged(values, named) if named else values, options
 
     def __getstate__(self) -> dict[str, Any]:
         artefact = self._subject.compiled

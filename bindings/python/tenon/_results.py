@@ -15,10 +15,16 @@ Record = dict[str, Any]
 
 
 class Result:
-    """Has each key of the command's JSON as an attribute. One that the JSON lacks is None."""
+    """Has each key of the command's JSON as an item and an attribute. An attribute that it lacks is None."""
 
     def __init__(self, record: Mapping[str, Any]) -> None:
         vars(self).update(record)
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in vars(self)
 
     def to_dict(self) -> Record:
         """The command's JSON."""
