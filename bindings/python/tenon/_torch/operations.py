@@ -1,0 +1,78 @@
+"""Questions about the operations of a traced graph, such as which of them belong to training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from tenon._torch.names import module_of
+
+
+def graphs_in(module: GraphModule) -> list[GraphModule]:
+    """With the bodies of its branches and loops."""
+    return [part for part in module.modules() if isinstance(part, GraphModule)]
+
+
+def calls_in(module: GraphModule) -> Iterator[Node]:
+    return (node for part in graphs_in(module) for node in part.graph.nodes if node.op == "call_function")
+
+
+def _arguments(node: Node) -> dict[str, Any]:
+    if not isinstance(node.target, torch._ops.OpOverload):
+        return {}
+    declared = node.target._schema.arguments
+    given = {argument.name: value for argument, value in zip(declared, node.args, strict=False)}
+    return {argument.name: argument.default_value for argument in declared} | given | dict(node.kwargs)
+
+
+def _dropout_rate(node: Node) -> Any:
+    """None if the operation has no dropout."""
+    arguments = _arguments(node)
+    rate = arguments.get("p" if "dropout" in str(node.target) else "dropout", arguments.get("dropout_p"))
+    return 0 if arguments.get("train", arguments.get("training")) is False else rate
+
+
+def is_training(node: Node) -> bool:
+    arguments = _arguments(node)
+    uses_batch = arguments.get("training") or arguments.get("use_input_stats")
+    return bool(_dropout_rate(node) or (uses_batch and arguments.get("running_mean") is not None))
+
+
+def is_random(node: Node) -> bool:
+    return torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and _dropout_rate(node) != 0
+
+
+def first_of(module: GraphModule, test: Callable[[Node], bool]) -> str | None:
+    """Describes the first operation that passes the test."""
+    node = next(filter(test, calls_in(module)), None)
+    if node is None:
+        return None
+    return f"{node.target} in {place}" if (place := module_of(node)) else str(node.target)
+
+
+def hint(size: Any) -> int | None:
+    """A size or stride as it was when traced, or None if it depends on data."""
+    value: int | None = size.node.hint if isinstance(size, torch.SymInt) else size
+    return value
+
+
+def memory_order(tensor: torch.Tensor) -> list[int] | None:
+    """A traced tensor's axes from the outermost in memory, or None if they are in their own order."""
+    strides = [hint(stride) or 0 for stride in tensor.stride()]
+    long = [axis for axis, size in enumerate(tensor.shape) if hint(size) != 1]
+    if sorted(long, key=lambda axis: -strides[axis]) == long:
+        return None
+    return sorted(range(tensor.ndim), key=lambda axis: -strides[axis])
+
+
+def reads_layout(node: Node) -> bool:
+    """Whether its result depends on how its operand lies in memory, which ONNX cannot say."""
+    if "as_strided" not in str(node.target):
+        return False
+    operand = node.all_input_nodes[0].meta["val"]
+    row_major = torch.empty([hint(size) or 1 for size in operand.shape], device="meta")
+    steps = zip(operand.stride(), row_major.stride(), row_major.shape, strict=True)
+    return hint(operand.storage_offset()) != 0 or any(hint(a) != b for a, b, size in steps if size > 1)
