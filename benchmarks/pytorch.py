@@ -113,7 +113,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--markdown", type=Path, metavar="FILE", help="rewrite the marked table in this page")
     add("--json", action="store_true", help="print one JSON object in place of the table")
     arguments = parser.parse_args()
-    if not all(0 < n < math.inf for n in (*arguments.batch, *arguments.threads, arguments.rounds, arguments.seconds)):
+    if not all(
+        0 < n < math.inf for n in (*arguments.batch, *arguments.threads, arguments.rounds, arguments.seconds)
+    ):
         parser.error("--batch, --threads, --rounds and --seconds must be positive")
     if max(arguments.threads) > (cpus := len(os.sched_getaffinity(0))):
         parser.error(f"--threads must be at most {cpus}, the number of CPUs that this process may use")

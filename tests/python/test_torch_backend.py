@@ -106,7 +106,11 @@ def test_options(builds):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"thread": 1}, "no option 'thread'"), ({"precision": "fp3"}, "fp3"), ({"cache": "no"}, "True or False")],
+    [
+        ({"thread": 1}, "no option 'thread'"),
+        ({"precision": "fp3"}, "fp3"),
+        ({"cache": "no"}, "True or False"),
+    ],
 )
 def test_bad_options(options, message):
     with pytest.raises(torch._dynamo.exc.BackendCompilerFailed, match=message):
@@ -155,7 +159,9 @@ def test_inputs_that_overlap():
         return second * 2
 
     x, y = noise(6), noise(6)
-    assert_same([compiled(function)(x[:4], x[2:]), x], [function(y[:4], y[2:]), y])
+    with pytest.warns(tenon.TenonWarning, match="as_strided_scatter"):
+        result = compiled(function, {"fallback": True})(x[:4], x[2:])
+    assert_same([result, x], [function(y[:4], y[2:]), y])
 
 
 def test_results_have_eager_strides_and_aliases():
@@ -167,12 +173,13 @@ def test_results_have_eager_strides_and_aliases():
     fast = compiled(function)
     results, expected = fast(x), function(x)
     assert_same(results, expected)
-    assert [(r.stride(), r.storage_offset()) for r in results] == [(e.stride(), e.storage_offset()) for e in expected]
+    assert [(r.stride(), r.storage_offset()) for r in results] == [
+        (e.stride(), e.storage_offset()) for e in expected
+    ]
     memory = [tensor.untyped_storage().data_ptr() for tensor in (x, *results)]
     assert [memory.index(address) for address in memory] == [0, 0, 2, 2, 2, 5, 6]
     fast(-x)
     assert_same(results, expected)
-    x.resize_(1000)
 
 
 def test_element_types():
@@ -181,6 +188,7 @@ def test_element_types():
 
     inputs = noise(4), noise(3).bfloat16(), torch.empty(0)
     torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), rtol=0, atol=0)
+    inputs[0].resize_(1000)  # A view through `Tensor.numpy` would have forbidden this.
 
 
 def test_a_forward_pass_works_with_autograd_on_and_a_backward_pass_says_why_not(builds):
@@ -248,7 +256,9 @@ def test_a_failed_run_names_the_module():
 @torch.no_grad()
 def test_the_fast_paths_of_transformer_layers(norm_first):
     torch.manual_seed(0)
-    layer = nn.TransformerEncoderLayer(8, 2, 16, activation="gelu", batch_first=True, norm_first=norm_first).eval()
+    layer = nn.TransformerEncoderLayer(
+        8, 2, 16, activation="gelu", batch_first=True, norm_first=norm_first
+    ).eval()
     padding = torch.arange(5) >= torch.tensor([[5], [3]])
     future = torch.ones(5, 5, dtype=torch.bool).triu(1)
 

@@ -62,14 +62,25 @@ def test_verify_judges_by_eager_pytorch(resnet):
 class Nested(nn.Module):
     def forward(self, batch, pair, scale=1, *, mask=None, negate=False):
         y = (batch["image"] - batch["mean"]) * scale * mask
-        return {"logits": -y if negate else y, "loss": None, "extra": [pair.low, Pair(y, pair.high * 2)], "n": 3}
+        return {
+            "logits": -y if negate else y,
+            "loss": None,
+            "extra": [pair.low, Pair(y, pair.high * 2)],
+            "n": 3,
+        }
 
 
 def test_nested_arguments_and_results():
     batch, pair = {"image": noise(2, 3), "mean": noise(3)}, Pair(noise(4), noise(5))
     named = {"negate": True, "mask": noise(2, 1)}
     model = tenon.compile(Nested().eval(), (batch, pair, 2), example_kwargs=named)
-    assert [port.name for port in model.inputs] == ["batch.image", "batch.mean", "pair.low", "pair.high", "mask"]
+    assert [port.name for port in model.inputs] == [
+        "batch.image",
+        "batch.mean",
+        "pair.low",
+        "pair.high",
+        "mask",
+    ]
     assert [port.name for port in model.outputs] == ["logits", "extra.0", "extra.1.low", "extra.1.high", "n"]
     expected = Nested()(batch, pair, 2, **named)
     assert_same(model(batch, pair, 2, **named), expected)
@@ -211,7 +222,9 @@ def test_mistakes_get_a_clear_error(message, source, examples, dynamic_shapes, c
 
 
 def test_a_branch_on_values():
-    model = tenon.compile(lambda x: torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), (x,)), noise(3))
+    model = tenon.compile(
+        lambda x: torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), (x,)), noise(3)
+    )
     x = noise(3).abs()
     assert_same([model(x), model(-x)], [x.sin(), x.cos()])
 

@@ -52,7 +52,9 @@ def test_torchvision(name):
 def test_cifar10_resnet20():
     checkpoint = torch.load(data_file("pytorch/cifar10_resnet20.th"), map_location="cpu", weights_only=True)
     module = CifarResNet().eval()
-    module.load_state_dict({key.removeprefix("module."): value for key, value in checkpoint["state_dict"].items()})
+    module.load_state_dict(
+        {key.removeprefix("module."): value for key, value in checkpoint["state_dict"].items()}
+    )
     files = [data_file(f"cifar10/test_{part}.bin") for part in "ab"]
     records = torch.from_numpy(np.concatenate([np.fromfile(file, np.uint8) for file in files])).view(-1, 3073)
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
@@ -74,7 +76,9 @@ def test_distilbert():
     except OSError as error:
         pytest.skip(f"cannot fetch {name}: {error}")
     texts = ["A tenon fits a mortise.", "Compilers turn graphs of layers into code that runs fast.", "Yes"]
-    batches = [tokenizer(part, padding=True, return_tensors="pt") for part in (texts[:2], texts[::-1], texts[:1])]
+    batches = [
+        tokenizer(part, padding=True, return_tensors="pt") for part in (texts[:2], texts[::-1], texts[:1])
+    ]
     axes = {0: "batch", 1: "tokens"}
     model = tenon.compile(module, batches[0], dynamic_shapes=dict.fromkeys(batches[0], axes))
     assert [port.name for port in model.outputs] == ["last_hidden_state"]

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import logging
 import re
+import threading
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
 import onnx_ir as ir
 import torch
-from torch.export import ExportedProgram
+from torch.export import ExportedProgram, _patches
+from torch.export.graph_signature import ConstantArgument
 from torch.fx.experimental import _config as symbolic_config
 from torch.onnx._internal.exporter import _core, _dispatching, _registration
 
@@ -22,23 +25,39 @@ from tenon._errors import CompileError
 from tenon._torch.names import module_of
 
 OPSET = 20
-_LOGGERS = ("torch.onnx", "torch.export", "torch._export", "torch.fx", "torch._subclasses", "onnxscript", "onnx_ir")
+_LOGGERS = (
+    "torch.onnx",
+    "torch.export",
+    "torch._export",
+    "torch.fx",
+    "torch._subclasses",
+    "onnxscript",
+    "onnx_ir",
+)
 _OWN_FOLDERS = (str(Path(torch.__file__).parent), str(Path(__file__).parent), "<")
+#: PyTorch's tracers keep their state in globals.
+TRACING = threading.RLock()
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    names = [name for name in list(logging.root.manager.loggerDict) if name.startswith(_LOGGERS)]
-    levels = {logger: logger.level for logger in map(logging.getLogger, {*names, *_LOGGERS})}
-    for logger in levels:
-        logger.setLevel(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(), redirect_stderr(io.StringIO()):
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)
+    with TRACING, warnings.catch_warnings(), redirect_stderr(io.StringIO()), ExitStack() as undo:
+        warnings.simplefilter("ignore")
+        names = [name for name in list(logging.root.manager.loggerDict) if name.startswith(_LOGGERS)]
+        for logger in map(logging.getLogger, {*names, *_LOGGERS}):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
+
+
+@contextmanager
+def _open_lengths(is_dynamic: bool) -> Iterator[None]:
+    """PyTorch otherwise finds a recurrent layer's shapes by unrolling it, which fixes its length."""
+    with ExitStack() as stack:
+        if is_dynamic:
+            stack.enter_context(_patches.register_lstm_while_loop_decomposition())
+            stack.enter_context(_patches.register_gru_while_loop_decomposition())
+        yield
 
 
 def _first_paragraph(error: BaseException) -> str:
@@ -56,7 +75,7 @@ def capture(
 ) -> ExportedProgram:
     try:
         # The setting keeps a dimension dynamic even if it is 1 in the example.
-        with _quiet(), symbolic_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
+        with _quiet(), _open_lengths(bool(dynamic_shapes)), symbolic_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
             return torch.export.export(module, args, kwargs, dynamic_shapes=dynamic_shapes, strict=False)
     except Exception as error:
         advice = ""
@@ -84,9 +103,25 @@ def _untranslatable(program: ExportedProgram) -> list[str]:
     return [f"{operator} (in {place})" if place else operator for operator, place in places.items()]
 
 
+def _without_numbers(program: ExportedProgram) -> ExportedProgram:
+    """The exporter skips a result that is None, but fails on any other constant."""
+    results = program.graph.output_node().args[0]
+    if not any(isinstance(result, int | float) for result in results):
+        return program
+    module, signature = copy.deepcopy(program.graph_module), copy.deepcopy(program.graph_signature)
+    output = module.graph.output_node()
+    output.args = (tuple(result if isinstance(result, torch.fx.Node) else None for result in output.args[0]),)
+    module.recompile()
+    for spec in signature.output_specs:
+        if isinstance(spec.arg, ConstantArgument):
+            spec.arg = ConstantArgument(spec.arg.name, None)
+    return program._update(module, signature)
+
+
 def to_onnx(program: ExportedProgram, name: str) -> tuple[ir.Model, ExportedProgram]:
     """Also gives the program as the exporter saw it, with its writes to tensors turned into outputs."""
-    with _quiet():
+    with _quiet(), _open_lengths(bool(program.range_constraints)):
+        program = _without_numbers(program)
         try:
             # The exporter's optimiser is slow, loses names, and treats constants near 0 or 1 as exactly that.
             result = torch.onnx.export(program, opset_version=OPSET, optimize=False, verbose=False)

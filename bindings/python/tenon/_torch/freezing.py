@@ -67,7 +67,9 @@ class Freezer(Generic[Compiled]):
             hashes = list(map(xxh3_64_intdigest, instance.memory))
             if self._wasted >= MOST_WASTED and self._thaw(hashes):
                 return self.model_for(arguments)
-            instance.compiled = self._build(dict(zip(self.positions, weights, strict=True)), is_new and not self._wasted)
+            instance.compiled = self._build(
+                dict(zip(self.positions, weights, strict=True)), is_new and not self._wasted
+            )
             instance.state, self._last_hashes = state, hashes
         instance.calls += 1
         return instance.compiled

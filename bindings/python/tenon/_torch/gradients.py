@@ -48,7 +48,9 @@ def _detach(graph: GraphModule, placeholders: Sequence[Node]) -> None:
     graph.recompile()
 
 
-def without_gradients(graph: GraphModule, compile_graph: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
+def without_gradients(
+    graph: GraphModule, compile_graph: Callable[[], Callable[..., Any]]
+) -> Callable[..., Any]:
     """Changes Dynamo's graph, and then compiles it."""
     placeholders = graph.graph.find_nodes(op="placeholder")
     tracked = [index for index, node in enumerate(placeholders) if _needs_gradient(node)]

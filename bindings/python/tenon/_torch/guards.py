@@ -57,7 +57,9 @@ def _declared_conditions(program: ExportedProgram, inputs: list[Leaf]) -> list[s
         if bounds := program.range_constraints.get(value):
             # PyTorch's default lower bound is 2, which its own checks do not enforce either.
             conditions += [f"{extent} >= {bounds.lower}"] * bool(bounds.lower > 2)
-            conditions += [f"{extent} <= {bounds.upper}"] * bool(bounds.upper < math.inf and bounds.upper.is_Integer)
+            conditions += [f"{extent} <= {bounds.upper}"] * bool(
+                bounds.upper < math.inf and bounds.upper.is_Integer
+            )
         unknown = value.free_symbols - roots.keys()
         if len(unknown) == 1:
             (root,) = unknown
@@ -65,8 +67,12 @@ def _declared_conditions(program: ExportedProgram, inputs: list[Leaf]) -> list[s
             factor = term / root
             if not (offset.is_Integer and factor.is_Integer):
                 continue
-            roots[root] = sympy.Symbol(f"(({extent} - {offset}) // {factor})" if value != root else str(extent))
-        if value.free_symbols <= roots.keys() and (text := PythonPrinter().doprint(value.xreplace(roots))) != str(extent):
+            roots[root] = sympy.Symbol(
+                f"(({extent} - {offset}) // {factor})" if value != root else str(extent)
+            )
+        if value.free_symbols <= roots.keys() and (
+            text := PythonPrinter().doprint(value.xreplace(roots))
+        ) != str(extent):
             conditions.append(f"{extent} == {text}")
     return conditions
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import onnx_ir as ir
 import torch
 from torch.export import Dim
 from torch.fx import GraphModule, Node
+from torch.utils._python_dispatch import _disable_current_modes
 
 from tenon._api import compile_origin
 from tenon._arrays import as_array
@@ -29,15 +30,27 @@ from tenon._torch.translation import Translation
 Run = Callable[[Sequence[Any]], Sequence[torch.Tensor]]
 
 _NAME = "a graph of torch.compile"
-#: PyTorch's tracers keep their state in globals.
-_COMPILING = threading.RLock()
+
+
+@contextmanager
+def _outside_the_call() -> Iterator[None]:
+    """Compiling happens within a call, whose modes the graph has already taken account of."""
+    with (
+        _disable_current_modes(),
+        torch.inference_mode(False),
+        torch.no_grad(),
+        torch.autocast("cpu", enabled=False),
+    ):
+        yield
 
 
 def _check_supported(graph: GraphModule, arguments: Sequence[Any]) -> None:
     traced = [node.meta.get("val") for node in graph.graph.nodes]
     for value in (*arguments, *traced):
         if isinstance(value, torch.Tensor) and (not value.is_cpu or value.layout != torch.strided):
-            raise CompileError(f"{_NAME} has a {value.layout} tensor on {value.device}, not a dense one on the CPU")
+            raise CompileError(
+                f"{_NAME} has a {value.layout} tensor on {value.device}, not a dense one on the CPU"
+            )
     if found := operations.first_of(graph, operations.is_training):
         raise CompileError(f"{_NAME} has {found} in training mode; call eval() on the module")
     if found := operations.first_of(graph, operations.is_random):
@@ -54,7 +67,9 @@ def _dynamic_axes(traced: Any) -> Any:
 
 def _is_table(weight: Node) -> bool:
     """A few rows of an embedding are read in a call, so freezing it would cost a check and gain nothing."""
-    return all(user.target is torch.ops.aten.embedding.default and user.args[0] is weight for user in weight.users)
+    return all(
+        user.target is torch.ops.aten.embedding.default and user.args[0] is weight for user in weight.users
+    )
 
 
 class _Template:
@@ -62,11 +77,12 @@ class _Template:
 
     def __init__(self, graph: GraphModule, arguments: Sequence[Any]) -> None:
         _check_supported(graph, arguments)
-        examples = tuple(x.detach().contiguous() if isinstance(x, torch.Tensor) else x for x in arguments)
+        examples = tuple(
+            torch.empty(x.shape, dtype=x.dtype) if isinstance(x, torch.Tensor) else x for x in arguments
+        )
         axes = tuple(_dynamic_axes(node.meta.get("val")) for node in graph.graph.find_nodes(op="placeholder"))
-        with torch.no_grad(), torch.autocast("cpu", enabled=False):  # The graph already has its casts.
-            program = exporting.capture(graph, _NAME, examples, {}, axes)
-        program.example_inputs = None  # They would keep the weights alive.
+        program = exporting.capture(graph, _NAME, examples, {}, axes)
+        program.example_inputs = None  # They are as large as the weights.
         self._translated = Translation(program, _NAME)
         if constant := next((leaf for leaf in self._translated.leaves if leaf.is_constant), None):
             raise CompileError(f"{_NAME} takes the number {constant.value!r}, which the exporter would fix")
@@ -75,8 +91,7 @@ class _Template:
 
     @functools.cached_property
     def proto(self) -> onnx.ModelProto:
-        with torch.no_grad(), torch.autocast("cpu", enabled=False):
-            return ir.to_proto(self._translated.to_onnx())
+        return ir.to_proto(self._translated.to_onnx())
 
 
 class _Frozen(Source):
@@ -117,7 +132,7 @@ class Kernel:
         if not self._in_pytorch:
             try:
                 if self._template is None:
-                    with _COMPILING:
+                    with _outside_the_call():
                         self._template = _Template(self._graph, arguments)
                 compiled = self._freezer.model_for(arguments)
             except CompileError as error:
@@ -131,12 +146,14 @@ class Kernel:
 
     def _build(self, weights: dict[int, torch.Tensor], may_last: bool) -> Run:
         assert self._template
-        with _COMPILING:
+        with _outside_the_call():
             origin = Origin(_Frozen(self._template, weights))
             model = compile_origin(origin, self._settings.compiler, self._settings.cache and may_last)
         # Only the loaded code is kept, and not the source with its weights.
         run = model._load()
-        positions = [position for position in range(len(model.inputs) + len(weights)) if position not in weights]
+        positions = [
+            position for position in range(len(model.inputs) + len(weights)) if position not in weights
+        ]
 
         def call(arguments: Sequence[Any]) -> list[torch.Tensor]:
             results = run(tuple(as_array(arguments[position]) for position in positions))

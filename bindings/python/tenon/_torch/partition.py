@@ -24,7 +24,9 @@ def _stays_outside(node: Node) -> bool:
         return True
     if node.target is operator.getitem:
         return _stays_outside(node.all_input_nodes[0])
-    return getattr(node.target, "is_view", False) or not isinstance(node.meta.get("val"), torch.Tensor | list | tuple)
+    return getattr(node.target, "is_view", False) or not isinstance(
+        node.meta.get("val"), torch.Tensor | list | tuple
+    )
 
 
 def _reached(ends: Iterable[Node], passes: Callable[[Node], bool]) -> set[Node]:
@@ -72,7 +74,11 @@ def _inner_graph(module: GraphModule, results: list[Node]) -> tuple[GraphModule,
 def partition(module: GraphModule, compile_inner: Callable[[GraphModule], Callable[..., Any]]) -> GraphModule:
     """A graph like `module`, in which one call stands for all the computation."""
     nodes = list(module.graph.nodes)
-    ends = [node for node in nodes if node.op in ("placeholder", "output") or not node.users and _stays_outside(node)]
+    ends = [
+        node
+        for node in nodes
+        if node.op in ("placeholder", "output") or not node.users and _stays_outside(node)
+    ]
     outside = _reached(ends, _stays_outside)
     results = [node for node in nodes if node in outside and not _stays_outside(node)]
     if not results:

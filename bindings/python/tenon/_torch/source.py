@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +26,14 @@ from tenon._torch.translation import Translation
 @contextmanager
 def _inference(module: torch.nn.Module) -> Iterator[None]:
     """Sets the flags directly, since a module's own `train` may do what cannot be undone."""
-    training = [part for part in module.modules() if part.training]
-    for part in training:
-        part.training = False
-    # The fast path of PyTorch's transformer layers is never traced, and gives zeros for padding tokens.
-    fast_path = torch.backends.mha.get_fastpath_enabled()
-    torch.backends.mha.set_fastpath_enabled(False)
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        torch.backends.mha.set_fastpath_enabled(fast_path)
-        for part in training:
-            part.training = True
+    with exporting.TRACING, torch.no_grad(), ExitStack() as undo:
+        for part in module.modules():
+            undo.callback(setattr, part, "training", part.training)
+            part.training = False
+        # The fast path of PyTorch's transformer layers is never traced, and gives zeros for padding tokens.
+        undo.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
+        torch.backends.mha.set_fastpath_enabled(False)
+        yield
 
 
 def _as_module(function: Callable[..., Any]) -> torch.nn.Module:
@@ -76,7 +71,9 @@ class ProgramSource(Source):
 
     def write(self, folder: Path) -> Path:
         if self._has_changed():
-            raise CompileError(f"the weights of {self.name} have changed since it was compiled; compile it again")
+            raise CompileError(
+                f"the weights of {self.name} have changed since it was compiled; compile it again"
+            )
         return translation.save(self._translated.to_onnx(), folder)
 
     def _has_changed(self) -> bool:
@@ -90,7 +87,9 @@ class ProgramSource(Source):
                 "the module before it is traced, and pass training=self.training to functions such as dropout"
             )
         if found := operations.first_of(graph, operations.reads_layout):
-            raise CompileError(f"{self.name} gives {found} a tensor that is not contiguous; call contiguous() first")
+            raise CompileError(
+                f"{self.name} gives {found} a tensor that is not contiguous; call contiguous() first"
+            )
         if found := operations.first_of(graph, operations.is_random):
             warn(f"{self.name} draws random numbers with {found}; the compiled model's will not be PyTorch's")
 
@@ -105,7 +104,9 @@ class ProgramSource(Source):
             array = np.array(next(given))  # A copy, since the module may write to it.
             return as_tensor(array) if isinstance(leaf.value, torch.Tensor) else array.item()
 
-        args, kwargs = pytree.tree_unflatten(map(argument, self._translated.leaves), program.call_spec.in_spec)
+        args, kwargs = pytree.tree_unflatten(
+            map(argument, self._translated.leaves), program.call_spec.in_spec
+        )
         module = program.module() if self._module is None else self._module
         with _inference(module):
             results = pytree.tree_leaves(module(*args, **kwargs))
@@ -134,7 +135,9 @@ def source_of(model: Any, example_inputs: Any, example_kwargs: Any, dynamic_shap
     examples = Examples(module, name, example_inputs, example_kwargs)
     axes = examples.dynamic_axes(dynamic_shapes)
     if any(part.training for part in module.modules()):
-        warn(f"{name} is in training mode; it is compiled as it runs after eval(), and is itself left as it is")
+        warn(
+            f"{name} is in training mode; it is compiled as it runs after eval(), and is itself left as it is"
+        )
     with _inference(module):
         shapes = examples.shapes_for_export(axes)
         program = exporting.capture(module, name, examples.args, examples.kwargs, shapes)

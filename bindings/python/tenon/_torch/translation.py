@@ -37,7 +37,9 @@ def save(model: ir.Model, folder: Path) -> Path:
 
 
 class Translation:
-    def __init__(self, program: ExportedProgram, name: str, axis_names: Sequence[dict[int, str]] = ()) -> None:
+    def __init__(
+        self, program: ExportedProgram, name: str, axis_names: Sequence[dict[int, str]] = ()
+    ) -> None:
         """`axis_names` has the names of each input's dynamic axes."""
         self.program, self.name = program, name
         self.leaves = ports.inputs_of(program)
@@ -49,7 +51,9 @@ class Translation:
             raise CompileError(f"{name} returns no tensor")
         for leaf in self.outputs:
             if leaf.is_constant and not isinstance(leaf.value, int | float):
-                raise CompileError(f"{name} returns {leaf.value!r} as '{leaf.name}', which is no tensor or number")
+                raise CompileError(
+                    f"{name} returns {leaf.value!r} as '{leaf.name}', which is no tensor or number"
+                )
 
     def weights_digest(self) -> str:
         """Of the weights as they are now. The program shares them with its module."""
@@ -64,7 +68,9 @@ class Translation:
     def graph_digest(self) -> str | None:
         """Of all but the weights, or None if the graph does not say all that it computes."""
         module = self.program.graph_module
-        if any(getattr(node.target, "namespace", "aten") not in _FIXED_NAMESPACES for node in calls_in(module)):
+        if any(
+            getattr(node.target, "namespace", "aten") not in _FIXED_NAMESPACES for node in calls_in(module)
+        ):
             return None
         facts = [
             _tools(),
@@ -106,7 +112,9 @@ class Translation:
                 'Pass the state in and out, or use torch.compile(module, backend="tenon")'
             )
         if written := list(signature.user_inputs_to_mutate.values()):
-            warn(f"{self.name} writes to its input {', '.join(written)}; the compiled model leaves it as it is")
+            warn(
+                f"{self.name} writes to its input {', '.join(written)}; the compiled model leaves it as it is"
+            )
 
     def _add_outputs(self, graph: ir.Graph) -> None:
         """Gives each its own node, since it may be an input, a weight, a number or another output."""
@@ -134,6 +142,10 @@ class Translation:
                 names.setdefault(shape[axis], name)
         for value, shape in zip(graph.inputs, shapes, strict=True):
             value.shape = ir.Shape(
-                dim if isinstance(dim, int) else int(str(dim)) if str(dim).isdigit() else names.setdefault(dim, f"{value.name}_{axis}")
+                dim
+                if isinstance(dim, int)
+                else int(str(dim))
+                if str(dim).isdigit()
+                else names.setdefault(dim, f"{value.name}_{axis}")
                 for axis, dim in enumerate(shape)
             )
