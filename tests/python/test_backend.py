@@ -21,8 +21,15 @@ import tenon.backend
 A, B = noise(2, 3, seed=1), noise(2, 3, seed=2)
 CASES = Path(onnx.backend.test.__file__).parent / "data"
 GROUPS = ("Node", "Simple", "PyTorchConverted", "PyTorchOperator")
-# A sequence, an optional, a narrow type, a failure and an old opset.
-ALWAYS = ["test_sequence_insert_at_back", "test_if_opt", "test_cast_INT4_to_FLOAT", "test_adam", "test_ReLU"]
+# A sequence, an optional, a narrow type, a failure and two old opsets.
+ALWAYS = [
+    "test_sequence_insert_at_back",
+    "test_if_opt",
+    "test_cast_INT4_to_FLOAT",
+    "test_adam",
+    "test_ReLU",
+    "test_not_2d",
+]
 # Its sequence holds a scalar, which the runner cannot compare. It has a test of its own below.
 BEYOND_THE_RUNNER = "test_loop16_seq_none"
 SAMPLE_SIZE = 30

@@ -94,6 +94,14 @@ def test_a_sources_own_judge_is_the_default(tmp_path):
     assert not tenon.compile(Judged(lambda inputs: inputs)).verify()
 
 
+class Endless:
+    def __len__(self):
+        return len(IMAGES)
+
+    def __getitem__(self, index):
+        return IMAGES[index % len(self)], LABELS[index % len(self)]
+
+
 def test_evaluate_gives_the_command_lines_result(model, tmp_path):
     data, labels = harness.saved(tmp_path / "x.npy", IMAGES), harness.saved(tmp_path / "y.npy", LABELS)
     path = written(classifier(), tmp_path / "m.onnx")
@@ -106,6 +114,7 @@ def test_evaluate_gives_the_command_lines_result(model, tmp_path):
         model.evaluate(list(IMAGES), LABELS),
         model.evaluate(zip(IMAGES, LABELS, strict=True)),
         model.evaluate(zip(np.array_split(IMAGES, 7), np.array_split(LABELS, 7), strict=True)),
+        model.evaluate(Endless()),
         tenon.evaluate(path, [data], [labels]),
     ):
         assert result.to_dict() == expected

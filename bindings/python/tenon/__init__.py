@@ -6,7 +6,7 @@
 """
 
 import importlib as _importlib
-from types import ModuleType as _ModuleType
+import typing as _typing
 
 from ._api import bench, calibrate, compile, evaluate, load, tune, verify
 from ._errors import (
@@ -50,9 +50,11 @@ __all__ = [
     "verify",
 ]
 
+# A type checker would let any misspelt name pass.
+if not _typing.TYPE_CHECKING:
 
-def __getattr__(name: str) -> _ModuleType:
-    # These need packages that are optional, and slow to import.
-    if name in ("backend", "ray"):
-        return _importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name):
+        # These need packages that are optional, and slow to import.
+        if name in ("backend", "ray"):
+            return _importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

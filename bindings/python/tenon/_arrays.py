@@ -14,6 +14,7 @@ from ._ports import Port, dtype_named, is_optional, is_sequence
 
 Array = NDArray[Any]
 
+_PROTOCOLS = ("__dlpack__", "__array__", "__array_interface__")
 # DLPack's codes for the devices whose memory the CPU can read: its own, and that pinned for CUDA or ROCm.
 _HOST_DEVICES = (1, 3, 11)
 # DLPack's codes for the element types that NumPy cannot import.
@@ -31,7 +32,7 @@ _WIDENED = {"int4": np.int8, "int2": np.int8, "uint4": np.uint8, "uint2": np.uin
 
 def is_tensor(value: object) -> bool:
     """Whether it has an element type of its own, unlike a list or a number."""
-    return not isinstance(value, np.generic) and (hasattr(value, "__dlpack__") or hasattr(value, "__array__"))
+    return not isinstance(value, np.generic) and any(hasattr(value, name) for name in _PROTOCOLS)
 
 
 def as_array(value: Any) -> Array:

@@ -39,6 +39,17 @@ def _is_pair(item: Any) -> bool:
     return isinstance(item, list | tuple) and len(item) == 2 and is_tensor(item[0])
 
 
+def _items_of(data: Any) -> Iterable[Any] | None:
+    """None for data that is already whole."""
+    if is_path(data) or _are_paths(data) or is_tensor(data) or isinstance(data, Mapping):
+        return None
+    if isinstance(data, Iterable):
+        return data
+    # PyTorch's Dataset need not refuse an index past its end.
+    is_indexed = hasattr(data, "__getitem__") and hasattr(data, "__len__")
+    return (data[index] for index in range(len(data))) if is_indexed else None
+
+
 def _gathered(items: Iterable[Any], limit: int | None) -> tuple[Array, Array | None]:
     """Joins samples, pairs of a sample and its label, or a DataLoader's pairs of batches."""
     taken = list(islice(items, limit))
@@ -96,10 +107,9 @@ def _constants(command: Command, given: Any) -> list[str]:
 
 def add_data(command: Command, data: Any, labels: Any, options: dict[str, Any]) -> None:
     """Takes from `options` those that may hold data."""
-    is_stream = isinstance(data, Iterable) or (hasattr(data, "__getitem__") and hasattr(data, "__len__"))
-    if is_stream and not (is_path(data) or _are_paths(data) or is_tensor(data) or isinstance(data, Mapping)):
+    if (items := _items_of(data)) is not None:
         # Labels that are given apart count all the samples.
-        data, own_labels = _gathered(data, options.get("limit") if labels is None else None)
+        data, own_labels = _gathered(items, options.get("limit") if labels is None else None)
         if own_labels is not None and labels is not None:
             raise InputError("the data has labels of its own, so leave out labels")
         labels = own_labels if labels is None else labels

@@ -19,8 +19,8 @@ from ._proto import ProtoSource
 from ._source import Source
 
 _KERAS_PACKAGES = {"keras", "tf_keras"}
-# Files of these formats name no others.
-_WHOLE_SUFFIXES = {".mlir", ".keras", ".h5", ".hdf5"}
+# Keras's files, which name no others, are zip archives or HDF5.
+_KERAS_SIGNATURES = (b"PK\x03\x04", b"\x89HDF")
 
 
 class _FileSource(Source):
@@ -76,8 +76,9 @@ class Origin:
         path = self.path()
         if not path.is_file():
             raise ValueError("the model is not a regular file")
-        if path.suffix.lower() in _WHOLE_SUFFIXES:
-            return [path]
+        with path.open("rb") as file:
+            if path.suffix == ".mlir" or file.read(4) in _KERAS_SIGNATURES:
+                return [path]
         others = [path.parent / location for location in _onnx.external_data_of(path)]
         if not all(other.resolve().is_relative_to(path.parent.resolve()) for other in others):
             raise ValueError("external data lies outside the model's folder")

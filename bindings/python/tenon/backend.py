@@ -58,6 +58,10 @@ def _is_fixed(value: _onnx.Declared) -> bool:
     return value.shape is not None and all(isinstance(extent, int) for extent in value.shape)
 
 
+def _is_unchanged_since(node: onnx.NodeProto, opset: int) -> bool:
+    return onnx.defs.has(node.op_type) and onnx.defs.get_schema(node.op_type).since_version <= opset
+
+
 class Backend(base.Backend):
     """Keywords are the options of `tenon.compile`."""
 
@@ -67,8 +71,13 @@ class Backend(base.Backend):
 
     @classmethod
     def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+        """As in the conformance suite, a model older than opset 7 must have only unchanged operators."""
         opsets = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
-        return cls.supports_device(device) and all(version >= _OLDEST_OPSET for version in opsets)
+        opset = min(opsets, default=_OLDEST_OPSET)
+        is_current = opset >= _OLDEST_OPSET or all(
+            _is_unchanged_since(node, opset) for node in model.graph.node
+        )
+        return is_current and cls.supports_device(device)
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:
