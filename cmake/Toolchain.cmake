@@ -33,3 +33,14 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+
+# HDF5's shared library would load libcurl and thirty others at each start, for a driver that Tenon never uses.
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_ARCHIVE libhdf5.a PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(SZIP_ARCHIVE libsz.a REQUIRED)
+find_library(AEC_ARCHIVE libaec.a REQUIRED)
+find_package(ZLIB REQUIRED)
+add_library(TenonHdf5 INTERFACE)
+target_include_directories(TenonHdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIR})
+target_link_libraries(TenonHdf5 INTERFACE
+  ${HDF5_ARCHIVE} ${SZIP_ARCHIVE} ${AEC_ARCHIVE} ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -1,6 +1,6 @@
 #include "accuracy/Evaluation.h"
 #include "driver/Graph.h"
-#include "import/onnx/Importer.h"
+#include "import/source/Source.h"
 
 namespace tenon {
 namespace {
@@ -14,7 +14,7 @@ const std::vector<int64_t> *givenShape(const CompileOptions &options, const std:
 
 /// From the file's declarations, since some models import only once their shapes are fixed.
 Expected<std::vector<ValueInfo>> declaredInputs(const std::string &model, const CompileOptions &options) {
-  const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(model));
+  const onnx::ModelFacts facts = TENON_TRY(source::readFacts(model));
   const bool isPlain = llvm::all_of(facts.inputs, [](const onnx::ModelFacts::Input &input) {
     return input.hasRank && input.kind == ValueKind::Tensor;
   });

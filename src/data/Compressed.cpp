@@ -57,7 +57,22 @@ Expected<Bytes> gunzip(std::string_view packed) {
   });
 }
 
-Expected<Bytes> unpackMember(zip_t *archive, zip_uint64_t index) {
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+Expected<Archive> openArchive(std::string_view contents) {
+  zip_error_t error;
+  zip_error_init(&error);
+  const llvm::scope_exit errorReleaser([&] { zip_error_fini(&error); });
+  zip_source_t *source = zip_source_buffer_create(contents.data(), contents.size(), 0, &error);
+  zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : nullptr;
+  if (!archive) {
+    zip_source_free(source);
+    return badInput("the zip archive is damaged or cut short: {}", zip_error_strerror(&error));
+  }
+  return Archive(archive, zip_discard);
+}
+
+Expected<Bytes> unpackEntry(zip_t *archive, zip_uint64_t index, uint64_t byteLimit = UINT64_MAX) {
   zip_file_t *member = zip_fopen_index(archive, index, 0);
   if (!member)
     return badInput("{}", zip_strerror(archive));
@@ -66,6 +81,9 @@ Expected<Bytes> unpackMember(zip_t *archive, zip_uint64_t index) {
     const zip_int64_t size = zip_fread(member, buffer.data(), buffer.size());
     if (size < 0)
       return badInput("{}", zip_file_strerror(member));
+    if (std::cmp_greater(size, byteLimit))
+      return badInput("it unpacks to far more than the archive's size");
+    byteLimit -= size;
     return static_cast<size_t>(size);
   });
 }
@@ -87,28 +105,30 @@ bool isZip(std::string_view contents) {
 }
 
 Expected<std::vector<ArchiveMember>> unpackZip(std::string_view contents, std::string_view suffix) {
-  zip_error_t error;
-  zip_error_init(&error);
-  const llvm::scope_exit errorReleaser([&] { zip_error_fini(&error); });
-  zip_source_t *source = zip_source_buffer_create(contents.data(), contents.size(), 0, &error);
-  zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : nullptr;
-  if (!archive) {
-    zip_source_free(source);
-    return badInput("the zip archive is damaged or cut short: {}", zip_error_strerror(&error));
-  }
-  const llvm::scope_exit closer([&] { zip_discard(archive); });
-
+  const Archive archive = TENON_TRY(openArchive(contents));
   std::vector<ArchiveMember> members;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
-    const char *name = zip_get_name(archive, index, 0);
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    const char *name = zip_get_name(archive.get(), index, 0);
     if (!name || !std::string_view(name).ends_with(suffix))
       continue;
-    Expected<Bytes> bytes = unpackMember(archive, index);
+    Expected<Bytes> bytes = unpackEntry(archive.get(), index);
     if (!bytes)
       return withContext(bytes.takeError(), name);
     members.push_back({name, std::move(*bytes)});
   }
   return members;
+}
+
+Expected<std::optional<Bytes>> unpackMember(std::string_view contents, const std::string &name,
+                                            uint64_t byteLimit) {
+  const Archive archive = TENON_TRY(openArchive(contents));
+  const zip_int64_t index = zip_name_locate(archive.get(), name.c_str(), 0);
+  if (index < 0)
+    return std::nullopt;
+  Expected<Bytes> bytes = unpackEntry(archive.get(), index, byteLimit);
+  if (!bytes)
+    return withContext(bytes.takeError(), name);
+  return *bytes;
 }
 
 } // namespace tenon::data

@@ -4,6 +4,7 @@
 #include "support/Error.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,8 @@ struct ArchiveMember {
 bool isZip(std::string_view contents);
 /// The members whose names end in `suffix`, unpacked likewise.
 Expected<std::vector<ArchiveMember>> unpackZip(std::string_view contents, std::string_view suffix);
+/// The member of that name, if there is one. It may unpack to `byteLimit` bytes.
+Expected<std::optional<Bytes>> unpackMember(std::string_view contents, const std::string &name,
+                                            uint64_t byteLimit);
 
 } // namespace tenon::data

@@ -2,7 +2,7 @@
 
 #include "artefact/Ports.h"
 #include "driver/Approximating.h"
-#include "import/onnx/Importer.h"
+#include "import/source/Source.h"
 #include "ir/Constants.h"
 #include "ir/Symbols.h"
 #include "ir/Types.h"
@@ -82,13 +82,13 @@ Expected<Graph> Graph::read(const std::string &path, const CompileOptions &optio
   for (const auto &[name, shape] : options.shapes)
     importOptions.shapes[name].assign(shape.begin(), shape.end());
   if (options.target == "nvdla" && options.shapes.empty())
-    importOptions.shapes = shapesOfOneItem(TENON_TRY(onnx::readFacts(path)));
+    importOptions.shapes = shapesOfOneItem(TENON_TRY(source::readFacts(path)));
   return importOnnx(path, importOptions);
 }
 
 Expected<Graph> Graph::importOnnx(const std::string &path, const onnx::ImportOptions &options) {
   Graph graph(path);
-  graph.owned = TENON_TRY(onnx::importModel(*graph.context, path, options));
+  graph.owned = TENON_TRY(source::importModel(*graph.context, path, options));
   return graph;
 }
 

@@ -5,7 +5,7 @@
 #include "driver/Compilation.h"
 #include "driver/Loadable.h"
 #include "driver/Offloading.h"
-#include "import/onnx/Importer.h"
+#include "import/source/Source.h"
 #include "ir/Types.h"
 
 namespace tenon {
@@ -102,7 +102,8 @@ Expected<Json> inspect(const std::string &path, const CompileOptions &options) {
   TENON_CHECK(checkOptions(options));
   const Graph graph = TENON_TRY(Graph::load(path, options));
   const Signature signature = graph.signature();
-  Json report{{"format", isMlirPath(path) ? "mlir" : "onnx"}};
+  const bool isKeras = !isMlirPath(path) && source::formatOf(path) == source::Format::Keras;
+  Json report{{"format", isMlirPath(path) ? "mlir" : isKeras ? "keras" : "onnx"}};
   report.update(describeSignature(signature));
 
   std::map<std::string, int64_t> operators;
@@ -116,8 +117,9 @@ Expected<Json> inspect(const std::string &path, const CompileOptions &options) {
       ++operators[tn::displayName(&op)];
   }
   if (!isMlirPath(path)) {
-    const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(path));
-    report["opset"] = facts.opset;
+    const onnx::ModelFacts facts = TENON_TRY(source::readFacts(path));
+    if (!isKeras)
+      report["opset"] = facts.opset;
     report["producer"] = facts.producer;
     operators = facts.operatorCounts;
   }

@@ -1,6 +1,7 @@
 #include "verify/OnnxRuntimeOracle.h"
 
 #include "artefact/Ports.h"
+#include "import/source/Source.h"
 #include "io/TensorFile.h"
 #include "support/Files.h"
 
@@ -121,7 +122,8 @@ Expected<OracleRun> runInOnnxRuntime(const std::string &modelPath, const Signatu
 
   const auto folder = TENON_TRY(TemporaryFolder::create());
   const std::string folderPath = folder->pathOf("");
-  std::vector<llvm::StringRef> command{*python, "-c", script, modelPath, folderPath};
+  const source::OnnxFile model = TENON_TRY(source::asOnnxFile(modelPath));
+  std::vector<llvm::StringRef> command{*python, "-c", script, model.path, folderPath};
   const std::vector<Port> ports = portsOf(signature.inputs);
   for (size_t number = 0; number < inputs.size(); ++number) {
     TENON_CHECK(save(folder->pathOf(fmt::format("input{}", number)), inputs[number]));

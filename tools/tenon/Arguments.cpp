@@ -105,7 +105,7 @@ private:
   bool recoverModelAfterData() {
     for (std::vector<std::string> *files :
          {&arguments.data.data, &arguments.data.labels, &arguments.data.inputs})
-      for (const char *extension : {".onnx", ".mlir", ".so", ".nvdla"})
+      for (const char *extension : {".onnx", ".keras", ".h5", ".hdf5", ".mlir", ".so", ".nvdla"})
         if (!files->empty() && files->back().ends_with(extension))
           return recoverModel(*files);
     return false;
@@ -145,7 +145,8 @@ private:
   CLI::App *addModelCommand(const std::string &name, decltype(Arguments::command) command,
                             const std::string &job, const std::string &example) {
     CLI::App *sub = addCommand(name, command, job, example);
-    sub->add_option("MODEL", arguments.model, "An .onnx or .mlir file, an artefact, or an NVDLA loadable");
+    sub->add_option("MODEL", arguments.model,
+                    "An .onnx, .keras, .h5 or .mlir file, an artefact, or an NVDLA loadable");
     sub->add_option("--shape", shapes, "Fix an input's shape; repeat for each")
         ->type_name("[NAME=]1x3x224x224")
         ->allow_extra_args(false);
@@ -275,7 +276,7 @@ private:
         addModelCommand("calibrate", calibrateCommand, "Find the ranges for int8, or convert a table",
                         "model.onnx --data samples.npy -o table.json");
     CalibrateArguments &calibrate = arguments.calibrate;
-    sub->get_option("MODEL")->description("An .onnx or .mlir file, or a table to convert");
+    sub->get_option("MODEL")->description("An .onnx, .keras, .h5 or .mlir file, or a table to convert");
     sub->get_option("--calibration")
         ->description("A table to convert, with the names that MODEL gives its layers");
     addDataFlags(*sub, arguments.data);

@@ -38,13 +38,16 @@ void printValues(std::string_view label, const Json &values) {
 }
 
 void printModel(const Json &report, const std::string &chosenTarget) {
+  const bool isKeras = report["format"] == "keras";
+  if (isKeras)
+    printField("Format", textOf(report["producer"]));
   if (report.contains("opset"))
     printField("Format",
                fmt::format("ONNX, opset {}, from '{}'", textOf(report["opset"]), textOf(report["producer"])));
   std::vector<std::string> counts;
   for (const auto &[name, count] : report["operators"].items())
     counts.push_back(fmt::format("{} {}", textOf(count), printable(name)));
-  printField("Operators", fmt::format("{}", fmt::join(counts, ", ")));
+  printField(isKeras ? "Layers" : "Operators", fmt::format("{}", fmt::join(counts, ", ")));
   const Json &operations = report["operations"];
   printField("Cost", operations.is_string()
                          ? textOf(operations) + " operations"

@@ -124,7 +124,8 @@ Error checkDestination(const Arguments &arguments, const std::string &option, co
     return badInput("{} {} would replace a file that this command reads; choose another name", option, path);
   // A suite finds its files by itself, so they are known by their kind.
   if (llvm::sys::fs::is_regular_file(path) &&
-      llvm::is_contained({".onnx", ".pb", ".npy", ".npz"}, llvm::sys::path::extension(path)))
+      llvm::is_contained({".onnx", ".keras", ".h5", ".hdf5", ".pb", ".npy", ".npz"},
+                         llvm::sys::path::extension(path)))
     return badInput("{} {} would replace a model or a tensor; choose another name", option, path);
   // Opening a pipe and closing it again would end its reader.
   if (llvm::sys::fs::get_file_type(path) == llvm::sys::fs::file_type::fifo_file)

@@ -12,6 +12,7 @@
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
 #include "driver/Loadable.h"
+#include "import/source/Source.h"
 #include "io/ValueFile.h"
 #include "verify/SeededInputs.h"
 #include "verify/TableSizes.h"
@@ -91,11 +92,11 @@ Expected<std::vector<ModelValue>> readInputs(const Arguments &arguments, llvm::A
   return values;
 }
 
-bool isOnnx(const std::string &path) { return !isArtefact(path) && !isMlirPath(path); }
+bool declaresShapes(const std::string &path) { return !isArtefact(path) && !isMlirPath(path); }
 
 /// Reads the input files before the model is compiled, and fixes its open dimensions to theirs.
 Error specialiseToInputs(const Arguments &arguments, Session &session) {
-  const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(arguments.model));
+  const onnx::ModelFacts facts = TENON_TRY(source::readFacts(arguments.model));
   // Importing will say what is unsupported, which matters more than the files.
   if (!facts.unsupportedInputs.empty() || !facts.unsupportedOperators.empty())
     return Error::success();
@@ -130,7 +131,7 @@ Expected<Session> beginSession(const Arguments &arguments) {
   if (arguments.dynamic && arguments.options.target == "nvdla")
     return badInput("the nvdla target needs fixed shapes, so it does not take --dynamic");
   Session session{.options = arguments.options};
-  if (arguments.dynamic || !isOnnx(arguments.model))
+  if (arguments.dynamic || !declaresShapes(arguments.model))
     session.options.shapes.clear();
   else if (!arguments.inputs.empty())
     TENON_CHECK(specialiseToInputs(arguments, session));

@@ -13,7 +13,7 @@ std::optional<std::string_view> describeForeignFile(std::string_view contents) {
   if (start.ltrim().starts_with("<") && start.contains_insensitive("<html"))
     return "this is an HTML page, not an ONNX model; download the raw file instead";
   if (start.starts_with("PK\3\4"))
-    return "this is a zip archive, such as a PyTorch or Keras file, not an ONNX model; unpack it or export "
+    return "this is a zip archive, such as a PyTorch file, not an ONNX model; unpack it or export "
            "it to ONNX";
   if (start.starts_with("\x89HDF\r\n"))
     return "this is an HDF5 file, such as a Keras model, not an ONNX model; export it to ONNX";

@@ -124,8 +124,9 @@ void describeInput(const DeclaredValue &declared, ModelFacts &facts) {
 
 } // namespace
 
-Expected<ModelFacts> readFacts(const std::string &path) {
-  const Model model = TENON_TRY(readModel(path));
+Expected<ModelFacts> readFacts(const std::string &path) { return factsOf(TENON_TRY(readModel(path)), path); }
+
+Expected<ModelFacts> factsOf(const Model &model, const std::string &path) {
   UnsupportedNodes unsupported;
   TENON_CHECK(withContext(findUnsupported(model.graph, false, ConverterTable(), unsupported), path));
   ModelFacts facts{model.opsetOf(""), model.producer};
@@ -140,7 +141,12 @@ Expected<ModelFacts> readFacts(const std::string &path) {
 
 Expected<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext &context, const std::string &path,
                                                         const ImportOptions &options) {
-  const Model model = TENON_TRY(readModel(path));
+  return importModel(context, TENON_TRY(readModel(path)), path, options);
+}
+
+Expected<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext &context, const Model &model,
+                                                        const std::string &path,
+                                                        const ImportOptions &options) {
   tn::loadDialects(context);
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
   TENON_CHECK(

@@ -14,6 +14,8 @@
 
 namespace tenon::onnx {
 
+struct Model;
+
 struct ImportOptions {
   /// Shapes by input name, which must agree with the declared ones; "" names the only input. Fixing a
   /// named dimension fixes it in the other inputs, unless the shapes disagree about it. Dimensions that stay
@@ -50,6 +52,12 @@ struct ModelFacts {
 Expected<ModelFacts> readFacts(const std::string &path);
 
 Expected<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext &context, const std::string &path,
+                                                        const ImportOptions &options);
+
+// The same for a model that has been read. `path` names it in messages, and external data lies beside it.
+Expected<ModelFacts> factsOf(const Model &model, const std::string &path);
+Expected<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext &context, const Model &model,
+                                                        const std::string &path,
                                                         const ImportOptions &options);
 
 } // namespace tenon::onnx

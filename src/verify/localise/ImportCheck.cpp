@@ -4,6 +4,7 @@
 #include "driver/Graph.h"
 #include "import/onnx/Model.h"
 #include "import/onnx/Schedule.h"
+#include "import/source/Source.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/localise/Elements.h"
 #include "verify/localise/Trace.h"
@@ -128,7 +129,7 @@ Cause findFault(const OracleTrace &oracle, const Followed &followed) {
 
 Expected<CheckedImport> checkImport(const Graph &imported, llvm::ArrayRef<ModelValue> inputs,
                                     llvm::ArrayRef<Tensor> parts) {
-  const onnx::Model model = TENON_TRY(onnx::readModel(imported.name()));
+  const onnx::Model model = TENON_TRY(source::readModel(imported.name()));
   OracleTrace oracle{{.isForeign = true}};
   // This stands for any output that no node gives.
   oracle.add("", nullptr, {});
@@ -174,7 +175,7 @@ Expected<CheckedImport> checkImport(const Graph &imported, llvm::ArrayRef<ModelV
 }
 
 std::string operatorOf(const std::string &modelPath, llvm::ArrayRef<std::string> nodes) {
-  const std::optional<onnx::Model> model = llvm::expectedToOptional(onnx::readModel(modelPath));
+  const std::optional<onnx::Model> model = llvm::expectedToOptional(source::readModel(modelPath));
   if (model)
     for (const std::string &label : nodes)
       for (const onnx::GraphNode &node : model->graph.nodes)

@@ -3,6 +3,7 @@
 #include "driver/Approximating.h"
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
+#include "import/source/Source.h"
 #include "verify/localise/ImportCheck.h"
 #include "verify/localise/PassChecks.h"
 
@@ -178,7 +179,7 @@ private:
 Expected<Graph> importForInputs(const Verification &verification) {
   CompileOptions options;
   if (!isMlirPath(verification.source)) {
-    const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(verification.source));
+    const onnx::ModelFacts facts = TENON_TRY(source::readFacts(verification.source));
     for (auto [input, value] : llvm::zip(facts.inputs, verification.inputs))
       if (const std::optional<Extents> shape = shapeGivenBy(value, input))
         options.shapes[input.name].assign(shape->begin(), shape->end());

@@ -8,6 +8,7 @@
 #include "driver/Loadable.h"
 #include "driver/Offloading.h"
 #include "driver/Replay.h"
+#include "import/source/Source.h"
 #include "reference/Interpreter.h"
 #include "reference/Numbers.h"
 #include "verify/OnnxRuntimeOracle.h"
@@ -230,7 +231,7 @@ void makeSuiteCase(Verification &verification) {
     return;
   verification.expectsOffload = true;
   // Verifying will say what is wrong with a model that cannot be read.
-  if (const auto facts = llvm::expectedToOptional(onnx::readFacts(verification.source)))
+  if (const auto facts = llvm::expectedToOptional(source::readFacts(verification.source)))
     for (auto [input, value] : llvm::zip(facts->inputs, verification.inputs))
       if (const std::optional<Extents> shape = shapeGivenBy(value, input))
         verification.options.shapes[input.name].assign(shape->begin(), shape->end());

@@ -3,6 +3,7 @@
 #include "driver/Executable.h"
 #include "driver/Loadable.h"
 #include "driver/Replay.h"
+#include "import/source/Source.h"
 #include "support/Files.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/reduce/CaseFolder.h"
@@ -24,7 +25,8 @@ Expected<std::string> metadataOf(const Verification &verification) {
 
 /// The shapes that the options fix go into the model, so that every cut of it inherits them.
 Expected<FailingCase> readCase(Verification verification, Symptom symptom) {
-  draft::Case subject{TENON_TRY(draft::readModel(verification.source)), verification.inputs};
+  const source::OnnxFile file = TENON_TRY(source::asOnnxFile(verification.source));
+  draft::Case subject{TENON_TRY(draft::readModel(file.path)), verification.inputs};
   if (!verification.artefact.empty())
     if (const auto replay = recordedReplay(TENON_TRY(metadataOf(verification))))
       verification.options = replay->options;
@@ -104,7 +106,8 @@ Error doesNotRecur(const Verification &verification) {
 Expected<std::optional<Reduction>> reduceIfFailing(const Verification &verification,
                                                    const std::string &folder, const ReductionLimits &limits) {
   if (verification.source.empty() || llvm::StringRef(verification.source).ends_with_insensitive(".mlir"))
-    return badInput("only an ONNX model can be reduced; give one, or name an artefact's with --model");
+    return badInput(
+        "only an ONNX or Keras model can be reduced; give one, or name an artefact's with --model");
   TENON_CHECK(checkFolderIsFree(folder));
   Symptom symptom = TENON_TRY(runTrial(verification, limits.secondsPerTrial));
   if (symptom.kind == Symptom::Kind::Refused)

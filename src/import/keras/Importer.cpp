@@ -1,0 +1,60 @@
+#include "import/keras/Importer.h"
+
+#include "import/keras/LayerKind.h"
+#include "import/keras/Weights.h"
+#include "import/keras/layers/Models.h"
+
+namespace tenon::keras {
+namespace {
+
+Expected<Value> addInput(Builder &graph, const DeclaredInput &input) {
+  if (!input.shape.is_array())
+    return badInput("the model does not give its input's shape; start it with keras.Input(shape), or build "
+                    "it, before saving it");
+  std::vector<draft::Extent> shape;
+  for (const Json &extent : input.shape) {
+    const std::optional<int64_t> size = smallIntegerOf(extent);
+    if (!extent.is_null() && size.value_or(-1) < 0)
+      return badInput("input '{}' has the shape {}, whose extents must be null or lie between 0 and 2^31",
+                      input.name, excerptOf(input.shape));
+    shape.push_back(size ? draft::Extent(*size) : shape.empty() ? "batch" : "");
+  }
+  return graph.addInput(input.name, input.type, std::move(shape));
+}
+
+void countLayers(const Layer &holder, std::map<std::string, int64_t> &counts) {
+  for (const Layer &layer : holder.parts) {
+    if (!layer.isModel() && layer.className != "InputLayer")
+      ++counts[layer.origin == Layer::Origin::Operation ? "ops." + snakeCase(layer.className)
+                                                        : layer.className];
+    countLayers(layer, counts);
+  }
+}
+
+Expected<Translation> translate(const SavedFile &file) {
+  Layer model = TENON_TRY(readLayers(file));
+  TENON_CHECK(checkSupported(model, file));
+  Builder graph;
+  Values inputs;
+  for (const DeclaredInput &input : TENON_TRY(declaredInputs(model)))
+    inputs.push_back(TENON_TRY(addInput(graph, input)));
+  TENON_CHECK(assignWeights(file, model));
+  const Values outputs =
+      TENON_TRY(callLayer(graph, file.version, model, "", argumentsFor(inputs.size()), inputs));
+  for (auto [number, output] : llvm::enumerate(outputs))
+    graph.addOutput(model.isFunctional() ? model.outputs[number].name : model.parts.back().name, output);
+  Translation translation{std::move(graph).finish(), file.version.text};
+  countLayers(model, translation.layerCounts);
+  return translation;
+}
+
+} // namespace
+
+Expected<Translation> translateModel(const std::string &path) {
+  Expected<Translation> translation = translate(TENON_TRY(readSavedFile(path)));
+  if (!translation)
+    return withContext(translation.takeError(), path);
+  return translation;
+}
+
+} // namespace tenon::keras

@@ -1,0 +1,17 @@
+// Sequential and Functional models, whether outermost or nested.
+#pragma once
+
+#include "import/keras/Layer.h"
+
+namespace tenon::keras {
+
+struct DeclaredInput {
+  std::string name;
+  ElementType type = ElementType::Float32;
+  /// A list of extents and nulls, if the model gives one.
+  Json shape;
+};
+
+Expected<std::vector<DeclaredInput>> declaredInputs(const Layer &model);
+
+} // namespace tenon::keras

@@ -1,0 +1,1 @@
+tenon_library(TenonSource SOURCES Source.cpp LINK TenonKeras TenonOnnx)
