@@ -1,4 +1,4 @@
-"""Print the tag of a wheel built here. It needs only glibc from the system, in this version or a later one."""
+"""Print the tag of a wheel built here. Of the system it needs only glibc, in this version or later."""
 
 import os
 import platform

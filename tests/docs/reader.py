@@ -16,6 +16,12 @@ from terminal import Line, Terminal, lines_of, parse_line
 NOT_CODE = {"", "text", "json", "xml"}
 COMPILERS = {"c": ["cc", "-std=c11"], "cpp": ["c++", "-std=c++20"]}
 AROUND_FRAGMENT = "#include <stdio.h>\n#include <tenon/runtime.h>\nint main(void) {{\n{}}}\n"
+START_RAY = f"""
+import atexit, contextlib, runpy
+_stack = contextlib.ExitStack()
+_stack.enter_context(runpy.run_path({str(ROOT / "tests/models/local_ray.py")!r})["cluster"](cpus=4))
+atexit.register(_stack.close)
+"""
 
 
 class Reader:
@@ -43,7 +49,10 @@ class Reader:
     def follow(self, block: Block) -> None:
         directives = block.directives
         for name in directives.get("given", "").split():
-            provide(name, self.terminal.folder)
+            if name == "ray":
+                self.python.run(Block(0, "python", START_RAY, {}))
+            else:
+                provide(name, self.terminal.folder)
         if "needs" in directives and not self.terminal.find(directives["needs"]):
             self.missing_programs.append(directives["needs"])
         elif "file" in directives:
