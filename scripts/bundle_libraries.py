@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|pthread|rt|resolv|util|anl))\.so\.\d+")
+# glibc itself loads this to end a thread, and every manylinux system has it.
+UNWINDER = "libgcc_s.so.1"
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 
@@ -68,9 +70,9 @@ def main() -> None:
 
     # What Python loads must not bring a library that PyTorch or another package has a newer version of.
     for module in arguments.package.glob("*.so"):
-        if needed := needed_libraries(module):
+        if needed := needed_libraries(module).keys() - {UNWINDER}:
             sys.exit(
-                f"{module.name} may need only glibc, but needs {', '.join(needed)}; link those statically"
+                f"{module.name} may need only glibc and libgcc, but needs {', '.join(needed)}; link those statically"
             )
 
     libraries = needed_libraries(arguments.program)

@@ -1,4 +1,4 @@
-"""Print the tag of a wheel built here. Of the system it needs only glibc, in this version or later."""
+"""Print the tag of a wheel built here. It needs this version of glibc, or a later one."""
 
 import os
 import platform

@@ -26,9 +26,9 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def installed(wheel, tmp_path_factory):
-    """Its two dependencies are links to those of this Python, so that no package index is needed."""
+    """Its dependencies are links to those of this Python, so that no package index is needed."""
     environment = Environment(tmp_path_factory.mktemp("with a wheel"))
-    for name in ("numpy", "ml_dtypes"):
+    for name in ("numpy", "ml_dtypes", "xxhash"):
         source = metadata.distribution(name)
         for top in {file.parts[0] for file in source.files} - {".."}:
             (environment.site / top).symlink_to(source.locate_file(top))

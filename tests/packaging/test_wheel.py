@@ -66,8 +66,9 @@ def test_the_program_takes_only_glibc_from_the_system(installed):
     assert {path.resolve() for path in libraries.values()} == set(installed.package.resolve().glob("lib/*"))
 
 
-def test_what_python_loads_needs_only_glibc(installed):
-    assert [needed_libraries(module) for module in installed.package.glob("*.so")] == [{}, {}]
+def test_what_python_loads_needs_no_cpp_library(installed):
+    needs = [needed_libraries(module).keys() - {"libgcc_s.so.1"} for module in installed.package.glob("*.so")]
+    assert needs == [set(), set()]
 
 
 def test_it_works_where_there_is_nothing_but_glibc(installed, model, tmp_path):
