@@ -13,7 +13,8 @@
 #   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
 #   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
 #   make bench         compare with ONNX Runtime and OpenVINO; ARGS=--help lists the options
-#                      Without ARGS it goes on to bench-torch.
+#                      Without ARGS it goes on to the next two.
+#   make bench-python       time a call from Python
 #   make bench-torch        compare torch.compile with Tenon and with Inductor
 #   make bench-dynamic      time builds with dynamic shapes against static ones
 #   make bench-large        measure the memory that compiling 3 GB of weights takes
@@ -46,7 +47,7 @@ with_package = PYTHONPATH=$(BUILD)/python $(PYTHON)
 
 .NOTPARALLEL:
 .PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
-        operators-doc bench bench-dynamic bench-large bench-torch lint format python configure-python wheel \
+        operators-doc bench bench-dynamic bench-large bench-python bench-torch lint format python configure-python wheel \
         build-packages lint-packages python-packages test-packages
 
 build: configure
@@ -105,7 +106,10 @@ test-real-models: build real-models $(call python_packages,requirements)
 
 bench: build $(call python_packages,requirements) $(call python_packages,requirements-bench)
 	@$(PYTHON) -m benchmarks --tenon $(TENON) --model-folder $(BUILD)/benchmarks/models $(ARGS)
-	$(if $(ARGS),,@$(MAKE) --no-print-directory bench-torch ARGS='$(TORCH_ARGS)')
+	$(if $(ARGS),,@$(MAKE) --no-print-directory bench-python bench-torch ARGS='$(TORCH_ARGS)')
+
+bench-python: python
+	@$(with_package) -m benchmarks.python_calls
 
 bench-torch: python $(call python_packages,requirements-test)
 	@$(with_package) -m benchmarks.pytorch $(ARGS)

@@ -71,9 +71,7 @@ def main() -> None:
     # What Python loads must not bring a library that PyTorch or another package has a newer version of.
     for module in arguments.package.glob("*.so"):
         if needed := needed_libraries(module).keys() - {UNWINDER}:
-            sys.exit(
-                f"{module.name} may need only glibc and libgcc, but needs {', '.join(needed)}; link those statically"
-            )
+            sys.exit(f"{module.name} needs {', '.join(needed)}; link those statically")
 
     libraries = needed_libraries(arguments.program)
     (arguments.package / "lib").mkdir(exist_ok=True)

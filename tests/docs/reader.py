@@ -46,13 +46,16 @@ class Reader:
         for command in inline_commands(page):
             self.check_mention(command)
 
+    def provide(self, name: str) -> None:
+        if name == "ray":
+            self.python.run(Block(0, "python", START_RAY, {}))
+        else:
+            provide(name, self.terminal.folder)
+
     def follow(self, block: Block) -> None:
         directives = block.directives
         for name in directives.get("given", "").split():
-            if name == "ray":
-                self.python.run(Block(0, "python", START_RAY, {}))
-            else:
-                provide(name, self.terminal.folder)
+            self.provide(name)
         if "needs" in directives and not self.terminal.find(directives["needs"]):
             self.missing_programs.append(directives["needs"])
         elif "file" in directives:

@@ -8,8 +8,8 @@ import tempfile
 from unittest import mock
 
 SETTINGS = {
-    # With this off, Ray takes 127.0.0.1 as the node's address on Linux too, and binds its servers to it. Otherwise
-    # it finds an address by connecting a socket to a public name server.
+    # With this off, Ray takes 127.0.0.1 as the node's address on Linux too, and binds its servers to it.
+    # Otherwise it finds an address by connecting a socket to a public name server.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_DATA_USAGE_DISABLED": "1",

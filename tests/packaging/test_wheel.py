@@ -117,7 +117,9 @@ def test_it_is_imported_beside(installed, model, framework, is_first):
     own = "import tenon; tenon.compile(sys.argv[1], target='nvdla')"
     first, second = (own, FRAMEWORKS[framework])[:: 1 if is_first else -1]
     script = BESIDE_A_FRAMEWORK.format(first=first, second=second)
-    installed.start("python", "-c", script, model, PYTHONPATH=sysconfig.get_path("platlib"), KERAS_BACKEND="jax")
+    installed.start(
+        "python", "-c", script, model, PYTHONPATH=sysconfig.get_path("platlib"), KERAS_BACKEND="jax"
+    )
 
 
 def test_pytorch_finds_the_back_end_by_its_entry_point(installed):
@@ -133,7 +135,9 @@ assert sys.modules["tenon"].__file__.startswith(sys.prefix)
 
 def test_missing_debian_packages_are_named(tmp_path):
     query = tmp_path / "dpkg-query"
-    query.write_text('#!/bin/sh\ncase $3 in libmlir*|libgtest*|libfmt*) exit 1;; esac\necho "install ok installed"\n')
+    query.write_text(
+        '#!/bin/sh\ncase $3 in libmlir*|libgtest*|libfmt*) exit 1;; esac\necho "install ok installed"\n'
+    )
     query.chmod(0o755)
     settings = outside_settings() | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     printed = run("cmake", "-S", ROOT, "-B", tmp_path / "build", "-DSKBUILD=2", status=1, env=settings)

@@ -160,7 +160,9 @@ def test_the_cluster_listens_on_loopback_alone(ray):
 
     ray.get(ray.remote(lambda: 0).remote())
     lines = subprocess.run(["ss", "-Htuanp"], capture_output=True, text=True, check=True).stdout.splitlines()
-    ours = [line for line in lines if any(is_ours(int(process)) for process in re.findall(r"pid=(\d+)", line))]
+    ours = [
+        line for line in lines if any(is_ours(int(process)) for process in re.findall(r"pid=(\d+)", line))
+    ]
     for program in ("gcs_server", "raylet"):
         assert any("LISTEN" in line and program in line for line in ours)
     loopback = r"(127\.0\.0\.1|\[::1\]|\[::ffff:127\.0\.0\.1\]):\d+"
@@ -171,10 +173,21 @@ def test_the_cluster_listens_on_loopback_alone(ray):
 @WHOLE
 def test_predictions_survive_a_killed_worker(ray, classifier, samples, monkeypatch, tmp_path):
     watch(monkeypatch, tmp_path, stop_at=ROWS // 2 + 30)
-    rows = tenon.ray.predict(classifier, dataset_of(ray, 12, x=samples[0]), workers=2, batch_size=25).take_all()
+    rows = tenon.ray.predict(
+        classifier, dataset_of(ray, 12, x=samples[0]), workers=2, batch_size=25
+    ).take_all()
     assert_one_was_killed_half_way(tmp_path, ROWS)
     rows.sort(key=lambda row: row["row"])
     np.testing.assert_array_equal([row["scores"] for row in rows], classifier(samples[0]))
+
+
+@WHOLE
+@pytest.mark.parametrize(("workers", "cpus"), [(2, 2), (1, 4)])
+def test_workers_that_would_hold_every_cpu_still_get_their_data(ray, classifier, samples, workers, cpus):
+    values, labels = samples
+    dataset = ray.data.range(ROWS).map(lambda row: {"x": values[row["id"]], "label": labels[row["id"]]})
+    result = tenon.ray.evaluate(classifier, dataset, workers=workers, cpus_per_worker=cpus)
+    assert result == classifier.evaluate(values, labels)
 
 
 @WHOLE

@@ -3,15 +3,17 @@
 import numpy as np
 import onnx.parser
 import pytest
-from tenon._rows import RowRunner
 
 import tenon
+from tenon._rows import RowRunner
 
 X = np.arange(21, dtype=np.float32).reshape(7, 3)
 
 
 def compiled(signature, body):
-    return tenon.compile(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {signature} {{{body}}}'))
+    return tenon.compile(
+        onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {signature} {{{body}}}')
+    )
 
 
 def run(model, batch, columns=None, constants=None, prefix=""):

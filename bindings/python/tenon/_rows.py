@@ -44,7 +44,9 @@ def inputs_in(batch: Batch, ports: Sequence[Port], columns: Columns, constants: 
     named = _named_columns(fed, list(batch) if columns is None and len(fed) == len(batch) == 1 else columns)
     for name, column in named.items():
         if column not in batch:
-            raise InputError(f"there is no column {column!r} for input {name!r}; set columns from {list(batch)}")
+            raise InputError(
+                f"there is no column {column!r} for input {name!r}; set columns from {list(batch)}"
+            )
     return {name: _stacked(batch[column], column) for name, column in named.items()}
 
 
@@ -134,6 +136,6 @@ class RowRunner:
                 results.append(output[:count])
             else:
                 raise InputError(
-                    f"output {port.name!r} has {len(output)} rows for {size} samples; compile for a batch of 1"
+                    f"output {port.name!r} has {len(output)} rows for {size} samples; use a batch fixed at 1"
                 )
         return results

@@ -21,6 +21,7 @@ from ._rows import Batch, Columns, RowRunner, inputs_in
 try:
     import ray
     from ray.data import ActorPoolStrategy, Dataset
+    from ray.data.dataset import MaterializedDataset
 except ImportError as error:
     raise ImportError(f"tenon.ray needs Ray Data ({error}); run `pip install 'ray[data]'`") from error
 
@@ -53,9 +54,12 @@ def predict(
     `columns` says which column feeds each input, and `constants` gives the inputs that no row holds. Nothing
     runs until the result is read.
     """
-    pool = _pool(model, dataset, batch_size, workers, cpus_per_worker, ray_options)
+    settings = _settings(model, dataset, batch_size, workers, cpus_per_worker, ray_options)
     runner = RowRunner(model.inputs, model.outputs, columns, constants or {}, prefix)
-    return dataset.map_batches(_Predictor, fn_constructor_args=(_ship(model, cpus_per_worker), runner), **pool)
+    dataset, settings["compute"] = _pool(dataset, workers, cpus_per_worker, has_other_steps=True)
+    return dataset.map_batches(
+        _Predictor, fn_constructor_args=(_ship(model, cpus_per_worker), runner), **settings
+    )
 
 
 def evaluate(
@@ -73,7 +77,7 @@ def evaluate(
     **options: Any,
 ) -> Evaluation:
     """What `Model.evaluate` gives for the same samples and options, with `labels` naming a column."""
-    pool = _pool(model, dataset, batch_size, workers, cpus_per_worker, ray_options)
+    settings = _settings(model, dataset, batch_size, workers, cpus_per_worker, ray_options)
     options = checked("evaluate", options, EvaluateOptions)
     if refused := options.keys() & _NOT_OVER_RAY:
         raise TypeError(f"evaluate() has no option {min(refused)!r} over Ray: {_NOT_OVER_RAY[min(refused)]}")
@@ -85,8 +89,10 @@ def evaluate(
     options |= {"classes": classes, "input": dict(constants) if constants else None}
     arguments = (_ship(model, cpus_per_worker), labels, columns, options)
 
+    needs_reading = not isinstance(dataset, MaterializedDataset)
+    dataset, settings["compute"] = _pool(dataset, workers, cpus_per_worker, has_other_steps=needs_reading)
     parts = []
-    for row in dataset.map_batches(_Evaluator, fn_constructor_args=arguments, **pool).iter_rows():
+    for row in dataset.map_batches(_Evaluator, fn_constructor_args=arguments, **settings).iter_rows():
         part = pickle.loads(row["part"])
         if isinstance(part, Error):
             raise part
@@ -96,7 +102,7 @@ def evaluate(
     return Evaluation.merge(parts)
 
 
-def _pool(
+def _settings(
     model: Model,
     dataset: Dataset,
     batch_size: int,
@@ -106,7 +112,9 @@ def _pool(
 ) -> dict[str, Any]:
     """Checks what both functions take, and gives the keywords of `map_batches`."""
     if not isinstance(model, Model):
-        raise TypeError(f"the model is a {type(model).__name__}; pass what tenon.compile or tenon.load returns")
+        raise TypeError(
+            f"the model is a {type(model).__name__}; pass what tenon.compile or tenon.load returns"
+        )
     if not isinstance(dataset, Dataset):
         raise TypeError(f"the data set is a {type(dataset).__name__}; pass a ray.data.Dataset")
     counts = {"batch_size": batch_size, "cpus_per_worker": cpus_per_worker}
@@ -117,11 +125,23 @@ def _pool(
         "batch_size": int(batch_size),
         "batch_format": "numpy",
         "num_cpus": int(cpus_per_worker),
-        "compute": ActorPoolStrategy(size=int(workers)) if workers else ActorPoolStrategy(),
     }
-    if taken := (ray_options or {}).keys() & {*own, "concurrency"}:
+    if taken := (ray_options or {}).keys() & {*own, "compute", "concurrency"}:
         raise TypeError(f"ray_options cannot set {min(taken)!r}; use batch_size, workers and cpus_per_worker")
     return own | dict(ray_options or {})
+
+
+def _pool(
+    dataset: Dataset, workers: int | None, cpus_per_worker: int, has_other_steps: bool
+) -> tuple[Dataset, ActorPoolStrategy]:
+    """Workers that hold every CPU would wait for ever for the steps that read and write their data."""
+    cpus = int(ray.cluster_resources().get("CPU", 0))
+    if has_other_steps and cpus == cpus_per_worker:
+        dataset = dataset.materialize()
+    if workers is None:
+        return dataset, ActorPoolStrategy()
+    room = (cpus - 1 if has_other_steps else cpus) // cpus_per_worker
+    return dataset, ActorPoolStrategy(min_size=int(max(1, min(workers, room))), max_size=int(workers))
 
 
 def _ship(model: Model, threads: int) -> Any:
