@@ -176,6 +176,12 @@ const Tensor *Builder::constantOf(const Value &value) const {
   return found == graph.initializers.end() ? nullptr : &found->second;
 }
 
+void Builder::detachMask(const Value &x) { detachedMasks.emplace(x.name, x.maskOrNone().name); }
+
+Value Builder::withPresentMask(const Value &x) const {
+  return x.mask && detachedMasks.contains({x.name, x.mask->name}) ? x.withMask({}) : x;
+}
+
 Value Builder::remembered(const Value &x, const std::string &change, llvm::function_ref<Value()> make) {
   Value &value = changes[{x.name, change}];
   if (!value)

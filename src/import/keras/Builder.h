@@ -11,6 +11,8 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
+#include <set>
+
 namespace tenon::keras {
 
 struct Value {
@@ -68,6 +70,11 @@ public:
   /// Null unless the value is a constant.
   const Tensor *constantOf(const Value &value) const;
 
+  /// Takes the mask off the tensor itself, so that the layers that read it later find none.
+  void detachMask(const Value &x);
+  /// Without its mask, if that has been detached.
+  Value withPresentMask(const Value &x) const;
+
   // Casts and changes of order keep the mask. They, `transpose` and `unsqueeze` give constants for constants.
   Value cast(const Value &x, ElementType type);
   /// Stored in Keras's order.
@@ -123,6 +130,8 @@ private:
   Names nodeNames, valueNames;
   std::map<std::pair<std::string, std::string>, Value> changes;
   std::map<const Tensor *, Value> weights;
+  /// The names of tensors and of their masks.
+  std::set<std::pair<std::string, std::string>> detachedMasks;
   size_t nodeCount = 0, constantBytes = 0;
 };
 

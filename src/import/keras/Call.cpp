@@ -124,6 +124,16 @@ Expected<Values> Call::inputs(Settings::Key key) {
   return all;
 }
 
+Expected<Values> Call::maskedInputs() {
+  Values all = TENON_TRY(inputs());
+  const Json &given = arguments.raw("mask");
+  const Json masks = isList(given) ? given : Json::array({given});
+  for (auto [x, mask] : llvm::zip(all, masks))
+    if (!mask.is_null())
+      x = x.withMask(graph.cast(TENON_TRY(valueOf(mask)), ElementType::Bool));
+  return all;
+}
+
 Expected<Value> Call::floats(int64_t leastRank, int64_t mostRank) {
   const Value x = TENON_TRY(input());
   if (x.rank < leastRank || x.rank > mostRank)
@@ -192,7 +202,7 @@ Expected<Values> Call::run(llvm::function_ref<Expected<Results>(Call &)> transla
         return malformed;
       }
     TENON_CHECK(std::move(failure));
-    if (arguments.flag("training"))
+    if (arguments.flag("training") && refusesTraining)
       return badInput("it is called with training=True, and Tenon compiles only inference; leave that out");
     if (llvm::any_of(results, [](const Value &result) { return result.rank > rankLimit; }))
       return badInput("the result's rank exceeds {}", rankLimit);

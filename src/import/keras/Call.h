@@ -34,6 +34,8 @@ public:
   Expected<Value> input(Settings::Key key = "inputs");
   /// The tensors in a list or dictionary. Empty if the argument is absent.
   Expected<Values> inputs(Settings::Key key = "inputs");
+  /// The tensors of the first argument, with any masks that the argument "mask" gives for them.
+  Expected<Values> maskedInputs();
   /// The first argument in the layer's type. It must have a rank in this range.
   Expected<Value> floats(int64_t leastRank = 0, int64_t mostRank = INT64_MAX);
   /// A tensor among the arguments as it is, or a constant.
@@ -69,6 +71,8 @@ public:
   Settings config, arguments;
   /// What the layer's dtype policy computes in.
   ElementType type = ElementType::Float32;
+  /// Whether the argument training=True is an error.
+  bool refusesTraining = true;
 
 private:
   Values tensors;

@@ -92,7 +92,9 @@ Error renumberCalls(const Version &version, Layer &model) {
   std::map<std::string, int64_t> lastCalls;
   for (const Reference *reference : references) {
     if (!layers.contains(reference->layer))
-      return badInput("it reads from the layer '{}', which it does not have", reference->layer);
+      return badInput("it reads from the layer '{}', which it does not have; Keras 2 saves such a file, and "
+                      "cannot load it, if a layer is used both inside and outside a nested model",
+                      reference->layer);
     lastCalls[reference->layer] = std::max(lastCalls[reference->layer], reference->call);
   }
   if (!version.isKeras2())
@@ -103,9 +105,7 @@ Error renumberCalls(const Version &version, Layer &model) {
     const Layer &layer = *layers[reference->layer];
     if (version.isKeras2() && layer.isModel() && lastCalls[layer.name] == std::ssize(layer.calls))
       --reference->call;
-    // A custom layer is refused later, with a better message.
-    if ((reference->call < 0 || reference->call >= std::ssize(layer.calls)) &&
-        layer.origin != Layer::Origin::Custom)
+    if (reference->call < 0 || reference->call >= std::ssize(layer.calls))
       return badInput("it reads from call {} of the layer '{}', which has {}", reference->call, layer.name,
                       layer.calls.size());
   }

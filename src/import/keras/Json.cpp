@@ -40,14 +40,17 @@ Expected<std::string> standardized(std::string_view text) {
   return result;
 }
 
-void unwrapTuples(Json &value) {
+void tidy(Json &value) {
+  // It marks an object that occurs twice, and not always at both places.
+  if (value.is_object())
+    value.erase("shared_object_id");
   if (classOf(value) == "__tuple__") {
     Json items = value.contains("items") ? value["items"] : member(member(value, "config"), "value");
     value = std::move(items);
   }
   if (value.is_structured())
     for (Json &item : value)
-      unwrapTuples(item);
+      tidy(item);
 }
 
 bool gatherElements(const Json &value, llvm::ArrayRef<int64_t> shape, std::vector<const Json *> &elements) {
@@ -66,7 +69,7 @@ Expected<Json> parseJson(std::string_view text) {
   Json value = Json::parse(TENON_TRY(standardized(text)), nullptr, /*allow_exceptions=*/false);
   if (value.is_discarded())
     return badInput("the configuration is not valid JSON, so the file is damaged");
-  unwrapTuples(value);
+  tidy(value);
   return value;
 }
 

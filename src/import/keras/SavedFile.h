@@ -12,8 +12,24 @@ struct Version {
   int major = 0, minor = 0;
 
   bool isKeras2() const { return major == 2; }
-  /// From Keras 3.16, recurrent layers and their wrappers use a mask but do not pass it on.
-  bool sequencesKeepMasks() const { return isKeras2() || minor < 16; }
+  // Keras 3 has changed what masks do in many of its releases.
+
+  /// Merging keeps the steps that any input has, and not only those that all have.
+  bool mergesAnyStep() const { return isSince(4); }
+  /// Where it can, multi-head attention is one operation that does not use the Softmax layer.
+  bool fusesAttention() const { return isSince(7); }
+  /// Multi-head attention takes the masks off its inputs.
+  bool attentionDetachesMasks() const { return isSince(8); }
+  /// What a mask hides gets nothing from a softmax, even if it hides everything.
+  bool softmaxZeroesHidden() const { return isSince(10); }
+  bool singleHeadZeroesHidden() const { return isSince(16); }
+  /// Recurrent layers and their wrappers pass their input's mask on.
+  bool sequencesKeepMasks() const { return !isSince(16); }
+  /// A call's saved arguments include the default of `training`.
+  bool savesDefaultTraining() const { return !isKeras2() && !isSince(11); }
+
+private:
+  bool isSince(int release) const { return major == 3 && minor >= release; }
 };
 
 struct SavedFile {

@@ -25,13 +25,7 @@ Error fill(Layer &layer, const Slot &slot, const Tensor &array) {
 
 /// A layer that two nested models share is listed in both, but its weights are saved once.
 bool isSameLayer(const Layer &a, const Layer &b) {
-  const auto settings = [](Json config) {
-    // Its policy gains a number when it is met again.
-    config.erase("dtype");
-    return config;
-  };
-  return a.name == b.name && a.className == b.className && a.role == b.role &&
-         settings(a.config) == settings(b.config);
+  return a.name == b.name && a.className == b.className && a.role == b.role && a.config == b.config;
 }
 
 /// In a .keras file, a layer's group is named after its class, and numbered among those of its model.

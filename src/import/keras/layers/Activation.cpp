@@ -43,6 +43,17 @@ Value sparsePlus(Builder &graph, const Value &x, double) {
   return graph.select(graph.test("Less", x, graph.scalar(x.type, 1)), graph.apply("Mul", {half, half}), x);
 }
 
+/// Cuts at the level where what is left adds up to 1. That is the highest of the levels that would do so for
+/// the k largest elements.
+Value sparseMax(Builder &graph, const Value &given, double) {
+  const Value x = graph.plain(given), last = graph.scalar(ElementType::Int64, -1);
+  const Value sorted = graph.node("TopK", {x, graph.extents(x, x.rank - 1, x.rank)}, {}, 2).front();
+  const Value counts = graph.node("CumSum", {graph.broadcastLike(graph.scalar(x.type, 1), x), last});
+  const Value levels =
+      graph.apply("Div", {graph.apply("Sub", graph.node("CumSum", {sorted, last}), 1), counts});
+  return graph.node("Relu", {graph.apply("Sub", {x, graph.reduce("ReduceMax", levels, x.rank - 1, true)})});
+}
+
 Value gatedLinear(Builder &graph, const Value &x, double) {
   const Values halves =
       graph.node("Split", {x}, {{"axis", x.storedAxis(x.rank - 1)}, {"num_outputs", int64_t{2}}}, 2);
@@ -86,6 +97,7 @@ constexpr auto functions = std::to_array<Function>({
     {"sparse_plus", "SparsePlus", nullptr, sparsePlus},
     {"sparse_sigmoid", "SparseSigmoid", nullptr,
      [](Builder &g, X x, double) { return withAlpha(g, "HardSigmoid", x, 0.5); }},
+    {"sparsemax", "", nullptr, sparseMax},
     {"squareplus", "Squareplus", nullptr, squarePlus, "b", 4},
     {"tanh", "Tanh", "Tanh"},
     {"tanh_shrink", "TanhShrink", nullptr,
@@ -162,21 +174,32 @@ Expected<Results> parametricRectifier(Call &call) {
 
 Expected<Results> activationLayer(Call &call) { return activate(call, TENON_TRY(call.input())); }
 
+/// None means all the axes in Keras 3, and the last in TensorFlow.
+Expected<Extents> softmaxAxes(Call &call, const Value &x) {
+  const Extents fallback = call.version.isKeras2() ? Extents{-1} : axisRange(0, x.rank);
+  return resolveAxes(parametersOf(call).integers("axis", fallback), x.rank);
+}
+
 Expected<Results> softmaxLayer(Call &call) {
   Builder &graph = call.graph;
   const Value x = TENON_TRY(call.floats(1));
-  const Extents axes = TENON_TRY(resolveAxes(parametersOf(call).integers("axis", {-1}), x.rank));
+  call.config.ignore({"robust_masking"});
+  const Extents axes = TENON_TRY(softmaxAxes(call, x));
   const Value mask = call.layer.origin == Layer::Origin::Operation ? Value() : TENON_TRY(call.mask(x));
   if (!mask)
     return softmax(graph, x, axes);
   const Value shares = softmax(graph, hideScores(graph, x, mask), axes);
-  return call.version.isKeras2() ? shares : graph.select(mask, shares, graph.scalar(x.type, 0));
+  return call.version.softmaxZeroesHidden() ? graph.select(mask, shares, graph.scalar(x.type, 0)) : shares;
 }
 
 Expected<Results> logSoftmaxOperation(Call &call) {
   const Value x = TENON_TRY(call.floats(1));
-  const int64_t axis = TENON_TRY(resolveAxis(call.arguments.integer("axis", -1), x.rank));
-  return call.graph.node("LogSoftmax", {x}, {{"axis", x.storedAxis(axis)}});
+  Builder &graph = call.graph;
+  const Extents axes = TENON_TRY(softmaxAxes(call, x));
+  if (axes.size() == 1)
+    return graph.node("LogSoftmax", {x}, {{"axis", x.storedAxis(axes.front())}});
+  const Value lowered = graph.apply("Sub", {x, graph.reduce("ReduceMax", x, axes, true)});
+  return graph.apply("Sub", {lowered, graph.reduce("ReduceLogSumExp", lowered, axes, true)});
 }
 
 } // namespace
@@ -195,6 +218,8 @@ Expected<Value> activate(Call &call, const Value &x, std::string_view key) {
   const Function &function = *findFunction(call.config.raw(key));
   if (function.names == "linear")
     return x;
+  if (x.rank == 0)
+    return badInput("the input is a scalar, but needs a batch");
   const bool hasOldSlope = function.names == "hard_sigmoid" && call.version.isKeras2();
   return applyFunction(call.graph, function, isFloat(x.type) ? x : call.graph.cast(x, call.type),
                        hasOldSlope ? 0.2 : function.fallback);

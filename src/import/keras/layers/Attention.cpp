@@ -40,6 +40,8 @@ public:
         keySize(call.config.count("key_dim")), valueSize(call.config.count("value_dim", keySize)) {
     // The weights show the first three, and Keras 2 builds the layer from the others.
     call.config.ignore({"use_bias", "use_gate", "output_shape", "query_shape", "key_shape", "value_shape"});
+    // Whether Keras 2 hides a score by replacing it or by adding to it.
+    call.config.ignore({"softmax_robust_masking"});
   }
 
   Expected<Results> run() {
@@ -53,7 +55,13 @@ public:
     if (axes.empty() || llvm::is_contained(axes, query.rank - 1))
       return badInput("it cannot attend over the features, or over no axis");
     const bool givesScores = call.arguments.flag("return_attention_scores");
-    const Value queryMask = TENON_TRY(call.mask(query, "query_mask")), mask = TENON_TRY(scoreMask(queryMask));
+    Value queryMask = TENON_TRY(call.mask(query, "query_mask"));
+    if (call.version.attentionDetachesMasks()) {
+      queryMask = query.maskOrNone();
+      for (const Value &x : {query, key, value})
+        graph.detachMask(x);
+    }
+    const Value mask = TENON_TRY(scoreMask(queryMask));
 
     const Value queries = TENON_TRY(projectHeads(query, "query_dense", keySize));
     const Value keys = TENON_TRY(projectHeads(key, "key_dense", keySize));
@@ -177,17 +185,18 @@ private:
     std::swap(swap.end()[-1], swap.end()[-2]);
     const Value products = graph.node("MatMul", {gather(queries), graph.transpose(gather(keys), swap)});
     const Value scores = graph.apply("Mul", products, 1 / std::sqrt(static_cast<double>(keySize)));
-    // A query that may see no key gets nothing from Keras 3's Softmax layer. From Keras 2, and from the fused
-    // attention that Keras 3 prefers, it gets the mean of the values.
-    const bool isFused = call.config.real("dropout", 0) == 0 && !givesScores && query.rank == 3;
+    // It matters to a query that may see no key, which gets either nothing or the mean of the values.
+    const bool isFused = call.config.real("dropout", 0) == 0 && !givesScores && query.rank == 3 &&
+                         call.version.fusesAttention();
     if (!mask)
       return softmax(graph, scores, scores.rank - 1);
     if (axes.size() > 1)
       mask = graph.reshape(graph.broadcastLike(mask, spreadScores(scores)),
                            {graph.extents(scores, 0, scores.rank)}, scores.rank);
     const Value shares = softmax(graph, hideScores(graph, scores, mask), scores.rank - 1);
-    return isFused || call.version.isKeras2() ? shares
-                                              : graph.select(mask, shares, graph.scalar(shares.type, 0));
+    return isFused || !call.version.softmaxZeroesHidden()
+               ? shares
+               : graph.select(mask, shares, graph.scalar(shares.type, 0));
   }
 
   Call &call;
@@ -226,12 +235,10 @@ Value singleHeadScores(Call &call, const Value &query, const Value &key) {
 Expected<Results> singleHead(Call &call) {
   Builder &graph = call.graph;
   call.config.ignore({"use_scale", "dropout", "score_mode"});
-  Values inputs = TENON_TRY(call.inputs());
+  const Values inputs = TENON_TRY(call.maskedInputs());
   if (inputs.size() < 2 || inputs.size() > 3 ||
       llvm::any_of(inputs, [](const Value &x) { return x.rank != 3; }))
     return badInput("it needs a query, a value and perhaps a key, each of rank 3");
-  for (auto [x, mask] : llvm::zip(inputs, call.arguments.raw("mask")))
-    x = x.withMask(mask.is_null() ? Value() : graph.cast(TENON_TRY(call.valueOf(mask)), ElementType::Bool));
   const Value &query = inputs[0], &value = inputs[1];
   const Value scores = singleHeadScores(call, query, inputs.back());
   Value mask = forScores(graph, value.maskOrNone(), false);
@@ -240,7 +247,7 @@ Expected<Results> singleHead(Call &call) {
     mask = both(graph, mask, causalMask(graph, query, value, 1));
   Value shares = softmax(graph, mask ? hideScores(graph, scores, mask) : scores, 2);
   const Value zero = graph.scalar(shares.type, 0);
-  if (mask && !call.version.isKeras2())
+  if (mask && call.version.singleHeadZeroesHidden())
     shares = graph.select(mask, shares, zero);
   Value output = graph.node("MatMul", {shares, graph.plain(value)});
   if (query.mask)

@@ -1,4 +1,4 @@
-// The layers that merge a list of tensors into one. Keras 2 and 3 merge masks differently.
+// The layers that merge a list of tensors into one.
 #include "import/keras/LayerKind.h"
 #include "import/keras/layers/Core.h"
 #include "import/keras/layers/Normalization.h"
@@ -8,17 +8,17 @@ namespace {
 
 bool hasMask(const Value &x) { return x.mask != nullptr; }
 
-Expected<Values> mergedInputs(Call &call, size_t mostInputs = SIZE_MAX) {
+Expected<Values> mergedInputs(Call &call, bool takesTwo = false) {
   Values inputs = TENON_TRY(call.inputs());
-  if (inputs.empty() || (mostInputs == 2 && inputs.size() != 2))
+  if (inputs.empty() || (takesTwo && inputs.size() != 2))
     return badInput("it cannot merge {} inputs", inputs.size());
   promote(call.graph, inputs);
   return inputs;
 }
 
 /// An input of a lower rank gains axes after its batch.
-Expected<Values> alignedInputs(Call &call, size_t mostInputs = SIZE_MAX) {
-  Values inputs = TENON_TRY(mergedInputs(call, mostInputs));
+Expected<Values> alignedInputs(Call &call, bool takesTwo = false) {
+  Values inputs = TENON_TRY(mergedInputs(call, takesTwo));
   const int64_t rank = std::ranges::max(inputs, {}, &Value::rank).rank;
   for (Value &x : inputs)
     if (x.rank != rank && x.rank != 0)
@@ -33,33 +33,33 @@ Value fold(Builder &graph, const std::string &type, const Values &operands) {
   return result;
 }
 
-/// Keras 2 keeps the steps that every mask keeps. Keras 3 keeps those that any input has.
+/// The steps that any input has, or in older versions those that every mask keeps.
 Value mergedMask(Call &call, const Values &inputs) {
   Values masks;
   for (const Value &x : llvm::make_filter_range(inputs, hasMask))
     masks.push_back(*x.mask);
-  if (masks.empty() || (!call.version.isKeras2() && masks.size() != inputs.size()))
+  if (masks.empty() || (call.version.mergesAnyStep() && masks.size() != inputs.size()))
     return {};
-  return fold(call.graph, call.version.isKeras2() ? "And" : "Or", masks);
+  return fold(call.graph, call.version.mergesAnyStep() ? "Or" : "And", masks);
 }
 
 Value perElement(Builder &graph, const Value &mask) { return graph.unsqueeze(mask, mask.rank); }
 
 Expected<Results> sum(Call &call) {
   const bool subtracts = call.layer.className == "Subtract";
-  const Values inputs = TENON_TRY(alignedInputs(call, subtracts ? 2 : SIZE_MAX));
+  const Values inputs = TENON_TRY(alignedInputs(call, subtracts));
   Value result = fold(call.graph, subtracts ? "Sub" : "Add", inputs);
   if (call.layer.className == "Average")
     result = call.graph.apply("Div", call.graph.cast(result, call.type), static_cast<double>(inputs.size()));
   return result.withMask(mergedMask(call, inputs));
 }
 
-/// In Keras 3, a masked step counts as 1, unless every input masks it.
+/// A masked step counts as 1, unless every input masks it.
 Expected<Results> multiply(Call &call) {
   Builder &graph = call.graph;
   Values inputs = TENON_TRY(alignedInputs(call));
   const Value mask = mergedMask(call, inputs);
-  if (call.version.isKeras2())
+  if (!call.version.mergesAnyStep())
     return fold(graph, "Mul", inputs).withMask(mask);
   for (Value &x : llvm::make_filter_range(inputs, hasMask))
     x = graph.select(perElement(graph, *x.mask), x, graph.scalar(x.type, 1));
@@ -68,12 +68,12 @@ Expected<Results> multiply(Call &call) {
       .withMask(mask);
 }
 
-/// In Keras 3, a masked step gives way to the other inputs.
+/// A masked step gives way to the other inputs.
 Expected<Results> extreme(Call &call) {
   Builder &graph = call.graph;
   const std::string type = call.layer.className == "Maximum" ? "Max" : "Min";
   const Values inputs = TENON_TRY(alignedInputs(call));
-  if (call.version.isKeras2())
+  if (!call.version.mergesAnyStep())
     return fold(graph, type, inputs).withMask(mergedMask(call, inputs));
   Value result = inputs.front();
   for (const Value &x : llvm::drop_begin(inputs)) {
@@ -103,12 +103,12 @@ Expected<Results> concatenate(Call &call) {
       return badInput("a mask has rank {}, and its input only {}", own.rank, rank);
     masks.push_back(graph.broadcastLike(own, x));
   }
-  return result.withMask(graph.reduce(call.version.isKeras2() ? "ReduceMin" : "ReduceMax",
+  return result.withMask(graph.reduce(call.version.mergesAnyStep() ? "ReduceMax" : "ReduceMin",
                                       graph.concat(masks, axis), rank - 1, false));
 }
 
 Expected<Results> dot(Call &call) {
-  Values inputs = TENON_TRY(mergedInputs(call, 2));
+  Values inputs = TENON_TRY(mergedInputs(call, /*takesTwo=*/true));
   const Extents axes = call.config.sizes("axes", 2, std::nullopt, INT32_MIN);
   std::array<std::string, 2> terms;
   std::string kept = "a";

@@ -1,5 +1,6 @@
 #include "import/keras/layers/Models.h"
 
+#include "import/keras/CallOrder.h"
 #include "import/keras/LayerKind.h"
 
 namespace tenon::keras {
@@ -21,28 +22,23 @@ Expected<DeclaredInput> declarationOf(const Layer &layer, std::string name) {
 }
 
 /// A dictionary gives the inputs by name, even to a model that lists them.
-Expected<Values> inputsByName(Call &call, llvm::ArrayRef<DeclaredInput> declared, Values inOrder) {
-  const Json &given = call.arguments.raw("inputs");
-  if (!given.is_object() || markedTensor(given) ||
+Values inDeclaredOrder(const Json &given, llvm::ArrayRef<DeclaredInput> declared, Values inputs) {
+  if (!given.is_object() || given.size() != inputs.size() ||
       !llvm::all_of(declared, [&](const DeclaredInput &input) { return given.contains(input.name); }))
-    return inOrder;
-  Values named;
+    return inputs;
+  Values ordered;
   for (const DeclaredInput &input : declared)
-    named.push_back(TENON_TRY(call.valueOf(given[input.name])));
-  return named;
+    ordered.push_back(inputs[std::distance(given.begin(), given.find(input.name))]);
+  return ordered;
 }
 
 /// A model casts what it is given, and adds or drops a last axis of extent 1.
 Expected<Values> conformedInputs(Call &call) {
-  Values inputs = TENON_TRY(call.inputs());
-  const Json &masks = call.arguments.raw("mask");
-  for (auto [input, mask] : llvm::zip(inputs, markedTensor(masks) ? Json::array({masks}) : masks))
-    if (!mask.is_null())
-      input = input.withMask(call.graph.cast(TENON_TRY(call.valueOf(mask)), ElementType::Bool));
+  Values inputs = TENON_TRY(call.maskedInputs());
   if (!call.layer.isFunctional() && !isInput(call.layer.parts.front()))
     return inputs;
   const std::vector<DeclaredInput> declared = TENON_TRY(declaredInputs(call.layer));
-  inputs = TENON_TRY(inputsByName(call, declared, inputs));
+  inputs = inDeclaredOrder(call.arguments.raw("inputs"), declared, inputs);
   if (inputs.size() != declared.size())
     return badInput("it is called on {} tensors, but has {} inputs", inputs.size(), declared.size());
   for (auto [input, wanted] : llvm::zip(inputs, declared)) {
@@ -66,73 +62,33 @@ Expected<Results> sequential(Call &call) {
   return values;
 }
 
-/// Translates the calls that a Functional model's outputs need, each after those that it reads.
-class Network {
-public:
-  explicit Network(Call &model) : model(model) {
-    for (const Layer &layer : model.layer.parts)
-      layers[layer.name] = &layer;
-  }
-
-  Expected<Results> run() {
-    const Values inputs = TENON_TRY(conformedInputs(model));
-    for (auto [port, input] : llvm::zip(model.layer.inputs, inputs))
-      results[keyOf(port.tensor)] = {input};
-    Results outputs;
-    for (const Port &port : model.layer.outputs) {
-      TENON_CHECK(translateUpTo(port.tensor));
-      outputs.push_back(TENON_TRY(valueOf(port.tensor)));
+Expected<Results> functional(Call &model) {
+  std::map<std::pair<std::string, int64_t>, Values> results;
+  const auto valuesOf = [&](const auto &tensors) -> Expected<Values> {
+    Values values;
+    for (const Reference &tensor : tensors) {
+      const Values &all = results.at({tensor.layer, tensor.call});
+      if (tensor.result >= std::ssize(all))
+        return badInput("the model reads result {} of the layer '{}', which has {}", tensor.result,
+                        tensor.layer, all.size());
+      values.push_back(model.graph.withPresentMask(all[tensor.result]));
     }
-    return outputs;
+    return values;
+  };
+  const Values inputs = TENON_TRY(conformedInputs(model));
+  for (auto [port, input] : llvm::zip(model.layer.inputs, inputs))
+    results[{port.tensor.layer, port.tensor.call}] = {input};
+  for (const auto &[layer, number] : TENON_TRY(callOrder(model.layer))) {
+    const Arguments &arguments = layer->calls[number];
+    if (isInput(*layer) && !results.contains({layer->name, number}))
+      return badInput("the model reads from '{}', which is not among its inputs", layer->name);
+    if (!isInput(*layer))
+      results[{layer->name, number}] =
+          TENON_TRY(callLayer(model.graph, model.version, *layer, layer->pathIn(model.path), arguments,
+                              TENON_TRY(valuesOf(arguments.tensors))));
   }
-
-private:
-  using Key = std::pair<std::string, int64_t>;
-
-  static Key keyOf(const Reference &tensor) { return {tensor.layer, tensor.call}; }
-
-  Expected<Value> valueOf(const Reference &tensor) const {
-    const Values &all = results.at(keyOf(tensor));
-    if (tensor.result >= std::ssize(all))
-      return badInput("the model reads result {} of the layer '{}', which has {}", tensor.result,
-                      tensor.layer, all.size());
-    return all[tensor.result];
-  }
-
-  /// It keeps its own stack, since a model can be thousands of layers deep.
-  Error translateUpTo(const Reference &last) {
-    std::set<Key> begun;
-    for (std::vector pending{keyOf(last)}; !pending.empty();) {
-      const Key key = pending.back();
-      const Layer &layer = *layers.at(key.first);
-      const Arguments &arguments = layer.calls[key.second];
-      if (results.contains(key)) {
-        pending.pop_back();
-      } else if (isInput(layer)) {
-        return badInput("the model reads from '{}', which is not among its inputs", layer.name);
-      } else if (begun.insert(key).second) {
-        for (const Reference &tensor : llvm::reverse(arguments.tensors)) {
-          if (begun.contains(keyOf(tensor)) && !results.contains(keyOf(tensor)))
-            return badInput("the layer '{}' depends on its own result", tensor.layer);
-          pending.push_back(keyOf(tensor));
-        }
-      } else {
-        Values tensors;
-        for (const Reference &tensor : arguments.tensors)
-          tensors.push_back(TENON_TRY(valueOf(tensor)));
-        results.emplace(key, TENON_TRY(callLayer(model.graph, model.version, layer, layer.pathIn(model.path),
-                                                 arguments, std::move(tensors))));
-      }
-    }
-    return Error::success();
-  }
-
-  Call &model;
-  std::map<std::string, const Layer *> layers;
-  std::map<Key, Values> results;
-};
-
-Expected<Results> functional(Call &call) { return Network(call).run(); }
+  return valuesOf(llvm::map_range(model.layer.outputs, std::mem_fn(&Port::tensor)));
+}
 
 } // namespace
 

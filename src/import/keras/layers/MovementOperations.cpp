@@ -13,6 +13,8 @@ Expected<Results> reshape(Call &call) {
 
 Expected<Results> transpose(Call &call) {
   const Value x = TENON_TRY(call.input());
+  // TensorFlow's, which changes only complex numbers.
+  call.arguments.ignore({"conjugate"});
   Extents order = axisRange(0, x.rank);
   if (call.layer.className == "Swapaxes") {
     const int64_t first = TENON_TRY(resolveAxis(call.arguments.integer("axis1", 0), x.rank));

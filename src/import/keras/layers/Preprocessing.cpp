@@ -61,6 +61,7 @@ Value cropCentre(Call &call, const Value &x, const Value &size) {
 }
 
 Expected<Value> imagesOf(Call &call) {
+  call.refusesTraining = false;
   call.config.ignore({"bounding_box_format"});
   return call.image(TENON_TRY(call.floats(4, 4)));
 }
@@ -93,6 +94,8 @@ Expected<Results> resizing(Call &call) {
 /// Its settings describe only what it does in training.
 Expected<Results> augmentation(Call &call) {
   call.config.ignoreAll();
+  // Its default is true, which `predict` overrides.
+  call.refusesTraining = !call.version.savesDefaultTraining();
   return call.floats();
 }
 

@@ -64,6 +64,9 @@ Expected<Sweep> sweepOf(Call &call) {
   if (inputs.empty() || inputs.front().rank != 3)
     return badInput("the input must have rank 3: the batch, the steps and the features");
   Sweep sweep{inputs.front(), TENON_TRY(call.mask(inputs.front())), TENON_TRY(call.inputs("initial_state"))};
+  // Keras 3 hands a layer its input's mask only if the input is the one argument with tensors.
+  if (!call.version.isKeras2() && !sweep.initialStates.empty())
+    sweep.mask = TENON_TRY(call.mask({}));
   if (sweep.initialStates.empty())
     sweep.initialStates.assign(inputs.begin() + 1, inputs.end());
   if (sweep.mask && sweep.mask.rank != 2)
@@ -72,14 +75,15 @@ Expected<Sweep> sweepOf(Call &call) {
 }
 
 /// Only a sequence has a mask, and states have none.
-Value withSequenceMask(const Call &call, const Value &output, const Value &mask) {
+Value withSequenceMask(const Call &call, const Value &output, const Sweep &sweep) {
+  const Value mask = sweep.mask ? sweep.mask : sweep.sequence.maskOrNone();
   return output.withMask(output.rank == 3 && call.version.sequencesKeepMasks() ? mask : Value());
 }
 
 Expected<Results> recurrent(Call &call) {
   const Sweep sweep = TENON_TRY(sweepOf(call));
   Values results = TENON_TRY(recur(call, sweep, false, false));
-  results.front() = withSequenceMask(call, results.front(), sweep.mask);
+  results.front() = withSequenceMask(call, results.front(), sweep);
   return results;
 }
 
@@ -112,7 +116,7 @@ Expected<Results> bidirectional(Call &call) {
   }
   Values results = TENON_TRY(mergeDirections(call, halves[0].front(), halves[1].front()));
   for (Value &output : results)
-    output = withSequenceMask(call, output, whole.mask);
+    output = withSequenceMask(call, output, whole);
   for (const Values &half : halves)
     llvm::append_range(results, llvm::drop_begin(half));
   return results;
