@@ -115,6 +115,8 @@ def test_evaluate_gives_the_command_lines_result(model, tmp_path):
         model.evaluate(zip(IMAGES, LABELS, strict=True)),
         model.evaluate(zip(np.array_split(IMAGES, 7), np.array_split(LABELS, 7), strict=True)),
         model.evaluate(Endless()),
+        model.evaluate(np.array_split(IMAGES, 7), LABELS),
+        tenon.evaluate(path, zip(np.array_split(IMAGES, 7)), LABELS),
         tenon.evaluate(path, [data], [labels]),
     ):
         assert result.to_dict() == expected
@@ -139,6 +141,7 @@ def test_evaluate_takes_names_preprocessing_and_expectations(model):
         ([], None, "no samples"),
         (3, LABELS, "the data must be a path or an array"),
         ([IMAGES[0], IMAGES[1, :2]], [0, 1], "cannot join"),
+        ([(IMAGES[0],) * 3], None, "has 3 parts"),
         ("absent.npy", LABELS, "absent.npy"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -14,7 +14,6 @@ from ._ports import Port, dtype_named, is_optional, is_sequence
 
 Array = NDArray[Any]
 
-_PROTOCOLS = ("__dlpack__", "__array__", "__array_interface__")
 # DLPack's codes for the devices whose memory the CPU can read: its own, and that pinned for CUDA or ROCm.
 _HOST_DEVICES = (1, 3, 11)
 # DLPack's codes for the element types that NumPy cannot import.
@@ -32,16 +31,27 @@ _WIDENED = {"int4": np.int8, "int2": np.int8, "uint4": np.uint8, "uint2": np.uin
 
 def is_tensor(value: object) -> bool:
     """Whether it has an element type of its own, unlike a list or a number."""
-    return not isinstance(value, np.generic) and any(hasattr(value, name) for name in _PROTOCOLS)
+    if isinstance(value, np.generic):
+        return False
+    return (
+        hasattr(value, "__dlpack__") or hasattr(value, "__array__") or hasattr(value, "__array_interface__")
+    )
 
 
 def as_array(value: Any) -> Array:
     """An array for a tensor of any library, sharing its memory if that can be."""
+    is_pytorchs = hasattr(value, "resolve_neg")
+    if is_pytorchs:
+        # This shares memory too, and is quicker than DLPack, but refuses some tensors.
+        try:
+            return np.asarray(value.numpy())
+        except (RuntimeError, TypeError):
+            pass
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError("a model cannot take masked elements; give them values with .filled()")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)
-    if hasattr(value, "resolve_neg"):
+    if is_pytorchs:
         # PyTorch exports no tensor that needs gradients, and would export a negated view without its sign.
         value = (value.detach() if value.requires_grad else value).resolve_neg()
     try:
@@ -134,7 +144,7 @@ def stored_type(port: Port) -> np.dtype[Any]:
 def for_runtime(ports: Sequence[Port], number: int, given: Any) -> Array | tuple[Array, Array] | None:
     """An input in the form that `_native.Runner` asks for."""
     port = ports[number]
-    value = value_for(port, given)
+    value = tensor_for(port, given) if port.kind == "tensor" else value_for(port, given)
     if value is None:
         return None
     # Reading a type's name is slow, and only types of one byte need it.

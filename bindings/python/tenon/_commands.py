@@ -83,7 +83,7 @@ def evaluate(subject: Subject, data: Any, labels: Any, options: dict[str, Any]) 
     with Command("eval") as command:
         if isinstance(against, Subject):
             options["against"] = against.compiled.path_for(command)
-        add_data(command, data, labels, options)
+        add_data(command, subject, data, labels, options)
         subject.add_to(command, options)
         return Evaluation(command.run())
 
@@ -113,7 +113,7 @@ def calibrate(subject: Subject, data: Any, labels: Any, options: dict[str, Any])
     subject = _exact(subject, "calibrate")
     with Command("calibrate") as command:
         table, output = _destination(command, options, "output")
-        add_data(command, data, labels, options)
+        add_data(command, subject, data, labels, options)
         subject.add_to(command, options)
         return Calibration({**command.run(), "output": output}, table.read_bytes())
 
@@ -123,7 +123,7 @@ def tune(subject: Subject, data: Any, labels: Any, options: dict[str, Any]) -> T
     with Command("tune") as command:
         tuning, output = _destination(command, options, "output")
         drawing, plot = _destination(command, options, "plot")
-        add_data(command, data, labels, options)
+        add_data(command, subject, data, labels, options)
         subject.add_to(command, options)
         record = {**command.run(), "output": output, "plot": plot}
         return Tuning(record, tuning.read_bytes(), drawing.read_bytes())

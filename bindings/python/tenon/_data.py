@@ -13,6 +13,7 @@ from ._arrays import Array, as_array, is_tensor
 from ._errors import InputError
 from ._files import is_path
 from ._program import Command
+from ._subject import Subject
 from ._value_files import write_value
 
 
@@ -35,8 +36,8 @@ def _array_of(value: Any, called: str, kinds: str = "biufV") -> Array:
     return array
 
 
-def _is_pair(item: Any) -> bool:
-    return isinstance(item, list | tuple) and len(item) == 2 and is_tensor(item[0])
+def _is_row(item: Any) -> bool:
+    return isinstance(item, list | tuple) and bool(item) and is_tensor(item[0])
 
 
 def _items_of(data: Any) -> Iterable[Any] | None:
@@ -50,20 +51,27 @@ def _items_of(data: Any) -> Iterable[Any] | None:
     return (data[index] for index in range(len(data))) if is_indexed else None
 
 
-def _gathered(items: Iterable[Any], limit: int | None) -> tuple[Array, Array | None]:
-    """Joins samples, pairs of a sample and its label, or a DataLoader's pairs of batches."""
-    taken = list(islice(items, limit))
-    if not taken:
+def _gathered(subject: Subject, items: Iterable[Any], limit: int | None) -> tuple[Array, Array | None]:
+    """Joins samples or batches, each alone, in a tuple, or in a pair with its labels."""
+    rows = [item if _is_row(item) else (item,) for item in islice(items, limit)]
+    if not rows:
         raise InputError("the data has no samples")
-    try:
-        if not all(map(_is_pair, taken)):
-            return np.stack([as_array(item) for item in taken]), None
-        samples, labels = ([as_array(pair[side]) for pair in taken] for side in (0, 1))
-        are_batches = all(
-            y.ndim > 0 and x.shape[:1] == y.shape[:1] for x, y in zip(samples, labels, strict=True)
+    if len(rows[0]) > 2:
+        raise InputError(
+            f"an item of the data has {len(rows[0])} parts; for several inputs, give a dict by name"
         )
+    try:
+        samples, *labels = ([as_array(part) for part in column] for column in zip(*rows, strict=True))
+        if labels:
+            are_batches = all(
+                y.ndim and x.shape[:1] == y.shape[:1] for x, y in zip(samples, labels[0], strict=True)
+            )
+        else:
+            are_batches = samples[0].ndim == next(
+                (len(port.shape) for port in subject.ports[0] if port.shape), None
+            )
         join = np.concatenate if are_batches else np.stack
-        return join(samples), join(labels)
+        return join(samples), join(labels[0]) if labels else None
     except ValueError as error:
         raise InputError(f"cannot join the data's items into one array: {error}") from None
 
@@ -105,11 +113,11 @@ def _constants(command: Command, given: Any) -> list[str]:
     return [word(value) for value in (given if _are_paths(given) else [given])]
 
 
-def add_data(command: Command, data: Any, labels: Any, options: dict[str, Any]) -> None:
+def add_data(command: Command, subject: Subject, data: Any, labels: Any, options: dict[str, Any]) -> None:
     """Takes from `options` those that may hold data."""
     if (items := _items_of(data)) is not None:
         # Labels that are given apart count all the samples.
-        data, own_labels = _gathered(items, options.get("limit") if labels is None else None)
+        data, own_labels = _gathered(subject, items, options.get("limit") if labels is None else None)
         if own_labels is not None and labels is not None:
             raise InputError("the data has labels of its own, so leave out labels")
         labels = own_labels if labels is None else labels
