@@ -56,7 +56,7 @@ Extents axisRange(int64_t first, int64_t end) {
 std::string Builder::Names::take(const std::string &wanted) {
   std::string name = wanted;
   while (!uses.emplace(name, 0).second)
-    name = fmt::format("{}_{}", wanted, ++uses[wanted]);
+    name = fmt::format("{}#{}", wanted, ++uses[wanted] + 1);
   return name;
 }
 

@@ -13,6 +13,13 @@ bool isList(const Json &argument) {
   return argument.is_structured() && !markedTensor(argument) && !argument.contains("class_name");
 }
 
+Error checkRanks(const Values &values) {
+  for (const Value &value : values)
+    if (value.rank > rankLimit)
+      return badInput("a tensor has rank {}, and at most {} is supported", value.rank, rankLimit);
+  return Error::success();
+}
+
 ElementType commonType(ElementType a, ElementType b) {
   using enum ElementType;
   if (a == b || b == Bool || a == Bool)
@@ -194,6 +201,7 @@ Expected<Values> Call::run(llvm::function_ref<Expected<Results>(Call &)> transla
   Results results;
   const auto build = [&]() -> Error {
     TENON_CHECK(graph.checkSize());
+    TENON_CHECK(checkRanks(tensors));
     Error failure = translate(*this).moveInto(results);
     // A malformed setting is the likely cause of any other failure.
     for (const Settings *settings : {&config, &arguments})
@@ -204,8 +212,7 @@ Expected<Values> Call::run(llvm::function_ref<Expected<Results>(Call &)> transla
     TENON_CHECK(std::move(failure));
     if (arguments.flag("training") && refusesTraining)
       return badInput("it is called with training=True, and Tenon compiles only inference; leave that out");
-    if (llvm::any_of(results, [](const Value &result) { return result.rank > rankLimit; }))
-      return badInput("the result's rank exceeds {}", rankLimit);
+    TENON_CHECK(checkRanks(results));
     TENON_CHECK(config.checkAllRead());
     return arguments.checkAllRead();
   };

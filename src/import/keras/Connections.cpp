@@ -8,9 +8,11 @@ constexpr std::string_view constantLayer = "_CONSTANT_VALUE";
 
 /// [layer, call, result], which in Keras 2 the call's named arguments may follow.
 std::optional<Reference> referenceOf(const Json &list) {
-  if (!list.is_array() || list.size() < 3 || list.size() > 4 || !list[0].is_string() ||
-      !list[1].is_number_unsigned() || !list[2].is_number_unsigned() || list[1] > INT32_MAX ||
-      list[2] > INT32_MAX)
+  const auto isNumber = [](const Json &item) {
+    return item.is_number_unsigned() && item.get<uint64_t>() <= INT32_MAX;
+  };
+  if (!list.is_array() || list.size() < 3 || list.size() > 4 || !list[0].is_string() || !isNumber(list[1]) ||
+      !isNumber(list[2]))
     return std::nullopt;
   return Reference{list[0].get<std::string>(), list[1].get<int64_t>(), list[2].get<int64_t>()};
 }
@@ -92,9 +94,11 @@ Error renumberCalls(const Version &version, Layer &model) {
   std::map<std::string, int64_t> lastCalls;
   for (const Reference *reference : references) {
     if (!layers.contains(reference->layer))
-      return badInput("it reads from the layer '{}', which it does not have; Keras 2 saves such a file, and "
-                      "cannot load it, if a layer is used both inside and outside a nested model",
-                      reference->layer);
+      return badInput(
+          "it reads from the layer '{}', which it does not have{}", reference->layer,
+          version.isKeras2()
+              ? "; Keras 2 can damage a file so if a layer is used both inside and outside a nested model"
+              : "");
     lastCalls[reference->layer] = std::max(lastCalls[reference->layer], reference->call);
   }
   if (!version.isKeras2())

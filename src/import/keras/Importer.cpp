@@ -22,6 +22,23 @@ Expected<Value> addInput(Builder &graph, const DeclaredInput &input) {
   return graph.addInput(input.name, input.type, std::move(shape));
 }
 
+/// A repeated name gains a number, which takes no name from an input or another output.
+std::vector<std::string> outputNames(const Layer &model, const Values &inputs, size_t count) {
+  std::vector<std::string> names;
+  for (size_t number = 0; number < count; ++number)
+    names.push_back(model.isFunctional() ? model.outputs[number].name : model.parts.back().name);
+  const std::set<std::string> wanted(names.begin(), names.end());
+  std::map<std::string, int64_t> repeats;
+  for (const Value &input : inputs)
+    repeats[input.name] = 0;
+  for (std::string &name : names) {
+    const std::string stem = name;
+    while ((name != stem && wanted.contains(name)) || !repeats.emplace(name, 0).second)
+      name = fmt::format("{}_{}", stem, ++repeats[stem]);
+  }
+  return names;
+}
+
 void countLayers(const Layer &holder, std::map<std::string, int64_t> &counts) {
   for (const Layer &layer : holder.parts) {
     if (!layer.isModel() && layer.className != "InputLayer")
@@ -41,8 +58,8 @@ Expected<Translation> translate(const SavedFile &file) {
   TENON_CHECK(assignWeights(file, model));
   const Values outputs =
       TENON_TRY(callLayer(graph, file.version, model, "", argumentsFor(inputs.size()), inputs));
-  for (auto [number, output] : llvm::enumerate(outputs))
-    graph.addOutput(model.isFunctional() ? model.outputs[number].name : model.parts.back().name, output);
+  for (auto [name, output] : llvm::zip(outputNames(model, inputs, outputs.size()), outputs))
+    graph.addOutput(name, output);
   Translation translation{std::move(graph).finish(), file.version.text};
   countLayers(model, translation.layerCounts);
   return translation;

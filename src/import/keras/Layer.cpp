@@ -42,23 +42,36 @@ Error readModelParts(const Json &entry, const Version &version, Layer &model) {
   return Error::success();
 }
 
-/// In the order in which their weights are saved.
-Error readHeldLayers(const Version &version, Layer &layer) {
-  const bool isBidirectional = layer.className == "Bidirectional";
-  if (isBidirectional && member(layer.config, "backward_layer").is_null()) {
-    Json backward = member(layer.config, "layer");
-    if (member(backward, "config").is_object())
-      backward["config"]["go_backwards"] = member(backward["config"], "go_backwards") != true;
-    layer.config["backward_layer"] = std::move(backward);
-  }
-  for (const char *key : {"layer", "backward_layer", "cell", "activation", "recurrent_activation"}) {
-    const Json &held = member(layer.config, key);
-    if (!member(held, "config").is_object() || classOf(held) == "__lambda__")
-      continue;
-    Layer part = TENON_TRY(readLayer(held, version));
-    part.role = isBidirectional && layer.parts.empty() ? "forward_layer" : key;
-    layer.parts.push_back(std::move(part));
-    layer.config.erase(key);
+/// The settings that may hold a layer, in the order in which their weights are saved.
+constexpr std::array holdingKeys{"layer", "backward_layer", "cell", "activation", "recurrent_activation"};
+
+bool holdsLayers(const Layer &layer, std::string_view key, const Json &value) {
+  if (layer.isModel())
+    return key == "layers" || key == "input_layers" || key == "output_layers";
+  return layer.origin == Layer::Origin::BuiltIn && llvm::is_contained(holdingKeys, key) &&
+         member(value, "config").is_object() && classOf(value) != "__lambda__";
+}
+
+bool hasBidirectional(const Layer &layer) {
+  return layer.className == "Bidirectional" || llvm::any_of(layer.parts, hasBidirectional);
+}
+
+Error readHeldLayers(const Json &config, const Version &version, Layer &layer) {
+  for (const char *key : holdingKeys)
+    if (const Json &held = member(config, key); holdsLayers(layer, key, held))
+      layer.parts.emplace_back(TENON_TRY(readLayer(held, version))).role = key;
+  if (layer.className != "Bidirectional" || !layer.part("layer"))
+    return Error::success();
+  // Each would double the layers.
+  if (llvm::any_of(layer.parts, hasBidirectional))
+    return badInput("the Bidirectional layer '{}' holds another", layer.name);
+  layer.parts.front().role = "forward_layer";
+  // Keras 2 lists the second direction only if it was given.
+  if (!layer.part("backward_layer")) {
+    Layer backward = layer.parts.front();
+    backward.role = "backward_layer";
+    backward.config["go_backwards"] = !backward.has("go_backwards", false);
+    layer.parts.push_back(std::move(backward));
   }
   return Error::success();
 }
@@ -77,12 +90,12 @@ Expected<Layer> readLayer(const Json &entry, const Version &version) {
     layer.className = "Functional";
   if (config.is_object())
     for (const auto &[key, value] : config.items())
-      if (!layer.isModel() || (key != "layers" && key != "input_layers" && key != "output_layers"))
+      if (!holdsLayers(layer, key, value))
         layer.config[key] = value;
   if (layer.isModel())
     TENON_CHECK(readModelParts(entry, version, layer));
-  else if (layer.origin == Layer::Origin::BuiltIn)
-    TENON_CHECK(readHeldLayers(version, layer));
+  else
+    TENON_CHECK(readHeldLayers(config, version, layer));
   return layer;
 }
 

@@ -58,12 +58,14 @@ int64_t Settings::count(Key key, std::optional<int64_t> fallback) {
 Extents Settings::integers(Key key, const Extents &fallback) {
   if (!has(key))
     return fallback;
+  // Some uses compare each entry with each other.
+  constexpr size_t mostEntries = 1024;
   Extents list;
   // Iterating over a single value gives that value.
   for (const Json &item : raw(key)) {
     const std::optional<int64_t> value = smallIntegerOf(item);
-    if (!value || raw(key).is_object()) {
-      reject(key, "a list of integers below 2^31");
+    if (!value || raw(key).is_object() || list.size() == mostEntries) {
+      reject(key, "a short list of integers below 2^31");
       return fallback;
     }
     list.push_back(*value);

@@ -23,9 +23,9 @@ Error fill(Layer &layer, const Slot &slot, const Tensor &array) {
   return Error::success();
 }
 
-/// A layer that two nested models share is listed in both, but its weights are saved once.
+/// A layer that two models or wrappers share is listed in both, but its weights are saved once.
 bool isSameLayer(const Layer &a, const Layer &b) {
-  return a.name == b.name && a.className == b.className && a.role == b.role && a.config == b.config;
+  return a.name == b.name && a.className == b.className && a.config == b.config;
 }
 
 /// In a .keras file, a layer's group is named after its class, and numbered among those of its model.
@@ -64,7 +64,8 @@ private:
         return badInput("it shares the weights of an earlier layer, but several have its name; rename them");
     }
     if (!original)
-      return badInput("the file has no weights for it; build the model before saving it");
+      return badInput("the file has no weights for it; build the model before saving it, and make it "
+                      "Functional if it uses a layer twice");
     layer.weights = original->weights;
     return Error::success();
   }

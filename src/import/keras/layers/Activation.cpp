@@ -67,7 +67,7 @@ constexpr auto functions = std::to_array<Function>({
     {"celu", "Celu", nullptr, [](Builder &g, X x, double a) { return withAlpha(g, "Celu", x, a); }, "alpha",
      1},
     {"elu", "Elu", nullptr, [](Builder &g, X x, double a) { return withAlpha(g, "Elu", x, a); }, "alpha", 1},
-    {"exponential", "Exp", "Exp"},
+    {"exponential exp", "Exp", "Exp"},
     {"gelu", "Gelu", nullptr, gelu, "approximate", 0},
     {"glu", "", nullptr, gatedLinear},
     {"hard_shrink", "HardShrink", nullptr, [](Builder &g, X x, double t) { return shrink(g, x, t, 0); },
@@ -107,7 +107,8 @@ constexpr auto functions = std::to_array<Function>({
 const Function *findFunction(const Json &setting) {
   // A function of another module may share a name with one of Keras's.
   const std::string module = textOf(setting, "module");
-  if (setting.is_object() && module != "builtins" && module != "keras.activations")
+  if (setting.is_object() &&
+      !llvm::is_contained({"builtins", "keras.activations", "keras.ops", "keras.ops.nn"}, module))
     return nullptr;
   const std::string name = activationName(setting);
   const auto *found = llvm::find_if(
@@ -220,9 +221,13 @@ Expected<Value> activate(Call &call, const Value &x, std::string_view key) {
     return x;
   if (x.rank == 0)
     return badInput("the input is a scalar, but needs a batch");
-  const bool hasOldSlope = function.names == "hard_sigmoid" && call.version.isKeras2();
-  return applyFunction(call.graph, function, isFloat(x.type) ? x : call.graph.cast(x, call.type),
-                       hasOldSlope ? 0.2 : function.fallback);
+  double parameter = function.fallback;
+  if (function.names == "hard_sigmoid" && call.version.isKeras2())
+    parameter = 0.2;
+  // Unlike that of keras.activations, it is approximate by default.
+  if (function.names == "gelu" && textOf(call.config.raw(key), "module").starts_with("keras.ops"))
+    parameter = 1;
+  return applyFunction(call.graph, function, isFloat(x.type) ? x : call.graph.cast(x, call.type), parameter);
 }
 
 Value softmax(Builder &graph, const Value &x, llvm::ArrayRef<int64_t> axes) {

@@ -104,7 +104,9 @@ Expected<Results> pad(Call &call) {
   const Value x = TENON_TRY(call.input());
   const std::optional<Tensor> widths = arrayOf(call.arguments.raw("pad_width"));
   if (!widths || isFloat(widths->type()) ||
-      (widths->size() > 2 && widths->shape() != llvm::ArrayRef<int64_t>{x.rank, 2}))
+      (widths->size() > 1 && widths->shape() != llvm::ArrayRef<int64_t>{2} &&
+       widths->shape() != llvm::ArrayRef<int64_t>{1, 2} &&
+       widths->shape() != llvm::ArrayRef<int64_t>{x.rank, 2}))
     return badInput("the argument 'pad_width' needs two amounts for each of {} axes", x.rank);
   Extents amounts(2 * x.rank);
   for (int64_t index = 0; index < 2 * x.rank; ++index)
