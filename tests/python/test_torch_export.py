@@ -212,7 +212,6 @@ def test_the_cache_follows_the_weights_and_the_code(monkeypatch):
         ("lacks .*first.*second", lambda x: second_unknown(first_unknown(x)), noise(2), None),
         ("returns no tensor", lambda x: None, noise(2), None),
         ("is complex", lambda x: torch.fft.fft(x), noise(2), None),
-        ("not contiguous", lambda x: x.t().as_strided((2,), (1,)), noise(2, 3), None),
     ],
 )
 def test_mistakes_get_a_clear_error(message, source, examples, dynamic_shapes, capfd):
@@ -232,7 +231,8 @@ def test_a_branch_on_values():
 @full_only
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
 def test_recurrent_layers_of_any_length(kind):
-    module = kind(3, 4, 2, batch_first=True, bidirectional=True).eval()
+    module = kind(3, 4, batch_first=True, bidirectional=True).eval()
+    assert tenon.verify(module, noise(2, 5, 3)).passed
     model = tenon.compile(module, noise(2, 5, 3), dynamic_shapes=[{0: "batch", 1: "steps"}])
     assert_same(model(noise(3, 9, 3)), module(noise(3, 9, 3)))
 

@@ -22,9 +22,9 @@ from torch.fx.experimental import _config as symbolic_config
 from torch.onnx._internal.exporter import _core, _dispatching, _registration
 
 from tenon._errors import CompileError
+from tenon._torch.corrections import OPSET, TRANSLATIONS
 from tenon._torch.names import module_of
 
-OPSET = 20
 _LOGGERS = (
     "torch.onnx",
     "torch.export",
@@ -57,6 +57,10 @@ def _open_lengths(is_dynamic: bool) -> Iterator[None]:
         if is_dynamic:
             stack.enter_context(_patches.register_lstm_while_loop_decomposition())
             stack.enter_context(_patches.register_gru_while_loop_decomposition())
+            # Those patches leave alone the dispatcher's cache of what they replace.
+            for operator in torch.ops.aten.lstm.input, torch.ops.aten.gru.input:
+                operator._dispatch_cache.clear()
+                stack.callback(operator._dispatch_cache.clear)
         yield
 
 
@@ -92,6 +96,8 @@ def capture(
 def _untranslatable(program: ExportedProgram) -> list[str]:
     """Every operator that the exporter lacks, since it stops at the first."""
     registry = _registration.ONNXRegistry.from_torchlib(OPSET)
+    for target, translation in TRANSLATIONS.items():
+        registry.register_op(target, translation)
     try:
         graph = _core._prepare_exported_program_for_export(program, registry=registry).graph
     except Exception:
@@ -124,7 +130,13 @@ def to_onnx(program: ExportedProgram, name: str) -> tuple[ir.Model, ExportedProg
         program = _without_numbers(program)
         try:
             # The exporter's optimiser is slow, loses names, and treats constants near 0 or 1 as exactly that.
-            result = torch.onnx.export(program, opset_version=OPSET, optimize=False, verbose=False)
+            result = torch.onnx.export(
+                program,
+                opset_version=OPSET,
+                custom_translation_table=TRANSLATIONS,
+                optimize=False,
+                verbose=False,
+            )
         except Exception as error:
             cause: BaseException = error
             while cause.__cause__:

@@ -55,8 +55,7 @@ def _check_supported(graph: GraphModule, arguments: Sequence[Any]) -> None:
         raise CompileError(f"{_NAME} has {found} in training mode; call eval() on the module")
     if found := operations.first_of(graph, operations.is_random):
         raise CompileError(f"{_NAME} has {found}, whose random numbers must be PyTorch's")
-    if found := operations.first_of(graph, operations.reads_layout):
-        raise CompileError(f"{_NAME} has {found} on a tensor that is not contiguous")
+    operations.refuse_mistranslated(graph, _NAME)
 
 
 def _dynamic_axes(traced: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from tenon._errors import CompileError
 from tenon._torch.names import module_of
 
 
@@ -45,12 +46,14 @@ def is_random(node: Node) -> bool:
     return torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and _dropout_rate(node) != 0
 
 
+def _described(node: Node) -> str:
+    return f"{node.target} in {place}" if (place := module_of(node)) else str(node.target)
+
+
 def first_of(module: GraphModule, test: Callable[[Node], bool]) -> str | None:
     """Describes the first operation that passes the test."""
     node = next(filter(test, calls_in(module)), None)
-    if node is None:
-        return None
-    return f"{node.target} in {place}" if (place := module_of(node)) else str(node.target)
+    return None if node is None else _described(node)
 
 
 def hint(size: Any) -> int | None:
@@ -68,7 +71,7 @@ def memory_order(tensor: torch.Tensor) -> list[int] | None:
     return sorted(range(tensor.ndim), key=lambda axis: -strides[axis])
 
 
-def reads_layout(node: Node) -> bool:
+def _reads_layout(node: Node) -> bool:
     """Whether its result depends on how its operand lies in memory, which ONNX cannot say."""
     if "as_strided" not in str(node.target):
         return False
@@ -76,3 +79,36 @@ def reads_layout(node: Node) -> bool:
     row_major = torch.empty([hint(size) or 1 for size in operand.shape], device="meta")
     steps = zip(operand.stride(), row_major.stride(), row_major.shape, strict=True)
     return hint(operand.storage_offset()) != 0 or any(hint(a) != b for a, b, size in steps if size > 1)
+
+
+def _has_awkward_scale(node: Node) -> bool:
+    """PyTorch ignores a scale whose rounded size is the same or double, and the exporter one with antialiasing."""
+    arguments, name = _arguments(node), str(node.target)
+    if "upsample" not in name or arguments.get("align_corners"):
+        return False
+    scales = arguments.get("scale_factors") or [value for key, value in arguments.items() if "scales" in key]
+    for scale, size in zip(scales, map(hint, node.all_input_nodes[0].meta["val"].shape[2:]), strict=False):
+        if isinstance(scale, float) and size and (rounded := int(size * scale)) != size * scale:
+            if "_aa" in name or rounded == size or ("nearest" in name and rounded == 2 * size):
+                return True
+    return False
+
+
+def _mistranslated_use(node: Node) -> str | None:
+    arguments = _arguments(node)
+    if _reads_layout(node):
+        return "on a tensor that is not contiguous"
+    if _has_awkward_scale(node):
+        return "with a scale_factor that gives no whole size"
+    if arguments.get("divisor_override"):
+        return "with divisor_override"
+    return "with reduce='mean'" if arguments.get("reduce") == "mean" else None
+
+
+def refuse_mistranslated(module: GraphModule, name: str) -> None:
+    """Raises CompileError for what the exporter would take, and get wrong."""
+    for node in calls_in(module):
+        if how := _mistranslated_use(node):
+            raise CompileError(
+                f"{name} has {_described(node)} {how}, which PyTorch's ONNX exporter gets wrong"
+            )

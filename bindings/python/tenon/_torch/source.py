@@ -86,10 +86,7 @@ class ProgramSource(Source):
                 f"{self.name} has {found} in training mode, and Tenon compiles for inference. Call eval() on "
                 "the module before it is traced, and pass training=self.training to functions such as dropout"
             )
-        if found := operations.first_of(graph, operations.reads_layout):
-            raise CompileError(
-                f"{self.name} gives {found} a tensor that is not contiguous; call contiguous() first"
-            )
+        operations.refuse_mistranslated(graph, self.name)
         if found := operations.first_of(graph, operations.is_random):
             warn(f"{self.name} draws random numbers with {found}; the compiled model's will not be PyTorch's")
 
