@@ -31,7 +31,7 @@ class Reader:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
         packages = os.pathsep.join(filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")]))
         settings = {"PATH": search, "PYTHONPATH": packages, "TENON_PYTHON": sys.executable}
-        self.terminal = Terminal(folder, inherited | settings)
+        self.terminal = Terminal(folder, inherited | settings | {"KERAS_BACKEND": "jax"})
         self.python = Interpreter(self.terminal)
         self.missing_programs: list[str] = []
         provide("model.onnx", folder)
