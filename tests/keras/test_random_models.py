@@ -4,12 +4,19 @@ import keras
 import operations
 import pytest
 from agreement import SEED, assert_case_agrees
-from draws import Draw
+from draws import Draw, blank_weights
+from habits import HABITS
 from harness import FULL
 from networks import NETWORKS, RECIPES, random_case
 
 ROUNDS = range(3 if FULL else 1)
 DRAWS_IN_A_MODEL = 3 if FULL else 2
+
+
+def suffixes_for(name):
+    """Keras cannot write the first two to HDF5, and there it leaves the third's adapters unmerged."""
+    needs_archive = name in ("training_only", "a_layer_twice_in_a_sequential", "low_rank_adapters")
+    return [".keras"] if needs_archive else [".keras", ".h5"]
 
 
 @pytest.mark.parametrize("number", ROUNDS)
@@ -23,13 +30,19 @@ def test_layer(name, number, tmp_path):
 @pytest.mark.parametrize("number", range(6 if FULL else 1))
 @pytest.mark.parametrize("name", NETWORKS)
 def test_network(name, number, tmp_path):
-    # Keras cannot write some augmenting layers to HDF5.
-    suffixes = [".keras"] if name == "training_only" else [".keras", ".h5"]
-    assert_case_agrees(random_case(keras, name, (SEED, number)), tmp_path, suffixes)
+    assert_case_agrees(random_case(keras, name, (SEED, number)), tmp_path, suffixes_for(name))
 
 
 @pytest.mark.parametrize("number", ROUNDS)
 @pytest.mark.parametrize("family", operations.FAMILIES)
 def test_operations(family, number, tmp_path):
     draw = Draw(keras, family, SEED, number)
-    assert_case_agrees(draw.case(operations.model_of(draw, family)), tmp_path, [".keras"])
+    assert_case_agrees(draw.case(operations.model_of(draw, family)), tmp_path)
+
+
+@pytest.mark.parametrize("name", HABITS)
+def test_habit(name, tmp_path):
+    draw = Draw(keras, name, SEED)
+    with blank_weights(keras):
+        model = HABITS[name](draw)
+    assert_case_agrees(draw.case(model), tmp_path, suffixes_for(name))

@@ -21,7 +21,7 @@ def source_of(model: Any) -> Source:
         raise CompileError(
             f"{kind} is not a Keras model; make one, as in keras.Sequential([keras.Input(shape), layer])"
         )
-    if not getattr(model, "inputs", None):
+    if not tensors_of(model, "inputs"):
         if any(base.__name__ == "Sequential" for base in type(model).__mro__):
             raise CompileError(
                 f"the Sequential model '{model.name}' has no input shape; start it with keras.Input(shape), "
@@ -60,9 +60,16 @@ class KerasSource(Source):
         return path
 
     def predict(self, arrays: list[NDArray[Any]]) -> list[Any]:
-        # A Sequential model that has not been called lacks `input`.
-        arguments = nested_like(getattr(self.model, "input", None), list(arrays))
+        arguments = nested_like(tensors_of(self.model, "input"), list(arrays))
         return leaves_of(self.model.predict_on_batch(arguments))
+
+
+def tensors_of(model: Any, attribute: str) -> Any:
+    """None for a model that has no such symbolic tensors yet, for which versions raise different errors."""
+    try:
+        return getattr(model, attribute)
+    except (AttributeError, ValueError):
+        return None
 
 
 def leaves_of(nest: Any) -> list[Any]:
