@@ -23,7 +23,7 @@ class Case:
         return [np.asarray(output) for output in flat(self.model.predict_on_batch(self.arguments()))]
 
     def arguments(self):
-        structure = self.model.input if hasattr(self.model, "input") else None
+        structure = None if type(self.model).__name__ == "Sequential" else self.model.input
         if isinstance(structure, dict):
             return dict(zip(sorted(structure), self.inputs, strict=True))
         return self.inputs if isinstance(structure, list | tuple) else self.inputs[0]

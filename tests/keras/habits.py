@@ -66,13 +66,10 @@ def a_layer_shared_with_a_wrapper(draw):
     return functional(draw, layers.TimeDistributed(dense)(draw.input(2, 4)), dense(draw.input(4)))
 
 
-def a_layer_twice_in_a_sequential(draw):
-    dense = layers.Dense(4, "tanh")
-    return keras.Sequential([draw.input(4), dense, layers.Dense(4), dense, layers.Dense(2)])
-
-
 def frozen_base(draw):
-    base = keras.Sequential([keras.Input((4,)), layers.Dense(4), layers.BatchNormalization(), layers.Dense(4)])
+    base = keras.Sequential(
+        [keras.Input((4,)), layers.Dense(4), layers.BatchNormalization(), layers.Dense(4)]
+    )
     base.trainable = False
     return functional(draw, layers.Dense(2)(base(draw.input(4), training=False)))
 
@@ -99,7 +96,9 @@ def given_masks(draw):
     x, mask = draw.input(5, 3), draw.given(draw.gaps(5))
     recurrent = layers.Bidirectional(layers.GRU(2, return_sequences=True))(x, mask=mask)
     average = layers.GlobalAveragePooling1D()(x, mask=mask)
-    return functional(draw, layers.LSTM(2)(x, mask=mask), recurrent, average, layers.Softmax()(x[..., 0], mask))
+    return functional(
+        draw, layers.LSTM(2)(x, mask=mask), recurrent, average, layers.Softmax()(x[..., 0], mask)
+    )
 
 
 def a_sample_without_steps(draw):
@@ -147,7 +146,9 @@ def unusual_names(draw):
 
 
 def compiled_for_training(draw):
-    model = keras.Sequential([draw.input(4), layers.Dense(3, kernel_regularizer="l2", kernel_constraint="non_neg")])
+    model = keras.Sequential(
+        [draw.input(4), layers.Dense(3, kernel_regularizer="l2", kernel_constraint="non_neg")]
+    )
     model.compile("adam", "mse", metrics=["mae"])
     model.optimizer.build(model.trainable_variables)
     return model

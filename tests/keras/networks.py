@@ -105,7 +105,8 @@ def shared_layers(draw):
     dense, norm = layers.Dense(4, "tanh"), layers.BatchNormalization()
     dense(keras.Input((4,)))  # A call that is no part of the model.
     inner_input = keras.Input((4,))
-    inner = keras.Model(inner_input, layers.Dense(4)(dense(inner_input)))
+    # Keras 2 cannot load its own file of a layer that two models share.
+    inner = keras.Model(inner_input, layers.Dense(4)(dense(inner_input) if draw.is_keras_3 else inner_input))
     x, y = draw.input(4), draw.input(4)
     z = dense(norm(dense(x)))
     for _ in range(draw.integer(1, 3)):

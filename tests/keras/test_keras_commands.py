@@ -66,3 +66,8 @@ def test_int8(classifier, path, tmp_path):
 def test_as_onnx(classifier, path, tmp_path):
     tenon("compile", path, "--shape", "picture=3x8x8x3", "--emit", "onnx", "-o", tmp_path / "model.onnx")
     assert_agree(peer.run(tmp_path / "model.onnx", classifier.inputs[0]), classifier.expected()[0])
+
+
+def test_a_model_saved_as_a_folder(classifier, tmp_path):
+    classifier.model.save(tmp_path / "unzipped", zipped=False)
+    assert_outputs(tmp_path / "unzipped", classifier.inputs, classifier.expected(), tmp_path)

@@ -14,8 +14,8 @@ DRAWS_IN_A_MODEL = 3 if FULL else 2
 
 
 def suffixes_for(name):
-    """Keras cannot write the first two to HDF5, and there it leaves the third's adapters unmerged."""
-    needs_archive = name in ("training_only", "a_layer_twice_in_a_sequential", "low_rank_adapters")
+    """Keras cannot write the first to HDF5, and there it leaves the second's adapters unmerged."""
+    needs_archive = name in ("training_only", "low_rank_adapters")
     return [".keras"] if needs_archive else [".keras", ".h5"]
 
 

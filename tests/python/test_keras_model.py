@@ -90,7 +90,9 @@ def test_equal_models_are_written_as_equal_bytes(keras, tmp_path):
 
 
 def test_a_lambda_is_refused_by_name(keras):
-    model = keras.Sequential([keras.Input((4,)), keras.layers.Lambda(lambda x: x * x, name="squared")], name="odd")
+    model = keras.Sequential(
+        [keras.Input((4,)), keras.layers.Lambda(lambda x: x * x, name="squared")], name="odd"
+    )
     with pytest.raises(tenon.CompileError, match=r"(?s)odd: .*Lambda 'squared'"):
         tenon.compile(model)
 
