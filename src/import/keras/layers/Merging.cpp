@@ -13,6 +13,10 @@ Expected<Values> mergedInputs(Call &call, bool takesTwo = false) {
   if (inputs.empty() || (takesTwo && inputs.size() != 2))
     return badInput("it cannot merge {} inputs", inputs.size());
   promote(call.graph, inputs);
+  // Keras 3.0 to 3.3 did not look for masks in a list.
+  if (!call.version.isKeras2() && !call.version.mergesAnyStep())
+    for (Value &x : inputs)
+      x = x.withMask({});
   return inputs;
 }
 
@@ -33,7 +37,7 @@ Value fold(Builder &graph, const std::string &type, const Values &operands) {
   return result;
 }
 
-/// The steps that any input has, or in older versions those that every mask keeps.
+/// The steps that any input has, or in Keras 2 those that every mask keeps.
 Value mergedMask(Call &call, const Values &inputs) {
   Values masks;
   for (const Value &x : llvm::make_filter_range(inputs, hasMask))

@@ -43,6 +43,7 @@ Expected<Values> recur(Call &call, Sweep sweep, bool isWrapped, bool isReversed)
     config.reject("time_major", "false");
   const bool givesSequence = config.flag("return_sequences"),
              givesZeros = config.flag("zero_output_for_mask");
+  // The JAX back end alone gives no zeros when it unrolls, which is not followed.
   const bool startsFromZeros = config.flag("unroll") || call.version.isKeras2();
   sweep.isBackwards = config.flag("go_backwards");
   sweep.gap = (isWrapped ? givesSequence : givesZeros) ? Sweep::Gap::Zeros
