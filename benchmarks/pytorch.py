@@ -83,7 +83,8 @@ def measure(name: str, batch: int, threads: int, rounds: int, seconds: float) ->
 def markdown(timings: list[Timing], cpu: str) -> str:
     caption = (
         f"{cpu}; PyTorch {torch.__version__}; float32. Times are medians over interleaved rounds, of whole "
-        "calls from Python. A ratio is Inductor's time over Tenon's, rounded down, so above 1 Tenon is faster."
+        "calls from Python. A ratio is Inductor's time over Tenon's, rounded down, so above 1 Tenon is "
+        "faster."
     )
     rows = [
         [

@@ -141,6 +141,14 @@ def test_dynamic_shapes_and_numbers(builds):
     assert len(builds) == 1
 
 
+@full_only
+def test_sizes_that_the_exporter_tells_apart():
+    pool = nn.AdaptiveAvgPool2d(3)
+    fast = compiled(pool, dynamic=True)
+    for rows in 6, 7, 9, 6:
+        assert_same(fast(noise(1, 2, rows, 12)), pool(noise(1, 2, rows, 12)))
+
+
 def test_writes_to_inputs_and_buffers():
     def body(self, x):
         x[1:].mul_(2)
@@ -246,10 +254,11 @@ def test_pytorch_runs_what_tenon_cannot(message, make, device):
     torch.testing.assert_close(result, make()(x))
 
 
-def test_a_failed_run_names_the_module():
+def test_embeddings_are_read_in_place_and_a_failed_run_names_the_module(builds):
     module = Function(lambda self, x: self.tables[0](x), tables=nn.ModuleList([nn.Embedding(4, 2)]))
     with pytest.raises(tenon.InputError, match=r"'tables\.0'"):
         compiled(module)(torch.tensor([4]))
+    assert [len(inputs) for inputs, _, _ in builds] == [2]
 
 
 @pytest.mark.parametrize("norm_first", [True, pytest.param(False, marks=full_only)])

@@ -147,10 +147,13 @@ def by_size(_, x):
     return x * 2 if x.shape[0] > 4 and x.shape[0] % 3 != 0 else x * 3
 
 
-@pytest.mark.parametrize("is_saved", [False, pytest.param(True, marks=full_only)])
-def test_sizes_that_were_not_traced_are_refused(is_saved, tmp_path):
-    program = torch.export.export(Function(by_size), (noise(7, 2),), dynamic_shapes=[{0: Dim.AUTO}])
-    if is_saved:
+@pytest.mark.parametrize(
+    "kind", ["plain", *(pytest.param(k, marks=full_only) for k in ("saved", "strict", "asserts"))]
+)
+def test_sizes_that_were_not_traced_are_refused(kind, tmp_path):
+    how = {"strict": kind == "strict", "prefer_deferred_runtime_asserts_over_guards": kind == "asserts"}
+    program = torch.export.export(Function(by_size), (noise(7, 2),), dynamic_shapes=[{0: Dim.AUTO}], **how)
+    if kind == "saved":
         torch.export.save(program, tmp_path / "program.pt2")
         program = torch.export.load(tmp_path / "program.pt2")
     tenon.compile(program).save(tmp_path / "model.so")
@@ -161,6 +164,14 @@ def test_sizes_that_were_not_traced_are_refused(is_saved, tmp_path):
         with pytest.raises(tenon.InputError, match=r"traced only for .*x\.shape\[0\]"):
             model(noise(rows, 2))
     assert tenon.verify(program).passed
+
+
+def test_what_the_exporter_assumes_of_sizes_is_checked():
+    module = nn.AdaptiveAvgPool2d(2).eval()
+    model = tenon.compile(module, noise(1, 2, 4, 4), dynamic_shapes=[{2: Dim.AUTO}])
+    assert_same(model(noise(1, 2, 4, 4)), module(noise(1, 2, 4, 4)))
+    with pytest.raises(tenon.InputError):
+        model(noise(1, 2, 5, 4))
 
 
 def test_declared_ranges_and_relations_hold():
@@ -211,7 +222,7 @@ def test_the_cache_follows_the_weights_and_the_code(monkeypatch):
         (r"(?s)test_torch_export.py.*torch.cond", lambda x: x if x.sum() > 0 else -x, noise(2), None),
         ("lacks .*first.*second", lambda x: second_unknown(first_unknown(x)), noise(2), None),
         ("returns no tensor", lambda x: None, noise(2), None),
-        ("is complex", lambda x: torch.fft.fft(x), noise(2), None),
+        ("is complex", lambda x: torch.complex(x, x), noise(2), None),
     ],
 )
 def test_mistakes_get_a_clear_error(message, source, examples, dynamic_shapes, capfd):

@@ -46,7 +46,7 @@ class Freezer(Generic[Compiled]):
         build: Callable[[dict[int, torch.Tensor], bool], Compiled],
         trust_versions: bool,
     ) -> None:
-        """`build` takes the weights by their position among the arguments, and whether they are likely to last."""
+        """`build` takes the weights by their positions among the arguments, and whether they may last."""
         self.positions = list(positions)
         self._build, self._trust_versions = build, trust_versions
         self._instances: dict[tuple[int, ...], _Instance[Compiled]] = {}
@@ -98,8 +98,8 @@ class Freezer(Generic[Compiled]):
         if steady == self.positions:
             return False
         warn(
-            f"{len(self.positions) - len(steady)} weights keep changing between calls, so Tenon now reads them "
-            "as inputs, which is slower than compiling them in"
+            f"{len(self.positions) - len(steady)} weights keep changing between calls, so Tenon now "
+            "reads them as inputs, which is slower than compiling them in"
         )
         self.positions, self._wasted = steady, 0
         self._instances.clear()

@@ -55,10 +55,11 @@ def without_gradients(
     placeholders = graph.graph.find_nodes(op="placeholder")
     tracked = [index for index, node in enumerate(placeholders) if _needs_gradient(node)]
     derived = [index for index, node in enumerate(graph.graph.output_node().args[0]) if _needs_gradient(node)]
-    _detach(graph, [placeholders[index] for index in tracked])
-    compiled = compile_graph()
     # A leaf that needs a gradient can only have been written to with autograd off.
     writable = [index for index in tracked if not _traced(placeholders[index]).is_leaf]
+    if derived or writable:
+        _detach(graph, [placeholders[index] for index in tracked])
+    compiled = compile_graph()
 
     def run(*arguments: Any) -> Sequence[Any]:
         if forward_ad._current_level >= 0:

@@ -7,8 +7,8 @@ sizes. Here each becomes a few ONNX nodes that fail when it is false, and so tra
 from __future__ import annotations
 
 import ast
-import math
 import re
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -42,39 +42,46 @@ _OPERATORS: dict[object, str] = {
 }
 
 
-def _declared_conditions(program: ExportedProgram, inputs: list[Leaf]) -> list[str]:
-    """The ranges of the dimensions, and the relations between those that are derived from one another."""
-    extents: dict[sympy.Symbol, sympy.Expr] = {}
-    for index, leaf in enumerate(inputs):
-        if isinstance(leaf.value, torch.SymInt):
-            extents[sympy.Symbol(f"inputs[{index}]", integer=True)] = leaf.value.node.expr
-        for axis, size in enumerate(getattr(leaf.value, "shape", ())):
-            if isinstance(size, torch.SymInt) and size.node.expr.free_symbols:
-                extents[sympy.Symbol(f"inputs[{index}].size()[{axis}]", integer=True)] = size.node.expr
+def _extents(inputs: list[Leaf]) -> dict[str, sympy.Expr]:
+    """Each dynamic size or number, by the code that reads it."""
+    sizes = {f"inputs[{index}]": leaf.value for index, leaf in enumerate(inputs)}
+    for code, value in list(sizes.items()):
+        sizes |= {f"{code}.size()[{axis}]": size for axis, size in enumerate(getattr(value, "shape", ()))}
+    return {code: size.node.expr for code, size in sizes.items() if isinstance(size, torch.SymInt)}
 
-    conditions, roots = [], {}
-    for extent, value in sorted(extents.items(), key=lambda item: not item[1].is_Symbol):
-        if bounds := program.range_constraints.get(value):
-            # PyTorch's default lower bound is 2, which its own checks do not enforce either.
-            conditions += [f"{extent} >= {bounds.lower}"] * bool(bounds.lower > 2)
-            conditions += [f"{extent} <= {bounds.upper}"] * bool(
-                bounds.upper < math.inf and bounds.upper.is_Integer
-            )
-        unknown = value.free_symbols - roots.keys()
-        if len(unknown) == 1:
-            (root,) = unknown
-            offset, term = value.as_independent(root, as_Add=True)
-            factor = term / root
-            if not (offset.is_Integer and factor.is_Integer):
-                continue
-            roots[root] = sympy.Symbol(
-                f"(({extent} - {offset}) // {factor})" if value != root else str(extent)
-            )
-        if value.free_symbols <= roots.keys() and (
-            text := PythonPrinter().doprint(value.xreplace(roots))
-        ) != str(extent):
-            conditions.append(f"{extent} == {text}")
-    return conditions
+
+def _roots(extents: dict[str, sympy.Expr]) -> dict[sympy.Expr, sympy.Symbol]:
+    """For each symbol, the code that finds it. A derived dimension is a multiple of one, plus an offset."""
+    roots = {}
+    for code, extent in sorted(extents.items(), key=lambda item: not item[1].is_Symbol):
+        offset, term = extent.as_coeff_Add()
+        factor, root = term.as_coeff_Mul()
+        if root.is_Symbol and root not in roots:
+            text = code if extent == root else f"(({code} - {offset}) // {factor})"
+            roots[root] = sympy.Symbol(text, integer=True)
+    return roots
+
+
+def _declared_conditions(program: ExportedProgram, inputs: list[Leaf]) -> Iterator[str]:
+    """The dimensions' ranges, the relations between them, and what the program asserts of them."""
+    extents = _extents(inputs)
+    roots, write = _roots(extents), PythonPrinter().doprint
+    for code, extent in extents.items():
+        if bounds := program.range_constraints.get(extent):
+            if bounds.lower > 2:  # That is the default, which PyTorch's own checks do not enforce either.
+                yield f"{code} >= {bounds.lower}"
+            if bounds.upper.is_Integer:
+                yield f"{code} <= {bounds.upper}"
+        if extent.free_symbols <= roots.keys() and (value := write(extent.xreplace(roots))) != code:
+            yield f"{code} == {value}"
+    if (
+        extents
+        and (mode := torch._guards.detect_fake_mode([leaf.value for leaf in inputs]))
+        and mode.shape_env
+    ):
+        for assertion in mode.shape_env.deferred_runtime_asserts.get(None, ()):
+            if assertion.expr.free_symbols <= roots.keys():
+                yield write(assertion.expr.xreplace(roots))
 
 
 def _traced_conditions(program: ExportedProgram, inputs: list[Leaf]) -> list[str]:
@@ -82,8 +89,10 @@ def _traced_conditions(program: ExportedProgram, inputs: list[Leaf]) -> list[str
     spellings = {}
     for index, leaf in enumerate(inputs):
         name, *keys = leaf.path
-        starts = [f"L[{name!r}]", f"L['kwargs'][{name!r}]", re.sub(r"^(.*)_(\d+)$", r"L['\1'][\2]", name)]
-        for start in starts[: 3 if starts[2] != name else 2]:
+        starts = [f"L[{name!r}]", f"L['kwargs'][{name!r}]"]
+        if collected := re.fullmatch(r"(.*)_(\d+)", name):  # By `*args`.
+            starts.append(f"L[{collected[1]!r}][{collected[2]}]")
+        for start in starts:
             spellings[start + "".join(f"[{key!r}]" for key in keys)] = f"inputs[{index}]"
             spellings[start + "".join(f".{key}" for key in keys)] = f"inputs[{index}]"
         spellings[f"L['flat_args'][{index}]"] = f"inputs[{index}]"
@@ -95,7 +104,7 @@ def conditions_of(program: ExportedProgram, inputs: list[Leaf]) -> list[str]:
     """Python expressions over `inputs[i]`, the leaves of the program's arguments."""
     if not inputs:
         return []
-    return list(dict.fromkeys(_declared_conditions(program, inputs) + _traced_conditions(program, inputs)))
+    return [*_declared_conditions(program, inputs), *_traced_conditions(program, inputs)]
 
 
 class _Builder:

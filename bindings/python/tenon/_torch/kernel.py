@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from tenon._api import compile_origin
 from tenon._arrays import as_array
-from tenon._errors import CompileError, warn
+from tenon._errors import CompileError, InputError, warn
 from tenon._origin import Origin
 from tenon._source import Source
 from tenon._torch import exporting, operations, translation
@@ -30,6 +31,7 @@ from tenon._torch.translation import Translation
 Run = Callable[[Sequence[Any]], Sequence[torch.Tensor]]
 
 _NAME = "a graph of torch.compile"
+_MOST_VARIANTS = 8
 
 
 @contextmanager
@@ -64,6 +66,10 @@ def _dynamic_axes(traced: Any) -> Any:
     return {axis: Dim.AUTO for axis, size in enumerate(traced.shape) if isinstance(size, torch.SymInt)}
 
 
+def _sizes(arguments: Sequence[Any]) -> list[Any]:
+    return [getattr(argument, "shape", argument) for argument in arguments]
+
+
 def _is_table(weight: Node) -> bool:
     """A few rows of an embedding are read in a call, so freezing it would cost a check and gain nothing."""
     return all(
@@ -76,6 +82,7 @@ class _Template:
 
     def __init__(self, graph: GraphModule, arguments: Sequence[Any]) -> None:
         _check_supported(graph, arguments)
+        self.sizes = _sizes(arguments)
         examples = tuple(
             torch.empty(x.shape, dtype=x.dtype) if isinstance(x, torch.Tensor) else x for x in arguments
         )
@@ -115,9 +122,11 @@ class _Frozen(Source):
 
 
 class Kernel:
-    def __init__(self, graph: GraphModule, weights: set[str], settings: Settings) -> None:
+    def __init__(self, graph: GraphModule, weights: set[str], settings: Settings, number: int = 1) -> None:
         """`weights` names the inputs that are parameters or buffers, and that the graph does not write to."""
-        self._graph, self._settings = graph, settings
+        self._graph, self._weights, self._settings, self._number = graph, weights, settings, number
+        self._lock = threading.Lock()
+        self._next: Kernel | None = None
         self._template: _Template | None = None
         self._in_pytorch = False
         positions = [
@@ -128,20 +137,36 @@ class Kernel:
         self._freezer = Freezer(positions, self._build, trust_versions=not settings.check_weights)
 
     def run(self, *arguments: Any) -> Sequence[torch.Tensor]:
-        if not self._in_pytorch:
-            try:
+        if (compiled := self._compiled_for(arguments)) is None:
+            return [result.contiguous() for result in self._graph.forward(*arguments)]
+        try:
+            return compiled(arguments)
+        except InputError:
+            assert self._template
+            if _sizes(arguments) == self._template.sizes:
+                raise
+        # The exporter can assume more of the sizes than Dynamo did, as that a pool's windows are all alike.
+        self._next = self._next or Kernel(self._graph, self._weights, self._settings, self._number + 1)
+        return self._next.run(*arguments)
+
+    def _compiled_for(self, arguments: Sequence[Any]) -> Run | None:
+        """None if PyTorch must run the graph."""
+        if self._in_pytorch:
+            return None
+        try:
+            if self._number > _MOST_VARIANTS:
+                raise CompileError(f"{_NAME} needs more than {_MOST_VARIANTS} variants for its sizes")
+            with self._lock:
                 if self._template is None:
                     with _outside_the_call():
                         self._template = _Template(self._graph, arguments)
-                compiled = self._freezer.model_for(arguments)
-            except CompileError as error:
-                if not self._settings.fallback:
-                    raise
-                warn(f"PyTorch runs what Tenon cannot: {error}")
-                self._in_pytorch = True
-            else:
-                return compiled(arguments)
-        return [result.contiguous() for result in self._graph.forward(*arguments)]
+                return self._freezer.model_for(arguments)
+        except CompileError as error:
+            if not self._settings.fallback:
+                raise
+            warn(f"PyTorch runs what Tenon cannot: {error}")
+            self._in_pytorch = True
+            return None
 
     def _build(self, weights: dict[int, torch.Tensor], may_last: bool) -> Run:
         assert self._template

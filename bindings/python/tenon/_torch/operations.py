@@ -82,15 +82,16 @@ def _reads_layout(node: Node) -> bool:
 
 
 def _has_awkward_scale(node: Node) -> bool:
-    """PyTorch ignores a scale whose rounded size is the same or double, and the exporter one with antialiasing."""
+    """PyTorch ignores a scale if the size rounds to the same or double; the exporter, if it antialiases."""
     arguments, name = _arguments(node), str(node.target)
     if "upsample" not in name or arguments.get("align_corners"):
         return False
     scales = arguments.get("scale_factors") or [value for key, value in arguments.items() if "scales" in key]
     for scale, size in zip(scales, map(hint, node.all_input_nodes[0].meta["val"].shape[2:]), strict=False):
-        if isinstance(scale, float) and size and (rounded := int(size * scale)) != size * scale:
-            if "_aa" in name or rounded == size or ("nearest" in name and rounded == 2 * size):
-                return True
+        if not isinstance(scale, float) or not size or (rounded := int(size * scale)) == size * scale:
+            continue
+        if "_aa" in name or rounded == size or ("nearest" in name and rounded == 2 * size):
+            return True
     return False
 
 

@@ -62,7 +62,9 @@ def _inner_graph(module: GraphModule, results: list[Node]) -> tuple[GraphModule,
     for node, (tensor, axis) in sizes.items():
         copies[node] = graph.call_function(aten.sym_size.int, (copies[tensor], axis))
     for node in module.graph.nodes:
-        if node in needed and node not in copies:
+        if node in needed and node.target in (aten.detach.default, aten.alias.default):
+            copies[node] = copies[node.all_input_nodes[0]]
+        elif node in needed and node not in copies:
             copies[node] = graph.node_copy(node, copies.__getitem__)
             if node.target in (aten.view.default, aten._unsafe_view.default):  # They suit only some strides.
                 copies[node].target = aten.reshape.default
@@ -77,7 +79,7 @@ def partition(module: GraphModule, compile_inner: Callable[[GraphModule], Callab
     ends = [
         node
         for node in nodes
-        if node.op in ("placeholder", "output") or not node.users and _stays_outside(node)
+        if node.op in ("placeholder", "output") or (not node.users and _stays_outside(node))
     ]
     outside = _reached(ends, _stays_outside)
     results = [node for node in nodes if node in outside and not _stays_outside(node)]

@@ -35,9 +35,8 @@ class Settings:
         if mode not in _MODES:
             raise ValueError(f"the tenon back end has no mode {mode!r}")
         if unknown := [name for name in given if name not in (*_OWN, *_FOR_COMPILER)]:
-            raise TypeError(
-                f"the tenon back end has no option {unknown[0]!r}; it has {', '.join((*_FOR_COMPILER, *_OWN))}"
-            )
+            known = ", ".join((*_FOR_COMPILER, *_OWN))
+            raise TypeError(f"the tenon back end has no option {unknown[0]!r}; it has {known}")
         own = {name: given.pop(name) for name in _OWN if name in given}
         for name, value in own.items():
             if not isinstance(value, bool):

@@ -16,7 +16,7 @@ from torch.export import ExportedProgram
 from tenon._errors import CompileError, warn
 from tenon._torch import exporting, guards, ports
 from tenon._torch.names import UniqueNames, module_of, name_nodes
-from tenon._torch.operations import calls_in, graphs_in
+from tenon._torch.operations import calls_in, graphs_in, hint
 from tenon._torch.tensors import digest_of, layout_of
 
 #: The operators of any other namespace can be redefined without the graph showing it.
@@ -78,6 +78,8 @@ class Translation:
             [module_of(node) for node in calls_in(module)],
             str(self.program.graph_signature),
             [(leaf.name, layout_of(leaf.value)) for leaf in (*self.leaves, *self.outputs)],
+            # What the exporter assumes of dynamic sizes follows from their values in the example.
+            [list(map(hint, getattr(leaf.value, "shape", [leaf.value]))) for leaf in self.inputs],
             self._axis_names,
             self._conditions,
         ]
@@ -89,18 +91,18 @@ class Translation:
         graph = model.graph
         graph.metadata_props.clear()
         names = UniqueNames()
-        for leaf, value in zip(self.inputs, graph.inputs, strict=True):
-            value.name = f"\0{leaf.name}"  # Until the initializers have made way.
         port_names = [names.take(leaf.name) for leaf in (*self.inputs, *self.outputs)]
         for part in model.graphs():
-            for value in {*part.initializers.values(), *(part.inputs if part is not graph else ())}:
+            for value in [*part.initializers.values(), *(part.inputs if part is not graph else ())]:
                 value.name = names.take(value.name or "value")
         name_nodes(graph, names)
         self._add_outputs(graph)
         for name, value in zip(port_names, (*graph.inputs, *graph.outputs), strict=True):
             value.name = name
         self._name_dimensions(graph)
-        guards.add_checks(graph, self._conditions, self.leaves)
+        # The exporter's decompositions can assume more of the sizes than the trace did.
+        conditions = [*self._conditions, *guards.conditions_of(functional, self.leaves)]
+        guards.add_checks(graph, list(dict.fromkeys(conditions)), self.leaves)
         return model
 
     def _check_writes(self, functional: ExportedProgram) -> None:
