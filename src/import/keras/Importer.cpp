@@ -25,6 +25,7 @@ Expected<Value> addInput(Builder &graph, const DeclaredInput &input) {
 /// A repeated name gains a number, which takes no name from an input or another output.
 std::vector<std::string> outputNames(const Layer &model, const Values &inputs, size_t count) {
   std::vector<std::string> names;
+  names.reserve(count);
   for (size_t number = 0; number < count; ++number)
     names.push_back(model.isFunctional() ? model.outputs[number].name : model.parts.back().name);
   const std::set<std::string> wanted(names.begin(), names.end());

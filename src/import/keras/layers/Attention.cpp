@@ -124,7 +124,7 @@ private:
 
   /// A projection as matrices, with a row for each position.
   Value gather(const Value &x) {
-    const Value ordered = graph.transpose(x, gatheringOrder());
+    Value ordered = graph.transpose(x, gatheringOrder());
     if (axes.size() == 1)
       return ordered;
     Extents front(batchRank(), 0);

@@ -156,14 +156,15 @@ Expected<Results> unitNormalization(Call &call) {
 
 } // namespace
 
-Expected<Value> spreadAlong(Builder &graph, const Value &parameter, Extents axes, int64_t rank) {
+Expected<Value> spreadAlong(Builder &graph, const Value &parameter, llvm::ArrayRef<int64_t> axes,
+                            int64_t rank) {
   if (!parameter || parameter.rank == rank)
     return parameter;
   if (parameter.rank > std::ssize(axes))
     return badInput("a parameter has rank {}, but the layer works along {} axes", parameter.rank,
                     axes.size());
   Extents others = axisRange(0, rank);
-  const llvm::ArrayRef<int64_t> own = llvm::ArrayRef(axes).take_back(parameter.rank);
+  const llvm::ArrayRef<int64_t> own = axes.take_back(parameter.rank);
   llvm::erase_if(others, [&](int64_t axis) { return llvm::is_contained(own, axis); });
   return graph.unsqueeze(parameter, others);
 }
