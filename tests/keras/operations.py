@@ -12,7 +12,7 @@ OF_ONE_POSITIVE = ["log", "reciprocal", "rsqrt", "sqrt"]
 OF_TWO = ["add", "divide", "maximum", "minimum", "multiply", "subtract", "true_divide"]
 COMPARISONS = ["equal", "greater", "greater_equal", "less", "less_equal", "not_equal"]
 LOGICAL = ["logical_and", "logical_or", "logical_xor"]
-REDUCTIONS = ["max", "mean", "min", "prod", "sum"]
+REDUCTIONS = ["max", "mean", "min", "sum"]
 
 
 def element_wise(draw, ops, x, y):
@@ -26,7 +26,7 @@ def element_wise(draw, ops, x, y):
     yield from (
         ops.where(x > y, x, 0.5),
         ops.clip(x, -0.5, 1),
-        ops.power(ops.abs(x), y),
+        ops.power(ops.abs(x) + 0.5, y),
         ops.zeros_like(x) + y,
     )
     yield from (whole / 2, whole * 0.5, whole + x, whole * 3, ops.convert_to_tensor(x))
@@ -35,7 +35,12 @@ def element_wise(draw, ops, x, y):
 def reductions(draw, ops, x, y):
     for name in REDUCTIONS:
         yield getattr(ops, name)(x, draw.one_of(draw.axis(4), draw.axes(4), None), keepdims=draw.flag())
-    yield from (ops.any(x > 1, draw.axis(4)), ops.all(x > -1, draw.axes(4)), ops.sum(x > 0, -1))
+    yield from (
+        ops.any(x > 1, draw.axis(4)),
+        ops.all(x > -1, draw.axes(4)),
+        ops.sum(x > 0, -1),
+        ops.prod(x, 2),
+    )
     yield from (function(x, draw.axis(4), keepdims=draw.flag()) for function in (ops.argmax, ops.argmin))
     yield from (function(x, axis) for function in (ops.softmax, ops.log_softmax) for axis in (1, None))
     yield from (

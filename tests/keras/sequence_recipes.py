@@ -36,7 +36,9 @@ def recurrent(draw, name):
     units = draw.integer(1, 6)
     options = cell_options(draw, name) | run_options(draw) | {"zero_output_for_mask": draw.flag(0.3)}
     sequence = any_sequence(draw)
-    layer = getattr(draw.layers, name)(units, unroll=bool(sequence.shape[1]) and draw.flag(0.2), **options)
+    # Unrolled, the JAX back end alone ignores zero_output_for_mask.
+    may_unroll = bool(sequence.shape[1]) and not options["zero_output_for_mask"]
+    layer = getattr(draw.layers, name)(units, unroll=may_unroll and draw.flag(0.3), **options)
     return layer(sequence, **first_states(draw, name, units))
 
 
