@@ -11,6 +11,7 @@ from time import thread_time
 import numpy as np
 import onnx
 import onnxruntime
+import torch
 
 import tenon
 
@@ -21,6 +22,7 @@ PEER = "ONNX Runtime's `session.run(None, feed)`"
 CALLS = {
     "`model(a, b)`": "model(a, b)",
     "`model(a=a, b=b)`": "model(a=a, b=b)",
+    "`model(a, b)` with PyTorch's tensors": "model(*tensors)",
     "`tenon.InferenceSession`'s `run(None, feed)`": "ours.run(None, feed)",
     PEER: "theirs.run(None, feed)",
 }
@@ -39,10 +41,11 @@ def main() -> None:
     feed = {"a": a, "b": b}
     model = tenon.compile(source, threads=1, cache=False)
     ours, theirs = tenon.InferenceSession(model), onnxruntime.InferenceSession(source, options)
-    for result in model(a, b), *ours.run(None, feed), *theirs.run(None, feed):
+    tensors = torch.tensor(a), torch.tensor(b)
+    for result in model(a, b), model(*tensors), *ours.run(None, feed), *theirs.run(None, feed):
         np.testing.assert_array_equal(result, a + b)
 
-    names = {**feed, "feed": feed, "model": model, "ours": ours, "theirs": theirs}
+    names = {**feed, "feed": feed, "tensors": tensors, "model": model, "ours": ours, "theirs": theirs}
     timers = {label: timeit.Timer(call, timer=thread_time, globals=names) for label, call in CALLS.items()}
     # The ways take turns, so that other work on the machine slows them alike.
     seconds = [

@@ -168,6 +168,58 @@ def test_torch_tensors_pass_through_dlpack(negate):
     assert (view.dtype, view.ctypes.data) == (ml_dtypes.bfloat16, halves.data_ptr())
 
 
+def test_a_dense_torch_tensor_is_read_without_python(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(tenon._artefact, "for_runtime", lambda *_: pytest.fail("Python converted it"))
+    for element, dtype in (
+        (TensorProto.FLOAT, torch.float32),
+        (TensorProto.BFLOAT16, torch.bfloat16),
+        (TensorProto.INT64, torch.int64),
+    ):
+        whole = torch.arange(5, dtype=dtype)
+        references = sys.getrefcount(whole), whole._use_count()
+        model = tenon.compile(cast(element, TensorProto.DOUBLE))
+        assert (model(whole).tolist(), model(whole[2:]).tolist()) == ([0, 1, 2, 3, 4], [2, 3, 4])
+        assert (sys.getrefcount(whole), whole._use_count()) == references
+        whole.resize_(100)
+
+
+def test_torch_tensors_that_are_not_what_their_memory_holds(negate):
+    torch = pytest.importorskip("torch")
+    x = torch.tensor(A)
+    for tensor in (
+        x.T.contiguous().T,
+        x[:1].expand(2, 3),
+        x[:0],
+        torch.nn.Parameter(x),
+        torch.complex(x, x).conj().imag,
+        torch._efficientzerotensor(3, 3)[1:],
+        torch.frombuffer(bytearray(b"\0" + A.tobytes()), dtype=torch.float32, offset=1).view(2, 3),
+    ):
+        assert negate(tensor).tolist() == [[-number for number in row] for row in tensor.clone().tolist()]
+    freed = x.clone()[1:]
+    freed.untyped_storage().resize_(0)
+    for attempt in (
+        lambda: negate(freed),
+        lambda: negate(x.to("meta")),
+        lambda: negate(x.to_sparse()),
+        lambda: torch.vmap(negate)(x[None]),
+        lambda: torch.func.functionalize(lambda tensor: negate(tensor[1:]))(x),
+    ):
+        with pytest.raises(tenon.InputError, match="not in memory of its own"):
+            attempt()
+    with pytest.raises(tenon.InputError, match=r"has int32; convert it, as with \.to\(torch\.float32\)"):
+        negate(x.int())
+
+
+def test_any_byte_but_zero_is_true():
+    torch = pytest.importorskip("torch")
+    model, stored = tenon.compile(cast(TensorProto.BOOL, TensorProto.FLOAT)), np.uint8([0, 1, 2, 255])
+    for mask in stored.view(bool), torch.tensor(stored).view(torch.bool), stored.repeat(2).view(bool)[::2]:
+        assert model(mask).tolist() == [0, 1, 1, 1]
+    assert model.verify(stored.view(bool), expected=np.float32([0, 1, 1, 1]))
+
+
 @pytest.mark.parametrize("form", [np.asarray, OnlyDLPack])
 def test_a_call_allocates_its_output_and_no_copy(negate, form):
     large = form(noise(100_000, 3))

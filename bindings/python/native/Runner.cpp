@@ -1,4 +1,5 @@
 #include "Runner.h"
+#include "Exchange.h"
 
 #include <algorithm>
 #include <pthread.h>
@@ -31,11 +32,30 @@ tenon_error *withoutGil(Work work) {
 
 bool isSequence(int32_t kind) { return kind == TENON_SEQUENCE || kind == TENON_OPTIONAL_SEQUENCE; }
 
+template <typename Tensor>
+void pointAt(tenon_value &input, const Tensor &tensor) {
+  input.rank = tensor.shape().size();
+  input.shape = tensor.shape().data();
+  input.data = tensor.data();
+  input.capacity = tensor.byteSize();
+}
+
+/// NumPy takes any byte but 0 as true, and Pillow's masks hold 255. Compiled code needs 1.
+bool hasStrayBools(const tenon_value &input) {
+  if (input.type != TENON_BOOL)
+    return false;
+  uint8_t bits = 0;
+  for (const uint8_t byte : std::span(static_cast<const uint8_t *>(input.data), input.capacity))
+    bits |= byte;
+  return bits > 1;
+}
+
 } // namespace
 
 struct Runner::Call {
   std::vector<tenon_value> inputs, outputs;
   std::vector<Buffer> buffers;
+  std::vector<ExchangedTensor> tensors;
   /// Null for an output that is left to the context's memory.
   std::vector<nb::object> results;
 
@@ -76,34 +96,40 @@ Runner::Context Runner::borrowContext() {
   return context;
 }
 
+/// False if the value must be converted first.
+bool Runner::bindInPlace(Call &call, size_t number, nb::handle value) const {
+  tenon_value &input = call.inputs[number];
+  if (numpy.isArrayOf(value, inputTypes[number])) {
+    Buffer elements = Buffer::ifUsable(value);
+    if (!elements)
+      return false;
+    pointAt(input, call.keep(std::move(elements)));
+  } else if (std::optional tensor = ExchangedTensor::ifUsable(value, input.type)) {
+    pointAt(input, call.tensors.emplace_back(std::move(*tensor)));
+  } else {
+    return false;
+  }
+  return !hasStrayBools(input);
+}
+
 void Runner::bindInput(Call &call, size_t number, nb::handle value) const {
   const tenon_value_info *info = tenon_input(description, number);
   tenon_value &input = call.inputs[number];
   input = {.kind = tenon_info_kind(info), .type = tenon_info_type(info), .present = 1};
-  Buffer elements;
-  if (!isSequence(input.kind) && numpy.isArrayOf(value, inputTypes[number]))
-    elements = Buffer::ifUsable(value);
-  nb::object converted;
-  if (!elements) {
-    converted = convert(number, value);
-    if (converted.is_none()) {
-      input.present = 0;
-      return;
-    }
-    elements = Buffer(isSequence(input.kind) ? nb::object(converted[1]) : converted);
-  }
-  if (isSequence(input.kind)) {
+  if (!isSequence(input.kind) && bindInPlace(call, number, value))
+    return;
+  const nb::object converted = convert(number, value);
+  if (converted.is_none()) {
+    input.present = 0;
+  } else if (isSequence(input.kind)) {
+    pointAt(input, call.keep(Buffer(converted[1])));
     const Buffer &shapes = call.keep(Buffer(converted[0]));
     input.count = shapes.shape()[0];
     input.rank = shapes.shape()[1];
     input.shape = static_cast<const int64_t *>(shapes.data());
   } else {
-    input.rank = elements.shape().size();
-    input.shape = elements.shape().data();
+    pointAt(input, call.keep(Buffer(converted)));
   }
-  input.data = elements.data();
-  input.capacity = elements.byteSize();
-  call.keep(std::move(elements));
 }
 
 /// A tensor whose shape is known beforehand is computed straight into its array.

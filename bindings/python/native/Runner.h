@@ -27,6 +27,7 @@ private:
 
   Context borrowContext();
   void abandonContextsIfForked();
+  bool bindInPlace(Call &call, size_t number, nb::handle value) const;
   void bindInput(Call &call, size_t number, nb::handle value) const;
   void bindOutput(Call &call, size_t number) const;
   nb::object copyOutput(const tenon_value &output, nb::handle dtype) const;

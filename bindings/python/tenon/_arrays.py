@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,22 +39,39 @@ def is_tensor(value: object) -> bool:
     )
 
 
+def _is_pytorchs(value: object) -> bool:
+    return hasattr(value, "resolve_neg")
+
+
+def _readable(tensor: Any) -> Any:
+    """PyTorch exports no tensor that needs gradients, and misdescribes a negated or memoryless one."""
+    if tensor._is_zerotensor():
+        return tensor.detach().clone()
+    try:
+        has_memory = (
+            tensor.data_ptr() != tensor.storage_offset() * tensor.element_size() or not tensor.numel()
+        )
+    except RuntimeError:
+        has_memory = False
+    if not has_memory:
+        raise InputError(
+            "the tensor's elements are not in memory of its own, as with one that is sparse, on the meta "
+            "device, or being traced or transformed; give an ordinary, dense tensor"
+        )
+    return (tensor.detach() if tensor.requires_grad else tensor).resolve_neg()
+
+
 def as_array(value: Any) -> Array:
     """An array for a tensor of any library, sharing its memory if that can be."""
-    is_pytorchs = hasattr(value, "resolve_neg")
-    if is_pytorchs:
+    if _is_pytorchs(value):
+        value = _readable(value)
         # This shares memory too, and is quicker than DLPack, but refuses some tensors.
-        try:
+        with suppress(RuntimeError, TypeError):
             return np.asarray(value.numpy())
-        except (RuntimeError, TypeError):
-            pass
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError("a model cannot take masked elements; give them values with .filled()")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)
-    if is_pytorchs:
-        # PyTorch exports no tensor that needs gradients, and would export a negated view without its sign.
-        value = (value.detach() if value.requires_grad else value).resolve_neg()
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
@@ -105,13 +123,19 @@ def tensor_for(port: Port, value: Any, role: str = "input") -> Array:
     except InputError as error:
         raise InputError(f"{role} {port.name!r}: {error}") from None
     if array.dtype == port.dtype:
-        return array
+        return _with_plain_bools(array) if array.dtype.kind == "b" else array
     if array.dtype.newbyteorder("=") == port.dtype:
         return array.astype(port.dtype)
+    how = f".to(torch.{port.dtype})" if _is_pytorchs(value) else f".astype({port.dtype.name!r})"
     raise InputError(
-        f"{role} {port.name!r} must have type {port.dtype}, but has {array.dtype}; "
-        f"convert it, as with .astype({port.dtype.name!r})"
+        f"{role} {port.name!r} must have type {port.dtype}, but has {array.dtype}; convert it, as with {how}"
     )
+
+
+def _with_plain_bools(array: Array) -> Array:
+    """NumPy takes any byte but 0 as true, and compiled code needs 1."""
+    stored = array.view(np.uint8)
+    return stored.astype(np.bool_) if stored.max(initial=0) > 1 else array
 
 
 def value_for(port: Port, value: Any, role: str = "input") -> Array | list[Array] | None:

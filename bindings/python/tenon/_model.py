@@ -79,7 +79,7 @@ class Model:
             named
             or self._flatten
             or count != len(self._inputs)
-            or (count == 1 and type(values[0]) is not ndarray)
+            or (count == 1 and type(values[0]) is not ndarray and not hasattr(values[0], "__dlpack__"))
         ):
             values = self._arranged(values, named)
         return (self._run or self._load())(values)
