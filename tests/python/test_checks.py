@@ -32,6 +32,10 @@ def test_verify_checks_the_kernels_of_the_compiled_model(model):
         assert any("conv" in step["nodes"] for step in result.steps)
     assert model.verify(shape=(3, 3, 8, 8), seed=4).outputs[0]["compared"] == 30
     assert model.verify(check_passes=True).passes
+    with pytest.raises(TypeError, match=r"against takes text .* not a Model"):
+        model.verify(against=model)
+    with pytest.raises(TypeError, match="not iterable"):
+        list(result)
 
 
 def test_verify_takes_values_in_every_way(tmp_path):
@@ -66,6 +70,14 @@ def test_a_loaded_model_needs_its_source_or_outputs(model, tmp_path):
     for attempt in lambda: loaded.calibrate(IMAGES), lambda: loaded.bench(precision="bf16"):
         with pytest.raises(tenon.InputError, match=r"needs the model that .*m\.so was compiled from"):
             attempt()
+
+
+def test_a_loaded_model_is_checked_against_a_torch_module(tmp_path):
+    torch = pytest.importorskip("torch")
+    tenon.compile(parsed(NEGATE), output=tmp_path / "m.so")
+    loaded = tenon.load(tmp_path / "m.so")
+    assert loaded.verify(A, model=torch.nn.Identity().eval()).against == "PyTorch"
+    assert [bool(loaded.verify(A, model=lambda x, n=n: n * x)) for n in (-1, 1)] == [True, False]
 
 
 class Judged(Source):

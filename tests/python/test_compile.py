@@ -54,6 +54,62 @@ def test_every_form_of_an_onnx_model(tmp_path, monkeypatch):
         tenon.compile(onnx.load(external, load_external_data=False))
 
 
+def test_a_model_never_takes_up_a_source_that_has_changed(tmp_path):
+    path = written(product(WEIGHTS), tmp_path / "m.onnx")
+    model, interpreted = tenon.compile(path), tenon.compile(path, target="reference")
+    written(product(WEIGHTS), path)
+    assert model.verify(X)
+    for change in lambda: written(product(-WEIGHTS), path), path.unlink:
+        change()
+        for attempt in (
+            lambda: model.save(tmp_path / "copy.onnx"),
+            lambda: model.calibrate(X),
+            model.verify,
+            lambda: interpreted(X),
+        ):
+            with pytest.raises(tenon.InputError, match=r"m\.onnx has changed or gone since"):
+                attempt()
+    assert_allclose(model(X), X @ WEIGHTS, atol=1e-4)
+
+
+def test_a_model_never_takes_up_a_table_that_has_changed(tmp_path):
+    source, table = product(WEIGHTS), str(tmp_path / "table.json")
+    labels = (X @ WEIGHTS).argmax(1)
+    tenon.calibrate(source, X, output=table)
+    model = tenon.compile(source, precision="int8", calibration=table)
+    model.save(tmp_path / "m.mlir")
+    model.calibrate(1e6 * X, output=table)
+    with pytest.raises(tenon.InputError, match=r"table\.json has changed"):
+        model.save(tmp_path / "m.mlir")
+    assert [model.evaluate(X, labels, **again).correct for again in ({}, {"calibration": table})] == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("positional", "named", "error", "message"),
+    [
+        (["out.so"], {}, tenon.InputError, "the second argument is the example inputs"),
+        ([{"precision": "bf16"}], {}, tenon.InputError, "are keywords: there is no input named 'precision'"),
+        ([], {"cache": "folder"}, TypeError, "TENON_CACHE_DIR"),
+        ([], {"precision": np.float16}, TypeError, "precision takes text .* not the class float16"),
+        ([], {"fold_mean": {"x": 1}}, TypeError, "not a dict"),
+        ([], {"threads": "4"}, TypeError, "threads must be a whole number"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_refused(positional, named, error, message):
+    with pytest.raises(error, match=message):
+        tenon.compile(product(WEIGHTS), *positional, **named)
+
+
+def test_checkpoints_and_tensors_are_not_models(tmp_path):
+    (tmp_path / "net.pth").write_bytes(pickle.dumps({"weight": WEIGHTS}))
+    with pytest.raises(tenon.CompileError, match="load it with PyTorch, and give the module"):
+        tenon.compile(tmp_path / "net.pth")
+    with pytest.raises(TypeError, match=r"a model is a path.* this is a Tensor"):
+        tenon.compile(pytest.importorskip("torch").ones(2))
+    with pytest.raises(TypeError, match="load_state_dict"):
+        tenon.compile({"weight": WEIGHTS})
+
+
 def test_a_proto_too_large_for_protobuf_is_written_with_external_data(monkeypatch):
     monkeypatch.setattr(_proto, "_MOST_INLINE_ELEMENTS", 100)
     proto = classifier()

@@ -109,3 +109,8 @@ def test_mistakes_are_explained():
     for source in parsed(UNSUPPORTED), "absent.onnx", b"\x01":
         with pytest.raises(tenon.CompileError):
             tenon.InferenceSession(source)
+
+
+def test_providers_in_the_place_of_the_options_are_refused():
+    with pytest.raises(TypeError, match="sess_options must be a SessionOptions, and is a list"):
+        tenon.InferenceSession(parsed(PAIR), ["CUDAExecutionProvider"])

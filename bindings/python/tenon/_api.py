@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from . import _commands
+from ._arrays import value_for
 from ._artefact import Artefact
-from ._errors import InputError
-from ._files import PathLike
+from ._errors import CompileError, InputError
+from ._files import PathLike, is_path
 from ._model import Model, with_subjects
 from ._options import (
     BenchOptions,
@@ -26,6 +27,8 @@ from ._options import (
 from ._origin import Origin, needs_examples, origin_of
 from ._results import Benchmark, Calibration, Evaluation, Tuning, Verification
 from ._subject import Subject
+
+_PYTORCH_SUFFIXES = (".pt", ".pt2", ".pth", ".th", ".ckpt", ".safetensors")
 
 
 def compile(
@@ -51,13 +54,34 @@ def compile(
         raise TypeError("emit needs output, the file to write")
     if isinstance(source, Model):
         raise TypeError("the model is already compiled; give what it came from")
-    model = compile_origin(origin_of(source, example_inputs, example_kwargs, dynamic_shapes), own, cache)
+    try:
+        model = compile_origin(origin_of(source, example_inputs, example_kwargs, dynamic_shapes), own, cache)
+    except CompileError as error:
+        if is_path(source) and os.fsdecode(source).lower().endswith(_PYTORCH_SUFFIXES):
+            error.add_note("In Python, load it with PyTorch, and give the module or the ExportedProgram")
+        raise
+    if example_inputs is not None and not needs_examples(source):
+        _check_examples(model, example_inputs)
     if output is not None:
         model.save(output, emit=emit)
     return model
 
 
+def _check_examples(model: Model, examples: Any) -> None:
+    """Nothing else reads them until `verify`, so options or an output's name there would pass unnoticed."""
+    try:
+        values = model._arranged(examples if isinstance(examples, tuple) else (examples,), {})
+        for port, value in zip(model.inputs, values, strict=True):
+            value_for(port, value)
+    except InputError as error:
+        raise InputError(
+            f"the second argument is the example inputs, and options such as output= are keywords: {error}"
+        ) from None
+
+
 def compile_origin(origin: Origin, options: Mapping[str, Any], cache: bool) -> Model:
+    if cache not in (True, False):
+        raise TypeError(f"cache must be True or False, and is {cache!r}; TENON_CACHE_DIR sets its folder")
     subject = Subject(origin, None, with_absolute_paths(options), origin.source.flatten)
     return Model(subject if options.get("target") == "reference" else subject.compile(cache))
 

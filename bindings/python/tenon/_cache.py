@@ -21,7 +21,7 @@ from typing import BinaryIO
 
 from . import _native
 from ._errors import Error, warn
-from ._files import chunks_of, digest_of, digest_of_file, write_whole
+from ._files import chunks_of, digest_of, write_whole
 from ._program import find_program
 
 _LAYOUT = "models-v1"
@@ -68,15 +68,12 @@ class Slot:
     """The cache's place for one compilation."""
 
     def __init__(self, facts: object, files: Sequence[Path]) -> None:
-        """`facts` is JSON for all that matters besides the files' contents. Raises OSError for a bad file."""
-        if not all(path.is_file() for path in files):
-            raise OSError("only regular files can be hashed")
+        """`facts` is JSON for all that matters, with the files' digests. Raises OSError for a bad file."""
         self._capacity = _capacity()
         program = find_program().resolve()
         self._stamps = {path: _stamp(path) for path in (program, *files)}
         compiler = _native.version, str(program), program.stat().st_size, program.stat().st_mtime_ns
-        whole = compiler, _processor(), facts, [digest_of_file(path) for path in files]
-        self._key = digest_of([json.dumps(whole).encode()])
+        self._key = digest_of([json.dumps([compiler, _processor(), facts]).encode()])
 
     def find(self) -> BinaryIO | None:
         with suppress(OSError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from . import _given
 from ._data import add_data
 from ._errors import InputError
-from ._origin import Origin, origin_of
+from ._origin import Origin, needs_examples, origin_of
 from ._program import Command
 from ._results import Benchmark, Calibration, Evaluation, Tuning, Verification
 from ._source import Judge
@@ -35,14 +35,20 @@ def _own_judge(subject: Subject, options: dict[str, Any]) -> Judge | None:
     return judge
 
 
-def _named_source(options: dict[str, Any]) -> Origin | None:
+def _named_source(options: dict[str, Any], given: Sequence[Any]) -> Origin | None:
     model = options.pop("model")
-    return model.uncompiled("model=").origin if isinstance(model, Subject) else origin_of(model)
+    if isinstance(model, Subject):
+        return model.uncompiled("model=").origin
+    if not needs_examples(model):
+        return origin_of(model)
+    return origin_of(
+        model, given[0] if len(given) == 1 and isinstance(given[0], Mapping) else tuple(given) or None
+    )
 
 
 def verify(subject: Subject, given: Sequence[Any], options: dict[str, Any]) -> Verification:
     if subject.artefact and options.get("model") is not None:
-        subject = replace(subject, origin=_named_source(options))
+        subject = replace(subject, origin=_named_source(options, given))
     subject = subject.changed_by(options)
     inputs = _given.inputs_for(subject, given, options)
     judge = _own_judge(subject, options)
@@ -52,7 +58,7 @@ def verify(subject: Subject, given: Sequence[Any], options: dict[str, Any]) -> V
         # A model may change its inputs in place.
         expected = tuple(judge.run([array.copy() for array in inputs]))
     # A MODEL that is itself a rewritten source is judged by `model`.
-    other = None if options.get("model") is None else _named_source(options)
+    other = None if options.get("model") is None else _named_source(options, given)
     source = subject.origin if subject.artefact else other
     with Command("verify") as command:
         _given.add_values(command, subject, inputs, "input")

@@ -6,6 +6,7 @@ import difflib
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
@@ -176,6 +177,8 @@ def checked(function: str, options: Mapping[str, Any], known: Any) -> dict[str, 
 
 
 def thread_count(threads: int | None) -> int | None:
+    if threads is not None and not hasattr(threads, "__index__"):
+        raise TypeError(f"threads must be a whole number or None, and is {threads!r}")
     if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
         raise InputError(
             f"threads must be 1 to {_MOST_THREADS}, or None for one for each CPU, and is {threads}"
@@ -183,15 +186,24 @@ def thread_count(threads: int | None) -> int | None:
     return None if threads is None else operator.index(threads)
 
 
+def _kind_of(value: object) -> str:
+    if isinstance(value, type):
+        return f"the class {value.__name__}"
+    # A Model has become its subject by now.
+    return f"a {type(value).__name__.replace('Subject', 'Model')}"
+
+
 def _text(name: str, value: Any) -> str:
     if is_path(value):
         text = os.fsdecode(value)
-    elif hasattr(value, "tolist"):
+    elif hasattr(value, "tolist") and not isinstance(value, type):
         text = _text(name, np.ravel(value.tolist()).tolist() if np.ndim(value) else value.tolist())
-    elif isinstance(value, Iterable):
+    elif isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
         text = ",".join(_text(name, item) for item in value)
-    else:
+    elif isinstance(value, Number):
         text = str(value)
+    else:
+        raise TypeError(f"{name} takes text or numbers, as on the command line, and not {_kind_of(value)}")
     if not text or "\0" in text:
         raise InputError(f"{name} cannot be {value!r}")
     return text
@@ -243,9 +255,9 @@ def with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def add_options(command: Command, options: Mapping[str, Any]) -> list[Path]:
+def add_options(command: Command, options: Mapping[str, Any]) -> dict[str, Path]:
     """Appends the options to the command, in a fixed order. Returns the tables that they name."""
-    tables = []
+    tables = {}
     for name, value in sorted(options.items()):
         flag = f"--{name.replace('_', '-')}"
         if value is None:
@@ -268,7 +280,7 @@ def add_options(command: Command, options: Mapping[str, Any]) -> list[Path]:
                 raise TypeError(
                     f"{name} must be a path or a tenon.{name.title()}, and is a {type(file).__name__}"
                 )
-            tables.append(path)
+            tables[name] = path
             command.words.append(f"{flag}={path}{point}")
         else:
             command.words.append(f"{flag}={_text(name, value)}")

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from . import _onnx
-from ._files import is_path
+from ._errors import InputError
+from ._files import digest_of_file, is_path
 from ._program import Command
 from ._proto import ProtoSource
 from ._source import Source
@@ -38,6 +39,10 @@ def _remove(folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def changed_error(name: object) -> InputError:
+    return InputError(f"{name} has changed or gone since the model was compiled; compile it again")
+
+
 class Origin:
     """A source, and the file that is written for it when one is first needed."""
 
@@ -48,6 +53,18 @@ class Origin:
         self._path = source.write(Path()) if isinstance(source, _FileSource) else None
         if self.key is None:
             self.path()
+        # The user's own files may be replaced later, as by the next export.
+        self._digests = self._digests_now() if isinstance(source, _FileSource) else None
+
+    def _digests_now(self) -> list[str] | None:
+        try:
+            return [digest_of_file(path) for path in self.files()]
+        except (OSError, ValueError):
+            return None
+
+    def digests(self) -> list[str] | None:
+        """Of its `files` as they were when it was given, or None if they cannot be hashed."""
+        return self._digests or self._digests_now()
 
     def path(self) -> Path:
         with self._lock:
@@ -62,12 +79,16 @@ class Origin:
             return self._path
 
     def path_for(self, command: Command) -> Path:
+        if self._digests and self._digests != self._digests_now():
+            raise changed_error(self.source.name)
         return command.known_as(self.path(), self.source.name)
 
     def is_at(self, path: Path) -> bool:
         """Whether writing there would replace the model or its weights."""
         try:
-            return self._path is not None and path.exists() and any(map(path.samefile, self.files()))
+            if self._path is None or not path.exists():
+                return False
+            return path.samefile(self._path) or any(map(path.samefile, self.files()))
         except (OSError, ValueError):
             return False
 
@@ -82,6 +103,8 @@ class Origin:
         others = [path.parent / location for location in _onnx.external_data_of(path)]
         if not all(other.resolve().is_relative_to(path.parent.resolve()) for other in others):
             raise ValueError("external data lies outside the model's folder")
+        if not all(other.is_file() for other in others):
+            raise ValueError("external data is not in a regular file")
         return [path, *others]
 
 
@@ -96,7 +119,8 @@ def _is_proto(value: object) -> bool:
 def needs_examples(model: object) -> bool:
     """Whether it is PyTorch's, and so is traced."""
     packages = _packages_of(model)
-    return not packages & _KERAS_PACKAGES and ("torch" in packages or callable(model))
+    is_program = "torch" in packages and not hasattr(model, "__dlpack__")
+    return not packages & _KERAS_PACKAGES and (is_program or callable(model))
 
 
 def origin_of(
@@ -122,6 +146,11 @@ def origin_of(
         source = ProtoSource(model)
     elif _packages_of(model) & _KERAS_PACKAGES:
         source = importlib.import_module("._keras", __package__).source_of(model)
+    elif isinstance(model, Mapping):
+        raise TypeError(
+            "a dict, such as a checkpoint, holds weights but no model; load it into its module with "
+            "load_state_dict, and give the module and example inputs"
+        )
     else:
         raise TypeError(
             "a model is a path, an ONNX ModelProto or its bytes, a PyTorch module or a Keras model, "

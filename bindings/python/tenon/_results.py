@@ -17,6 +17,9 @@ Record = dict[str, Any]
 class Result:
     """Has each key of the command's JSON as an item and an attribute. An attribute that it lacks is None."""
 
+    # Python would otherwise iterate by asking for the item 0.
+    __iter__ = None
+
     def __init__(self, record: Mapping[str, Any]) -> None:
         vars(self).update(record)
 

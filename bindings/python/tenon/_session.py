@@ -87,6 +87,8 @@ class InferenceSession:
 
         Of `sess_options`, only `intra_op_num_threads` applies. Every provider is the CPU.
         """
+        if sess_options is not None and not hasattr(sess_options, "intra_op_num_threads"):
+            raise TypeError(f"sess_options must be a SessionOptions, and is a {type(sess_options).__name__}")
         given = {name: value for name, value in options.items() if name not in _OWN_TO_ONNX_RUNTIME}
         if threads := getattr(sess_options, "intra_op_num_threads", 0):
             given.setdefault("threads", threads)

@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,9 @@ from ._arrays import value_for
 from ._artefact import Artefact, Run
 from ._cache import Slot
 from ._errors import CompileError, InputError, warn
-from ._files import PathLike
+from ._files import PathLike, digest_of_file, is_path
 from ._options import CompileOptions, add_options
-from ._origin import Origin
+from ._origin import Origin, changed_error
 from ._ports import Port, ports_in
 from ._program import Command
 from ._source import Flatten
@@ -34,6 +33,8 @@ class Subject:
     #: Those that it was compiled or loaded with.
     options: Mapping[str, Any] = field(default_factory=dict)
     flatten: Flatten | None = None
+    #: The digests of the tables that those options name, as they were then.
+    tables: Mapping[str, str | None] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -68,18 +69,23 @@ class Subject:
         """Itself, or its source if the options would have it compiled in another way."""
         for name, value in options.items():
             is_compiled_in = name in _COMPILING_OPTIONS or (name == "config" and self.origin)
-            if is_compiled_in and not _is_same(value, self.options.get(name)):
+            # A table's file may have been written again.
+            is_file = name in self.tables and is_path(value)
+            if is_file or (is_compiled_in and not _is_same(value, self.options.get(name))):
                 return self.uncompiled(f"the option {name!r}")
         return self
 
-    def add_to(self, command: Command, options: Mapping[str, Any]) -> list[Path]:
-        """Appends the model, and its options with these over them. Returns the tables that they name."""
+    def add_to(self, command: Command, options: Mapping[str, Any]) -> None:
+        """Appends the model, and its options with these over them."""
         if self.origin and not self.artefact:
             command.words.insert(1, str(self.origin.path_for(command)))
-            return add_options(command, {**self.options, **options})
+            for name, path in add_options(command, {**self.options, **options}).items():
+                if name not in options and self.tables.get(name) not in (None, _digest_of_table(path)):
+                    raise changed_error(path)
+            return
         command.words.insert(1, str(self.compiled.path_for(command)))
         given = {name: value for name, value in options.items() if name not in _COMPILING_OPTIONS}
-        return add_options(command, {name: self.options.get(name) for name in _RUNNING_OPTIONS} | given)
+        add_options(command, {name: self.options.get(name) for name in _RUNNING_OPTIONS} | given)
 
     def compile(self, use_cache: bool) -> Subject:
         """Gives the source its artefact."""
@@ -87,18 +93,19 @@ class Subject:
         with Command("compile", CompileError) as command:
             # Neither changes the artefact.
             tables = add_options(command, {**self.options, "threads": None, "seed": None})
-            slot = _slot_for(self.origin, command.words, tables) if use_cache else None
+            digests = {name: _digest_of_table(path) for name, path in tables.items()}
+            slot = _slot_for(self.origin, command.words, tables, digests) if use_cache else None
             file = slot.find() if slot else None
             if not file:
                 output = command.new_path("model.so")
                 command.words[1:1] = [str(self.origin.path_for(command)), f"--output={output}"]
                 command.run()
                 file = output.open("rb")
-                if slot:
+                if slot and digests == {name: _digest_of_table(path) for name, path in tables.items()}:
                     slot.store(file.fileno())
         artefact = Artefact(file, self.name)
         _warn_of_fallbacks(artefact.compilation.get("placement", {}))
-        return replace(self, artefact=artefact)
+        return replace(self, artefact=artefact, tables=digests)
 
     def write(self, path: PathLike, emit: str | None) -> None:
         """Has the compiler write another form of the source."""
@@ -135,17 +142,30 @@ def _is_same(value: object, earlier: object) -> bool:
     return value is earlier or (isinstance(earlier, str | int) and repr(value) == repr(earlier))
 
 
-def _slot_for(origin: Origin, words: list[str], tables: list[Path]) -> Slot | None:
+def _digest_of_table(path: Path) -> str | None:
+    try:
+        return digest_of_file(path) if path.is_file() else None
+    except OSError:
+        return None
+
+
+def _slot_for(
+    origin: Origin, words: list[str], tables: Mapping[str, Path], digests: Mapping[str, str | None]
+) -> Slot | None:
     """None if a file cannot be hashed, which is for the compiler to report."""
+    if None in digests.values():
+        return None
     # A table counts by its contents, wherever it lies.
-    for flag, table in product(("--calibration=", "--tuning="), tables):
-        words = [word.replace(f"{flag}{table}", flag) for word in words]
+    for name, table in tables.items():
+        words = [word.replace(f"--{name}={table}", f"--{name}={digests[name]}") for word in words]
     try:
         if origin.key is not None:
-            return Slot([words, "key", origin.key], tables)
-        return Slot([words, "file", origin.path().suffix], [*origin.files(), *tables])
+            return Slot([words, "key", origin.key], [*tables.values()])
+        if contents := origin.digests():
+            return Slot([words, "file", origin.path().suffix, contents], [*origin.files(), *tables.values()])
     except (OSError, ValueError):
-        return None
+        pass
+    return None
 
 
 def _warn_of_fallbacks(placement: Mapping[str, Any]) -> None:
