@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch._inductor import config as inductor_config
@@ -42,7 +43,7 @@ class Timing:
 
 def checked_calls(model: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> dict[str, Call]:
     whole = partial(torch.compile, model, fullgraph=True, dynamic=False)
-    modules = {
+    modules: dict[str, Any] = {
         "eager": model,
         "inductor": whole(backend="inductor"),
         "tenon": whole(backend=backend, options={"fallback": False}),
@@ -52,7 +53,7 @@ def checked_calls(model: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> d
     expected = pytree.tree_leaves(model(*inputs))[0].numpy()
     for side, call in calls.items():
         # Freezing lets Inductor fold and pack the weights, as Tenon does.
-        with inductor_config.patch(freezing=side == "inductor"):  # type: ignore[attr-defined]
+        with inductor_config.patch(freezing=side == "inductor"):
             results = [call() for _ in range(WARM_UP_RUNS)]
         if reason := peer.disagreement(pytree.tree_leaves(results[-1])[0].numpy(), expected):
             raise BenchmarkError(f"{SIDES[side]} differs from eager PyTorch: {reason}")

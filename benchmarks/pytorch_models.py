@@ -50,6 +50,7 @@ def build(name: str, batch: int) -> tuple[nn.Module, tuple[Any, ...]]:
     if name != "distilbert":
         return vision_model(name), (images(batch),)
     torch.manual_seed(0)
-    config = transformers.DistilBertConfig()
+    library: Any = transformers  # Its names are found at run time.
+    config = library.DistilBertConfig()
     tokens = torch.randint(config.vocab_size, (batch, TOKENS))
-    return transformers.DistilBertModel(config).eval(), (tokens, torch.ones_like(tokens))
+    return library.DistilBertModel(config).eval(), (tokens, torch.ones_like(tokens))

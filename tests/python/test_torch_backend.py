@@ -2,10 +2,14 @@
 
 import copy
 import gc
+import subprocess
+import sys
+import tomllib
 import weakref
 
 import pytest
 import torch
+from harness import ROOT
 from torch import nn
 from torch.autograd import forward_ad
 from torch_cases import Function, assert_same, compiled, first_unknown, full_only, noise, small_resnet
@@ -29,6 +33,21 @@ def builds(monkeypatch):
 
     monkeypatch.setattr(kernel, "compile_origin", record)
     return models
+
+
+@full_only
+def test_the_entry_point_needs_no_import(tmp_path):
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
+    record = tmp_path / "tenon-0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: tenon\nVersion: 0\n")
+    target = groups["torch_dynamo_backends"]["tenon"]
+    (record / "entry_points.txt").write_text(f"[torch_dynamo_backends]\ntenon = {target}\n")
+    code = "import torch; print(torch.compile(lambda x: x * 2, backend='tenon')(torch.ones(2)))"
+    finished = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert (finished.stdout, finished.stderr) == ("tensor([2., 2.])\n", "")
 
 
 def step(module, x):

@@ -12,27 +12,20 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch.fx import GraphModule
 
-from tenon._torch import require_packages
-
-require_packages()
-
-from tenon._torch import gradients  # noqa: E402
-from tenon._torch.decompositions import DECOMPOSITIONS  # noqa: E402
-from tenon._torch.kernel import Kernel  # noqa: E402
-from tenon._torch.partition import partition  # noqa: E402
-from tenon._torch.settings import Settings  # noqa: E402
+from tenon._torch import gradients, require_packages
+from tenon._torch.decompositions import DECOMPOSITIONS
+from tenon._torch.partition import partition
 
 
-def _compile_pure(graph: GraphModule, settings: Settings) -> Callable[..., Any]:
+def _weights_of(pure: GraphModule) -> set[str]:
+    """The inputs that are parameters or buffers, and that the graph does not write to."""
     facts: Any = torch._guards.TracingContext.get().fw_metadata
     steady = set(facts.static_input_indices) - set(facts.mutated_inp_runtime_indices)
-    placeholders = graph.graph.find_nodes(op="placeholder")
-    weights = {placeholders[index].name for index in steady}
-    outer = partition(graph, lambda inner: Kernel(inner, weights, settings).run)
-    return make_boxed_func(outer.forward)  # type: ignore[no-any-return]
+    placeholders = pure.graph.find_nodes(op="placeholder")
+    return {placeholders[index].name for index in steady}
 
 
 def backend(
@@ -42,10 +35,17 @@ def backend(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
 ) -> Callable[..., Any]:
+    require_packages()  # These two import them.
+    from tenon._torch.kernel import Kernel
+    from tenon._torch.settings import Settings
+
     settings = Settings.parse(options, mode)
+
+    def compile_pure(pure: GraphModule, _: object) -> Any:
+        outer = partition(pure, lambda inner: Kernel(inner, _weights_of(pure), settings).run)
+        return make_boxed_func(outer.forward)
+
     compile_graph = aot_autograd(
-        fw_compiler=lambda pure, _: _compile_pure(pure, settings),
-        bw_compiler=gradients.refuse,
-        decompositions=DECOMPOSITIONS,
+        fw_compiler=compile_pure, bw_compiler=gradients.refuse, decompositions=DECOMPOSITIONS
     )
     return gradients.without_gradients(graph, lambda: compile_graph(graph, example_inputs))

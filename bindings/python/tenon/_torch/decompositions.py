@@ -30,7 +30,7 @@ def _multi_head_attention(
 ) -> tuple[Tensor, Tensor | None]:
     layers = zip((query, key, value), input_weight.chunk(3), input_bias.chunk(3), strict=True)
     query, key, value = (
-        functional.linear(*layer).unflatten(-1, (heads, -1)).transpose(1, 2) for layer in layers
+        torch.unflatten(functional.linear(*layer), -1, (heads, -1)).transpose(1, 2) for layer in layers
     )
     scores = query @ key.transpose(-1, -2) * (width // heads) ** -0.5
     if mask is not None:

@@ -97,8 +97,9 @@ def _collect_axes(
     is_branch = path not in leaves and any(known[: len(path)] == path for known in leaves)
     if not (isinstance(given, Mapping | list | tuple) and (is_branch or isinstance(leaf, torch.Tensor))):
         tensors = [path_text(known) for known, value in leaves.items() if isinstance(value, torch.Tensor)]
+        place = f" for '{path_text(path)}'" if path else ""
         raise CompileError(
-            f"dynamic_shapes has {given!r} for '{path_text(path)}'. It takes axes for any of the tensors "
+            f"dynamic_shapes has {given!r}{place}. It takes axes for any of the tensors "
             f"{', '.join(tensors)}, as in {{'x': {{0: 'batch'}}}}"
         )
     items = given if isinstance(given, Mapping) else dict(enumerate(given))

@@ -26,7 +26,9 @@ class _NoBackward(torch.autograd.Function):
         ctx.mark_dirty(*sources[:count])
         return (*(result.detach() for result in results), *sources[:count])
 
-    backward = staticmethod(refuse)
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> NoReturn:
+        refuse()
 
 
 def _traced(node: Any) -> Any:
@@ -54,7 +56,8 @@ def without_gradients(
     """Changes Dynamo's graph, and then compiles it."""
     placeholders = graph.graph.find_nodes(op="placeholder")
     tracked = [index for index, node in enumerate(placeholders) if _needs_gradient(node)]
-    derived = [index for index, node in enumerate(graph.graph.output_node().args[0]) if _needs_gradient(node)]
+    outputs: Any = graph.graph.output_node().args[0]
+    derived = [index for index, node in enumerate(outputs) if _needs_gradient(node)]
     # A leaf that needs a gradient can only have been written to with autograd off.
     writable = [index for index in tracked if not _traced(placeholders[index]).is_leaf]
     if derived or writable:
@@ -70,7 +73,7 @@ def without_gradients(
         results = list(compiled(*arguments))
         written = [arguments[index] for index in writable if arguments[index]._version != versions[index]]
         sources = [*written, *(arguments[index] for index in tracked)]
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             marked = _NoBackward.apply([results[index] for index in derived], len(written), *sources)  # type: ignore[no-untyped-call]
         for index, result in zip(derived, marked, strict=False):
             results[index] = result

@@ -121,6 +121,8 @@ def source_of(model: Any, example_inputs: Any, example_kwargs: Any, dynamic_shap
                 "an ExportedProgram has its own example inputs and dynamic shapes; give them to torch.export"
             )
         return ProgramSource(Translation(model, "the exported program"), None)
+    if not callable(model):
+        raise TypeError(f"a PyTorch model is a module, a function or a program, not a {type(model).__name__}")
     if isinstance(model, type):
         raise CompileError(f"{model.__name__} is a class; give an instance of it")
     if isinstance(model, torch.jit.ScriptModule):

@@ -6,6 +6,7 @@ import ctypes
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 import xxhash
 from numpy.typing import NDArray
@@ -18,11 +19,19 @@ def as_tensor(array: NDArray[Any]) -> torch.Tensor:
     return torch.from_numpy(array.view(f"u{array.itemsize}")).view(getattr(torch, array.dtype.name))
 
 
-def memory_of(tensor: torch.Tensor) -> memoryview:
-    """From the first element to the last. It does not keep the tensor alive.
+def lent(value: Any) -> Any:
+    """A tensor as an array, and a number as it is. `Tensor.numpy` would forbid resizing it ever after."""
+    if not isinstance(value, torch.Tensor):
+        return value
+    tensor = value.detach().resolve_neg()
+    try:
+        return np.from_dlpack(tensor)
+    except (BufferError, RuntimeError):  # NumPy lacks its type.
+        return tensor
 
-    `Tensor.numpy` would, and would also forbid resizing the user's tensor ever after.
-    """
+
+def memory_of(tensor: torch.Tensor) -> memoryview:
+    """From the first element to the last. It does not keep the tensor alive."""
     if tensor.numel() == 0:
         return memoryview(b"")
     last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
