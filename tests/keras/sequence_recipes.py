@@ -33,8 +33,9 @@ def first_states(draw, name, *units):
 
 
 def recurrent(draw, name):
-    units = draw.integer(1, 6)
     options = cell_options(draw, name) | run_options(draw) | {"zero_output_for_mask": draw.flag(0.3)}
+    # A few rectified units may all be zero, which would leave nothing to compare.
+    units = 8 if options.get("activation") == "relu" else draw.integer(1, 6)
     sequence = any_sequence(draw)
     # Unrolled, the JAX back end alone ignores zero_output_for_mask.
     may_unroll = bool(sequence.shape[1]) and not options["zero_output_for_mask"]

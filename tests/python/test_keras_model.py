@@ -58,13 +58,15 @@ def test_dictionaries(keras):
     assert model.verify(given).passed
 
 
+@pytest.mark.filterwarnings("error::tenon.TenonWarning")
 def test_verify_asks_keras(chain):
     model = tenon.compile(chain)
     result = model.verify()
     assert result.passed
     assert "Keras" in str(result)
     chain.layers[0].bias.assign(np.ones(4))
-    assert not model.verify().passed
+    with pytest.warns(tenon.TenonWarning, match="weights of chain have changed"):
+        assert not model.verify().passed
     assert model.verify(against="reference").passed
 
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import shutil
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import CompileError
+from ._errors import CompileError, warn
 from ._source import Judge, Source
 
 
@@ -41,6 +43,7 @@ class KerasSource(Source):
         self.model = model
         self.name = model.name
         self.judge = Judge("Keras", self.predict)
+        self.checksums = checksums_of(model)
 
     def write(self, folder: Path) -> Path:
         try:
@@ -60,8 +63,14 @@ class KerasSource(Source):
         return path
 
     def predict(self, arrays: list[NDArray[Any]]) -> list[Any]:
+        if checksums_of(self.model) != self.checksums:
+            warn(f"the weights of {self.name} have changed since it was compiled")
         arguments = nested_like(tensors_of(self.model, "input"), list(arrays))
         return leaves_of(self.model.predict_on_batch(arguments))
+
+
+def checksums_of(model: Any) -> list[int]:
+    return [zlib.crc32(np.asarray(weight).tobytes()) for weight in model.get_weights()]
 
 
 def tensors_of(model: Any, attribute: str) -> Any:
