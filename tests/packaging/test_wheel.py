@@ -114,7 +114,7 @@ def test_it_has_every_file_of_the_package(installed):
 @pytest.mark.parametrize("is_first", [True, False], ids=["before", "after"])
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_it_is_imported_beside(installed, model, framework, is_first):
-    own = "import tenon; tenon.compile(sys.argv[1], target='nvdla')"
+    own = "import tenon; tenon.compile(sys.argv[1], target='nvdla')._load()"
     first, second = (own, FRAMEWORKS[framework])[:: 1 if is_first else -1]
     script = BESIDE_A_FRAMEWORK.format(first=first, second=second)
     installed.start(
