@@ -11,6 +11,7 @@ target_link_libraries(TenonMLIR INTERFACE MLIR TenonLLVM)
 
 # tenon_library(Name SOURCES files... [LINK libraries...] [PRECOMPILE headers...] [HOT])
 # HOT marks a library whose loops run over whole tensors.
+# Write each header as <folder/Name.h>. CMake gives any other form an absolute path, which defeats ccache.
 function(tenon_library name)
   cmake_parse_arguments(ARG "HOT" "" "SOURCES;LINK;PRECOMPILE" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})

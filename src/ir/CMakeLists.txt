@@ -13,4 +13,4 @@ tenon_library(TenonIR
   SOURCES ${generated} Builder.cpp Constants.cpp Dialect.cpp ElementwiseOps.cpp Model.cpp MovementOps.cpp
     ControlOps.cpp Dataflow.cpp NetworkOps.cpp Quantised.cpp SequentialOps.cpp StructureOps.cpp Symbols.cpp Types.cpp
   LINK TenonSupport TenonMLIR
-  PRECOMPILE Dialect.h <mlir/Dialect/Func/IR/FuncOps.h>)
+  PRECOMPILE <ir/Dialect.h> <mlir/Dialect/Func/IR/FuncOps.h>)

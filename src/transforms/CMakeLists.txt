@@ -4,4 +4,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tenon_library(TenonTransforms
   SOURCES ${generated} ${sources}
   LINK TenonIR TenonReference
-  PRECOMPILE Rewriting.h <mlir/Pass/Pass.h>)
+  PRECOMPILE <transforms/Rewriting.h> <mlir/Pass/Pass.h>)
