@@ -14,13 +14,13 @@ elseif(NOT EXISTS ${python_headers}/Python.h)
   set(python_problem "${Python_EXECUTABLE} has no C headers. On Debian, run\n  sudo apt-get install python3-dev")
 endif()
 
+# The demand holds for one run, so that the rest still builds once that Python is gone.
+set(python_is_required ${TENON_REQUIRE_PYTHON})
+unset(TENON_REQUIRE_PYTHON CACHE)
 if(NOT python_problem)
   add_subdirectory(bindings/python)
-elseif(SKBUILD OR TENON_REQUIRE_PYTHON)
-  unset(TENON_REQUIRE_PYTHON CACHE)
+elseif(SKBUILD OR python_is_required)
   message(FATAL_ERROR "The Python package cannot be built, as ${python_problem}")
 else()
   message(STATUS "The Python package is left out; `make python` builds it")
 endif()
-# The demand holds for one run, so that the rest still builds once that Python is gone.
-unset(TENON_REQUIRE_PYTHON CACHE)

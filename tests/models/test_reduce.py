@@ -141,4 +141,6 @@ def test_only_an_unchanged_reduction_is_replaced(source, tmp_path):
 
 def test_only_onnx_is_reduced(source, tmp_path):
     tenon("compile", source, "--target", "reference", "--emit", "ir", "-o", tmp_path / "model.mlir")
-    assert "only an ONNX or Keras model" in refusal("verify", tmp_path / "model.mlir", "--reduce", tmp_path / "case")
+    assert "only an ONNX or Keras model" in refusal(
+        "verify", tmp_path / "model.mlir", "--reduce", tmp_path / "case"
+    )

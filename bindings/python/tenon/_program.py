@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, Self
 
-from . import _progress
+from . import _native, _progress
 from ._errors import Error, InputError, InternalError, ResourceError, warn
 
 _CHECK_FAILED, _BAD_INPUT = 1, 2
@@ -25,7 +25,8 @@ def find_program() -> Path:
         if found := shutil.which(named):
             return Path(found).absolute()
         raise Error(f"the TENON environment variable is {named!r}, which is not a program")
-    bundled = Path(__file__).parent / "bin/tenon"
+    # An editable install leaves this file in the checkout, and the program beside the extension.
+    bundled = Path(_native.__file__).parent / "bin/tenon"
     if not bundled.is_file():
         raise Error(f"the compiler is not at {bundled}; install tenon again, or set TENON to the program")
     return bundled

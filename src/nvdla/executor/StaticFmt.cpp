@@ -1,4 +1,4 @@
-// Debian has no static fmt. This emits, from fmt's headers, the one function that the simulator takes from it.
+// Debian has no static fmt. This emits from its headers the one function that the simulator takes from it.
 
 #include <fmt/format.h>
 
