@@ -197,6 +197,8 @@ def test_torch_tensors_that_are_not_what_their_memory_holds(negate):
         torch.frombuffer(bytearray(b"\0" + A.tobytes()), dtype=torch.float32, offset=1).view(2, 3),
     ):
         assert negate(tensor).tolist() == [[-number for number in row] for row in tensor.clone().tolist()]
+    assert negate.verify(x)
+    x.resize_(100).resize_(2, 3)
     freed = x.clone()[1:]
     freed.untyped_storage().resize_(0)
     for attempt in (

@@ -260,3 +260,16 @@ def test_bfloat16():
     result = tenon.compile(lambda x: x * 2, x)(x)
     assert result.dtype.name == "bfloat16"
     assert np.array_equal(result.astype(np.float32), (x * 2).float())
+
+
+def test_the_dict_that_was_the_example_is_also_a_call():
+    given = {"x": noise(2), "y": noise(2, seed=2), "times": 3}
+    model = tenon.compile(lambda x, y, times: x - y * times, given)
+    expected = given["x"] - given["y"] * 3
+    for result in model(given), model({"y": given["y"]}, x=given["x"]), model(given["x"], given["y"]):
+        assert_same(result, expected)
+    assert model.verify(given)
+    with pytest.raises(tenon.InputError, match="compiled with times=3"):
+        model(given | {"times": 4})
+    with pytest.raises(tenon.InputError, match="'x' is given twice"):
+        model(given, x=given["x"])

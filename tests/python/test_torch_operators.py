@@ -1,5 +1,7 @@
 """Operators that PyTorch's ONNX exporter gets wrong are corrected or refused."""
 
+import warnings
+
 import pytest
 import torch
 from torch.nn import functional
@@ -64,3 +66,29 @@ def test_refusals(message, function):
 def test_a_scale_that_pytorch_ignores_is_refused():
     with pytest.raises(tenon.CompileError, match="no whole size"):
         tenon.compile(lambda x: interpolate(x, scale_factor=1.1), noise(2, 4, 7, 6))
+
+
+@pytest.mark.parametrize(
+    "options", [{"scale_factor": 1.1}, {"scale_factor": 0.5, "mode": "bilinear", "antialias": True}]
+)
+def test_a_scale_must_suit_the_whole_range_of_a_dynamic_size(options):
+    with pytest.raises(tenon.CompileError, match="no whole size"):
+        tenon.compile(lambda x: interpolate(x, **options), noise(1, 1, 20, 20), dynamic_shapes=[{2: "rows"}])
+
+
+@pytest.mark.parametrize(("scale", "mode"), [(1.1, "linear"), pytest.param(2.1, "nearest", marks=full_only)])
+def test_torch_compile_leaves_a_scale_that_pytorch_ignores_to_it(scale, mode):
+    def resized(x):
+        return interpolate(x, scale_factor=scale, mode=mode)
+
+    torch.compiler.reset()
+    large, small = noise(2, 3, 15), noise(2, 3, 7)
+    with pytest.raises(tenon.CompileError, match="interpolate has a scale_factor that gives no whole size"):
+        compiled(resized)(small)
+    torch.compiler.reset()
+    torch._dynamo.mark_dynamic(large, 2)
+    fast = compiled(resized, {"fallback": True})
+    with warnings.catch_warnings(action="error", category=tenon.TenonWarning):
+        assert_same(fast(large), resized(large))
+    with pytest.warns(tenon.TenonWarning, match="no whole size"):
+        assert_same(fast(small), resized(small))

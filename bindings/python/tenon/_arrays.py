@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -64,10 +63,8 @@ def _readable(tensor: Any) -> Any:
 def as_array(value: Any) -> Array:
     """An array for a tensor of any library, sharing its memory if that can be."""
     if _is_pytorchs(value):
+        # Its `numpy` is quicker than DLPack, but would forbid resizing the tensor ever after.
         value = _readable(value)
-        # This shares memory too, and is quicker than DLPack, but refuses some tensors.
-        with suppress(RuntimeError, TypeError):
-            return np.asarray(value.numpy())
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError("a model cannot take masked elements; give them values with .filled()")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from tenon._errors import InputError
@@ -49,6 +50,13 @@ class Arguments:
     constants: Mapping[KeyPath, Any]
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        if not kwargs and len(args) == len(self.inputs) and all(map(hasattr, args, repeat("shape"))):
+            return list(args)
+        if len(args) == 1 and isinstance(args[0], Mapping) and self._takes_no_dict_first:
+            by_name = args[0]
+            if twice := by_name.keys() & kwargs.keys():
+                raise InputError(f"the argument '{min(twice)}' is given twice")
+            args, kwargs = (), {**by_name, **kwargs}
         if (flat := self._flat_call(args, kwargs)) is not None:
             return flat
         given = self._bind(args, kwargs)
@@ -64,6 +72,10 @@ class Arguments:
             if value is _ABSENT:
                 raise InputError(f"the input '{path_text(path)}' is missing")
         return values
+
+    @property
+    def _takes_no_dict_first(self) -> bool:
+        return (self.parameters[0],) in (*self.inputs, *self.constants)
 
     def _flat_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any] | None:
         """The values, if the call has just one array for each input, by position or by the input's name."""

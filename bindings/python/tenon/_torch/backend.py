@@ -8,13 +8,14 @@ PyTorch, and the rest becomes a `Kernel`, which is compiled at its first call.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch.fx import GraphModule
 
+from tenon._errors import CompileError, warn
 from tenon._torch import gradients, require_packages
 from tenon._torch.decompositions import DECOMPOSITIONS
 from tenon._torch.partition import partition
@@ -28,6 +29,16 @@ def _weights_of(pure: GraphModule) -> set[str]:
     return {placeholders[index].name for index in steady}
 
 
+def _left_to_pytorch(graph: GraphModule, reason: str, may_fall_back: bool) -> Callable[..., Any]:
+    def refuse(*_: object) -> NoReturn:  # Dynamo would wrap an error that is raised while compiling.
+        raise CompileError(reason)
+
+    if not may_fall_back:
+        return refuse
+    warn(f"PyTorch runs what Tenon cannot: {reason}")
+    return graph.forward
+
+
 def backend(
     graph: GraphModule,
     example_inputs: Sequence[Any],
@@ -35,11 +46,16 @@ def backend(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
 ) -> Callable[..., Any]:
-    require_packages()  # These two import them.
+    require_packages()  # These import them.
+    from tenon._torch import operations
     from tenon._torch.kernel import Kernel
     from tenon._torch.settings import Settings
 
     settings = Settings.parse(options, mode)
+    if found := operations.first_of(graph, operations.ignores_its_scale):
+        return _left_to_pytorch(
+            graph, f"{found} has a scale_factor that gives no whole size", settings.fallback
+        )
 
     def compile_pure(pure: GraphModule, _: object) -> Any:
         outer = partition(pure, lambda inner: Kernel(inner, _weights_of(pure), settings).run)

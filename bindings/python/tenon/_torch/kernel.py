@@ -24,7 +24,7 @@ from tenon._source import Source
 from tenon._torch import exporting, operations, translation
 from tenon._torch.freezing import Freezer
 from tenon._torch.settings import Settings
-from tenon._torch.tensors import as_tensor, digest_of, lent
+from tenon._torch.tensors import as_tensor, digest_of
 from tenon._torch.translation import Translation
 
 Run = Callable[[Sequence[Any]], Sequence[torch.Tensor]]
@@ -179,7 +179,7 @@ class Kernel:
         ]
 
         def call(arguments: Sequence[Any]) -> list[torch.Tensor]:
-            results = run(tuple(lent(arguments[position]) for position in positions))
+            results = run(tuple(arguments[position] for position in positions))
             return [as_tensor(results)] if isinstance(results, np.ndarray) else list(map(as_tensor, results))
 
         return call

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
+import math
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
 
 import torch
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule, Node, map_arg
+from torch.fx.experimental.symbolic_shapes import guard_or_true, statically_known_true
+from torch.nn import functional
 
 from tenon._errors import CompileError
 from tenon._torch.names import module_of
@@ -47,7 +52,8 @@ def is_random(node: Node) -> bool:
 
 
 def _described(node: Node) -> str:
-    return f"{node.target} in {place}" if (place := module_of(node)) else str(node.target)
+    name = node.target.__name__ if inspect.isfunction(node.target) else str(node.target)
+    return f"{name} in {place}" if (place := module_of(node)) else name
 
 
 def first_of(module: GraphModule, test: Callable[[Node], bool]) -> str | None:
@@ -87,10 +93,47 @@ def _has_awkward_scale(node: Node) -> bool:
     if "upsample" not in name or arguments.get("align_corners"):
         return False
     scales = arguments.get("scale_factors") or [value for key, value in arguments.items() if "scales" in key]
-    for scale, size in zip(scales, map(hint, node.all_input_nodes[0].meta["val"].shape[2:]), strict=False):
-        if not isinstance(scale, float) or not size or (rounded := int(size * scale)) == size * scale:
+    for scale, size in zip(scales, node.all_input_nodes[0].meta["val"].shape[2:], strict=False):
+        if not isinstance(scale, float) or scale.is_integer():
             continue
-        if "_aa" in name or rounded == size or ("nearest" in name and rounded == 2 * size):
+        # A dynamic size must be safe throughout its range.
+        if "_aa" in name and (isinstance(size, torch.SymInt) or not (size * scale).is_integer()):
+            return True
+        least = _least_size_for(scale, "nearest" in name)
+        if not (least <= 2 or statically_known_true(size >= least) or statically_known_true(size <= 1)):
+            return True
+    return False
+
+
+def _least_size_for(scale: float, is_nearest: bool) -> int:
+    """Below this, a size times the scale rounds down to one for which PyTorch ignores the scale."""
+    whole = math.floor(scale)
+    if scale == whole or whole not in ((1, 2) if is_nearest else (1,)):
+        return 0
+    size = math.floor(1 / (scale - whole))
+    while int(size * scale) == size * whole:
+        size += 1
+    return size
+
+
+def ignores_its_scale(node: Node) -> bool:
+    """For Dynamo's graph, as AOTAutograd decomposes `interpolate` into what always heeds the scale.
+
+    Comparing a dynamic size has Dynamo trace again for one that gives the other answer.
+    """
+    if node.target not in (functional.interpolate, functional.upsample):
+        return False
+    traced = map_arg((node.args, node.kwargs), lambda operand: operand.meta["example_value"])
+    given = inspect.signature(node.target).bind(*traced[0], **traced[1]).arguments
+    scales, mode = given.get("scale_factor"), given.get("mode", "nearest")
+    if scales is None or mode == "area" or given.get("align_corners") or given.get("recompute_scale_factor"):
+        return False
+    pairs = zip(
+        scales if isinstance(scales, list | tuple) else repeat(scales), given["input"].shape[2:], strict=False
+    )
+    for scale, size in pairs:
+        least = _least_size_for(float(scale), "nearest" in mode)
+        if least > 2 and guard_or_true(size < least) and guard_or_true(size > 1):
             return True
     return False
 
@@ -100,7 +143,7 @@ def _mistranslated_use(node: Node) -> str | None:
     if _reads_layout(node):
         return "on a tensor that is not contiguous"
     if _has_awkward_scale(node):
-        return "with a scale_factor that gives no whole size"
+        return "with a scale_factor that may give no whole size"
     if arguments.get("divisor_override"):
         return "with divisor_override"
     return "with reduce='mean'" if arguments.get("reduce") == "mean" else None

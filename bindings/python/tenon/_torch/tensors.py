@@ -6,7 +6,6 @@ import ctypes
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 import xxhash
 from numpy.typing import NDArray
@@ -17,17 +16,6 @@ def as_tensor(array: NDArray[Any]) -> torch.Tensor:
         return torch.from_numpy(array)
     # bfloat16 and the 8-bit floats, which ml_dtypes and torch name alike.
     return torch.from_numpy(array.view(f"u{array.itemsize}")).view(getattr(torch, array.dtype.name))
-
-
-def lent(value: Any) -> Any:
-    """A tensor as an array, and a number as it is. `Tensor.numpy` would forbid resizing it ever after."""
-    if not isinstance(value, torch.Tensor):
-        return value
-    tensor = value.detach().resolve_neg()
-    try:
-        return np.from_dlpack(tensor)
-    except (BufferError, RuntimeError):  # NumPy lacks its type.
-        return tensor
 
 
 def memory_of(tensor: torch.Tensor) -> memoryview:
