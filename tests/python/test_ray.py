@@ -1,5 +1,6 @@
 """tenon.ray on a cluster that listens on loopback alone."""
 
+import contextlib
 import os
 import platform
 import re
@@ -154,8 +155,9 @@ def loads(model, values):
 
 def test_the_cluster_listens_on_loopback_alone(ray):
     def is_ours(process):
-        while process > 1 and process != os.getpid():
-            process = int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1])
+        with contextlib.suppress(OSError):  # It may have ended since it was listed.
+            while process > 1 and process != os.getpid():
+                process = int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1])
         return process == os.getpid()
 
     ray.get(ray.remote(lambda: 0).remote())
