@@ -1,18 +1,10 @@
 """The demo's CNN in each of its forms. Tests leave these files as they are."""
 
-import onnx
 import pytest
+from demo_fixture import model as model
 from harness import saved, tenon
 
 from benchmarks import peer
-from examples.make_demo_model import demo_model
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("demo") / "cnn.onnx"
-    onnx.save(demo_model(), path)
-    return path
 
 
 @pytest.fixture(scope="session")

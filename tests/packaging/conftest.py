@@ -1,19 +1,10 @@
 import sys
 from importlib import metadata
 
-import onnx
 import pytest
+from demo_fixture import model as model
 from environment import Environment, run
 from harness import ROOT
-
-from examples.make_demo_model import demo_model
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("demo") / "cnn.onnx"
-    onnx.save(demo_model(), path)
-    return path
 
 
 @pytest.fixture(scope="session")
