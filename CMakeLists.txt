@@ -24,7 +24,7 @@ option(TENON_BUILD_TESTS "Build the C++ test programs" ON)
 include(cmake/Toolchain.cmake)
 include(cmake/Libraries.cmake)
 
-# In dependency order: a folder uses only folders before it.
+# docs/architecture.md says which folder may use which.
 foreach(part runtime compare support artefact profile report testing io data nvdla/format nvdla/simulator nvdla/executor cuda ir reference import/onnx draft import/keras import/source export export/hpvm export/jar transforms approximate targets hpvm/ir import/hpvm hpvm/transforms hpvm/tensors hpvm/show hpvm/lower driver verify accuracy)
   add_subdirectory(src/${part})
 endforeach()

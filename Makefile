@@ -29,7 +29,7 @@
 #   make check-lenet        train LeNet on Fashion-MNIST, and check its accuracy in HPVM-C and on the NVDLA
 #   make gpu-bundle         write build/gpu-bundle, which checks and times the GPU targets on another machine
 #   make gpu-spills         build the benchmark models for both GPU targets, and fail if a kernel spills registers
-#   make lint          run clang-format, clang-tidy, ruff and mypy
+#   make lint          run the layering check, clang-format, clang-tidy, ruff and mypy
 #   make format        reformat the C, C++, Java and Python
 #
 # Each installs the Debian packages that it lacks, unless SETUP=no. Python packages go into .venv, unless
@@ -180,6 +180,7 @@ gpu-spills: build $(call python_packages,requirements)
 
 # clang-tidy reads the headers that the build generates and precompiles.
 lint: kit-packages java-packages python lint-packages $(call python_packages,requirements-lint) $(call python_packages,requirements-test)
+	$(PYTHON) scripts/check_layers.py
 	@clang-format-22 --dry-run -Werror $(C_FILES) $(JAVA_FILES)
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .

@@ -4,7 +4,7 @@
 #include "driver/Gpu.h"
 #include "driver/Offloading.h"
 #include "driver/Sides.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 namespace tenon {
 namespace {

@@ -4,6 +4,7 @@
 #include "driver/Folding.h"
 #include "support/Planted.h"
 #include "targets/nvdla/NvdlaTarget.h"
+#include "targets/nvdla/recognise/QuantisedRange.h"
 
 namespace tenon {
 

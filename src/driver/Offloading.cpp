@@ -6,7 +6,7 @@
 #include "driver/Passes.h"
 #include "driver/Plugins.h"
 #include "ir/WholeLayer.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 #include "targets/plugin/Plugin.h"
 
 namespace tenon {

@@ -2,7 +2,7 @@
 
 #include "Layers.h"
 #include "Property.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 namespace tenon::numerical {
 namespace {

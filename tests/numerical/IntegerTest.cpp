@@ -3,7 +3,7 @@
 #include "Layers.h"
 #include "Property.h"
 #include "ir/Quantised.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 namespace tenon::numerical {
 namespace {

@@ -1,7 +1,7 @@
 #include "Platform.h"
 
 #include "driver/Compilation.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <llvm/Support/Program.h>
 

@@ -6,7 +6,7 @@
 #include "profile/GpuTiming.h"
 #include "profile/Profile.h"
 #include "profile/Timing.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <nlohmann/json.hpp>
 

@@ -3,7 +3,7 @@
 #include "accuracy/Calibrating.h"
 #include "driver/Approximating.h"
 #include "driver/Plugins.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <fmt/ranges.h>
 #include <llvm/Support/xxhash.h>

@@ -1,7 +1,7 @@
 // The GPU's conversions between float and its two 16-bit types: to the nearest, ties to even.
 #pragma once
 
-#include "support/Halves.h"
+#include "basics/Halves.h"
 
 #include <bit>
 #include <cstdint>

@@ -1,8 +1,8 @@
 #include "driver/Gpu.h"
 #include "driver/hpvm/Clang.h"
 #include "driver/hpvm/Program.h"
-#include "hpvm/lower/Lower.h"
 #include "hpvm/lower/cuda/Offload.h"
+#include "hpvm/lower/launches/Lower.h"
 #include "targets/cuda/Settings.h"
 
 namespace tenon {

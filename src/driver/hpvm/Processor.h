@@ -1,7 +1,7 @@
 // The processor that a program is built for, and the check that it runs on such a one.
 #pragma once
 
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 namespace llvm {
 class Module;

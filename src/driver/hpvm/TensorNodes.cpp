@@ -1,5 +1,5 @@
+#include "driver/hpvm/Embedding.h"
 #include "driver/hpvm/Program.h"
-#include "driver/hpvm/tensors/Embedding.h"
 #include "hpvm/ir/Diagnostics.h"
 #include "hpvm/transforms/Passes.h"
 

@@ -6,7 +6,7 @@
 #include "driver/hpvm/Installation.h"
 #include "driver/hpvm/ProgramOptions.h"
 #include "support/Files.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Support/MemoryBufferRef.h>

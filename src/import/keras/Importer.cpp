@@ -1,8 +1,8 @@
 #include "import/keras/Importer.h"
 
+#include "import/keras/Inputs.h"
 #include "import/keras/LayerKind.h"
 #include "import/keras/Weights.h"
-#include "import/keras/layers/Models.h"
 
 namespace tenon::keras {
 namespace {

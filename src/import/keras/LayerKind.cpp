@@ -1,7 +1,5 @@
 #include "import/keras/LayerKind.h"
 
-#include "import/keras/layers/Activation.h"
-
 namespace tenon::keras {
 namespace {
 

@@ -53,6 +53,12 @@ Error checkSupported(const Layer &model, const SavedFile &file);
 /// "kernel", and "bias" unless the setting "use_bias" is false.
 Slots kernelAndBias(const Layer &layer);
 
+// What layers/ supports.
+
+/// `setting` is null, a name or a serialised function.
+std::string activationName(const Json &setting);
+bool isKnownActivation(const Json &setting);
+
 LayerKinds activationKinds();
 LayerKinds applicationKinds();
 LayerKinds attentionKinds();

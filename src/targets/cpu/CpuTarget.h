@@ -2,7 +2,7 @@
 #pragma once
 
 #include "targets/Target.h"
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 namespace tenon::cpu {
 

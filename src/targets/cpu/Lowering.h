@@ -1,7 +1,7 @@
 // From the generators' MLIR to a shared library, with no program outside this process.
 #pragma once
 
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <mlir/IR/BuiltinOps.h>
 

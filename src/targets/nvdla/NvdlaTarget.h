@@ -28,7 +28,4 @@ using RangeSource = std::function<std::optional<Range>(mlir::Value)>;
 ///                        (input - mean) / std before the model
 Expected<std::unique_ptr<Target>> createNvdlaTarget(const CompileOptions &options, RangeSource ranges = {});
 
-/// The range that the graph's own quantisation gives a value, which may have been rearranged since.
-std::optional<Range> quantisedRange(mlir::Value value);
-
 } // namespace tenon::nvdla

@@ -1,8 +1,8 @@
 // Matches drawn models with the known failures that name parameters.
 #pragma once
 
+#include "verify/Suite.h"
 #include "verify/numerical/Choices.h"
-#include "verify/suites/Suite.h"
 
 namespace tenon::numerical {
 

@@ -1,7 +1,7 @@
 // The numerical suite: for each family of layers, the property that every model of it passes `verify`.
 #pragma once
 
-#include "verify/suites/Suite.h"
+#include "verify/Suite.h"
 
 namespace tenon {
 

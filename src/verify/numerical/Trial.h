@@ -1,9 +1,9 @@
 // One drawn model, compiled once and verified at each of its sizes.
 #pragma once
 
+#include "verify/Suite.h"
 #include "verify/numerical/Families.h"
 #include "verify/numerical/Search.h"
-#include "verify/suites/Suite.h"
 
 namespace tenon::numerical {
 

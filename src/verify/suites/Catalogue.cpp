@@ -1,9 +1,9 @@
 #include "verify/suites/Catalogue.h"
 
 #include "driver/Plugins.h"
-#include "verify/KnownFailures.h"
 #include "verify/numerical/NumericalSuite.h"
 #include "verify/suites/Conformance.h"
+#include "verify/suites/KnownFailures.h"
 #include "verify/suites/Models.h"
 
 #include <fmt/ranges.h>

@@ -1,7 +1,7 @@
 // The suites that `tenon test` knows by name.
 #pragma once
 
-#include "verify/suites/Suite.h"
+#include "verify/Suite.h"
 
 namespace tenon {
 

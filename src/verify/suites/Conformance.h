@@ -1,7 +1,7 @@
 // The conformance suite: the test cases that the onnx package ships.
 #pragma once
 
-#include "verify/TestCase.h"
+#include "verify/suites/TestCase.h"
 
 namespace tenon {
 

@@ -1,7 +1,7 @@
 // The models suite: whole networks, each judged by `verify` on seeded inputs.
 #pragma once
 
-#include "verify/TestCase.h"
+#include "verify/suites/TestCase.h"
 
 namespace tenon {
 

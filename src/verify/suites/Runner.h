@@ -2,8 +2,8 @@
 #pragma once
 
 #include "verify/Isolation.h"
+#include "verify/Suite.h"
 #include "verify/suites/Results.h"
-#include "verify/suites/Suite.h"
 
 namespace tenon {
 

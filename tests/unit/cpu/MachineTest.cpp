@@ -1,4 +1,4 @@
-#include "targets/cpu/Machine.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 #include "driver/hpvm/tensors/WeightFiles.h"
 
+#include "basics/Halves.h"
 #include "support/Files.h"
-#include "support/Halves.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/xxhash.h>

@@ -1,7 +1,7 @@
 #include "hpvm/runtime/tensors/DataFiles.h"
 
+#include "basics/Halves.h"
 #include "hpvm/runtime/tensors/HostTensor.h"
-#include "support/Halves.h"
 
 #include <algorithm>
 #include <atomic>

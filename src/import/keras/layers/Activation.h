@@ -5,10 +5,6 @@
 
 namespace tenon::keras {
 
-/// `setting` is null, a name or a serialised function.
-std::string activationName(const Json &setting);
-bool isKnownActivation(const Json &setting);
-
 /// Applies the function or the layer that the setting gives.
 Expected<Value> activate(Call &call, const Value &x, std::string_view key = "activation");
 

@@ -3,8 +3,8 @@
 
 #include "support/Dim.h"
 #include "support/ElementType.h"
-#include "targets/cpu/Machine.h"
 #include "targets/cpu/code/Int.h"
+#include "targets/cpu/machine/Machine.h"
 
 #include <mlir/IR/BuiltinOps.h>
 

@@ -1,6 +1,6 @@
 #include "ir/Quantised.h"
-#include "targets/nvdla/NvdlaTarget.h"
 #include "targets/nvdla/recognise/Formula.h"
+#include "targets/nvdla/recognise/QuantisedRange.h"
 #include "targets/nvdla/recognise/Translator.h"
 
 #include <cmath>

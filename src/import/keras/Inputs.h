@@ -1,4 +1,4 @@
-// Sequential and Functional models, whether outermost or nested.
+// The inputs that a Sequential or Functional model declares, whether it is outermost or nested.
 #pragma once
 
 #include "import/keras/Layer.h"
@@ -11,6 +11,8 @@ struct DeclaredInput {
   /// A list of extents and nulls, if the model gives one.
   Json shape;
 };
+
+inline bool isInput(const Layer &layer) { return layer.className == "InputLayer"; }
 
 Expected<std::vector<DeclaredInput>> declaredInputs(const Layer &model);
 

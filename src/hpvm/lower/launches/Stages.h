@@ -1,7 +1,7 @@
 // A launched graph as the runtime sees it: functions for its stages, and a table.
 #pragma once
 
-#include "hpvm/lower/Nodes.h"
+#include "hpvm/lower/launches/Nodes.h"
 
 namespace tenon::hpvm {
 

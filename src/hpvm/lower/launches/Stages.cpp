@@ -1,4 +1,4 @@
-#include "hpvm/lower/Stages.h"
+#include "hpvm/lower/launches/Stages.h"
 
 #include "hpvm/lower/Runtime.h"
 

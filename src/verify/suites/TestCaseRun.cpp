@@ -1,4 +1,4 @@
-#include "verify/TestCase.h"
+#include "verify/suites/TestCase.h"
 
 #include "approximate/Int8.h"
 #include "driver/Calibrator.h"

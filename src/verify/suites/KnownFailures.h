@@ -6,7 +6,7 @@
 //   softmax/*:spread=100  all             Only the drawn models with these parameters may fail.
 #pragma once
 
-#include "verify/TestCase.h"
+#include "verify/suites/TestCase.h"
 
 namespace tenon {
 

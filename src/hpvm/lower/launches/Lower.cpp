@@ -1,9 +1,9 @@
-#include "hpvm/lower/Lower.h"
+#include "hpvm/lower/launches/Lower.h"
 
 #include "hpvm/ir/Calls.h"
 #include "hpvm/lower/Builtins.h"
 #include "hpvm/lower/Runtime.h"
-#include "hpvm/lower/Stages.h"
+#include "hpvm/lower/launches/Stages.h"
 
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>

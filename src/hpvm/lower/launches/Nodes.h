@@ -2,9 +2,9 @@
 #pragma once
 
 #include "hpvm/lower/Lifetimes.h"
-#include "hpvm/lower/Lower.h"
 #include "hpvm/lower/Simplifier.h"
 #include "hpvm/lower/Sweep.h"
+#include "hpvm/lower/launches/Lower.h"
 
 namespace tenon::hpvm {
 

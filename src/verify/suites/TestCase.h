@@ -1,7 +1,7 @@
 // Cases in ONNX's test layout: a folder with model.onnx and test_data_set_N/{input,output}_M.pb.
 #pragma once
 
-#include "verify/suites/Suite.h"
+#include "verify/Suite.h"
 
 #include <llvm/ADT/ArrayRef.h>
 

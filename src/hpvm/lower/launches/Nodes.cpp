@@ -1,4 +1,4 @@
-#include "hpvm/lower/Nodes.h"
+#include "hpvm/lower/launches/Nodes.h"
 
 #include "hpvm/lower/Barriers.h"
 #include "hpvm/lower/Extents.h"

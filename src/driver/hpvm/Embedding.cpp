@@ -1,4 +1,4 @@
-#include "driver/hpvm/tensors/Embedding.h"
+#include "driver/hpvm/Embedding.h"
 
 #include "hpvm/tensors/ShapeRules.h"
 

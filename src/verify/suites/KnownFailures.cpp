@@ -1,4 +1,4 @@
-#include "verify/KnownFailures.h"
+#include "verify/suites/KnownFailures.h"
 
 #include "support/Files.h"
 
