@@ -11,6 +11,7 @@ from ._arrays import value_for
 from ._artefact import Artefact
 from ._errors import CompileError, InputError
 from ._files import PathLike, is_path
+from ._flags import plugin_in, with_absolute_paths
 from ._model import Model, with_subjects
 from ._options import (
     BenchOptions,
@@ -22,9 +23,7 @@ from ._options import (
     TuneOptions,
     VerifyOptions,
     checked,
-    plugin_in,
     thread_count,
-    with_absolute_paths,
 )
 from ._origin import Origin, needs_examples, origin_of
 from ._results import Benchmark, Calibration, Evaluation, HpvmProgram, Tuning, Verification

@@ -13,7 +13,7 @@ import numpy as np
 from ._arrays import Array, as_array, holds_all, is_tensor, value_for
 from ._errors import InputError
 from ._files import is_path
-from ._options import shapes_in
+from ._flags import shapes_in
 from ._ports import Port, in_order
 from ._program import Command
 from ._subject import Subject

@@ -15,7 +15,8 @@ from ._artefact import Artefact, Run
 from ._cache import Slot
 from ._errors import CompileError, InputError, warn
 from ._files import PathLike, digest_of_file, is_path
-from ._options import CompileOptions, add_options, plugin_in
+from ._flags import add_options, plugin_in
+from ._options import CompileOptions
 from ._origin import Origin, changed_error
 from ._ports import Port, ports_in
 from ._program import Command
