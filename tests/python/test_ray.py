@@ -195,7 +195,8 @@ def test_workers_that_would_hold_every_cpu_still_get_their_data(ray, classifier,
 @WHOLE
 def test_named_labels_need_their_order(ray, classifier, samples, tmp_path):
     names = np.array(list("hgfedcba"))
-    (tmp_path / "classes.txt").write_text("\n".join(names))
+    # As Windows PowerShell writes it.
+    (tmp_path / "classes.txt").write_text("\r\n".join(names), encoding="utf-16")
     dataset = dataset_of(ray, 2, x=samples[0], kind=names[samples[1]])
     result = tenon.ray.evaluate(classifier, dataset, labels="kind", classes=tmp_path / "classes.txt")
     assert result == classifier.evaluate(*samples, classes=list(names))

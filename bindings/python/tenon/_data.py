@@ -5,16 +5,33 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, as_array, is_tensor
 from ._errors import InputError
-from ._files import is_path
+from ._files import PathLike, is_path
 from ._program import Command
 from ._subject import Subject
 from ._value_files import write_value
+
+
+class CarriedFile:
+    """A file's bytes, for a command on another machine. Only the program knows the forms that it may have."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.name = os.fsdecode(path)
+        try:
+            self.contents = Path(self.name).read_bytes()
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}") from None
+
+    def write_for(self, command: Command) -> Path:
+        path = command.new_path(Path(self.name).name, self.name)
+        path.write_bytes(self.contents)
+        return path
 
 
 def _are_paths(value: Any) -> bool:
@@ -134,6 +151,8 @@ def add_data(
         command.words += [f"{prefix}labels={file}" for file in _label_files(command, labels)]
     if (constants := options.pop("input", None)) is not None:
         command.words += [f"--input={word}" for word in _constants(command, constants)]
-    classes: Sequence[str] | None = options.get("classes")
-    if classes is not None and not is_path(classes):
+    classes: CarriedFile | Sequence[str] | None = options.get("classes")
+    if isinstance(classes, CarriedFile):
+        options["classes"] = classes.write_for(command)
+    elif classes is not None and not is_path(classes):
         options["classes"] = _write_lines(command, "the classes", classes)

@@ -6,11 +6,11 @@ import os
 import pickle
 import socket
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ._data import CarriedFile
 from ._errors import ArtefactError, Error, InputError
 from ._files import PathLike
 from ._model import Model
@@ -84,9 +84,8 @@ def evaluate(
     if "input" in options:
         raise TypeError("evaluate() takes the inputs that no row holds as constants={name: value}")
     # A worker may not see this machine's files.
-    if isinstance(classes, str | os.PathLike):
-        classes = Path(classes).read_text(encoding="utf-8").splitlines()
-    options |= {"classes": classes, "input": dict(constants) if constants else None}
+    carried = CarriedFile(classes) if isinstance(classes, str | os.PathLike) else classes
+    options |= {"classes": carried, "input": dict(constants) if constants else None}
     arguments = (_ship(model, cpus_per_worker), labels, columns, options)
 
     needs_reading = not isinstance(dataset, MaterializedDataset)
