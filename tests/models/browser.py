@@ -1,6 +1,5 @@
 """Headless Chromium on local files, driven through its DevTools pipe."""
 
-import base64
 import json
 import os
 import select
@@ -103,6 +102,3 @@ class Browser:
 
     def requests(self):
         return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.send("Page.captureScreenshot")["data"]))
