@@ -9,6 +9,7 @@
 #include "driver/hpvm/Outlining.h"
 #include "targets/cuda/Settings.h"
 #include "targets/plugin/Plugin.h"
+#include "usage/UsageCommands.h"
 
 #include <CLI/CLI.hpp>
 #include <llvm/ADT/StringExtras.h>
@@ -78,6 +79,7 @@ public:
     addTest();
     addFuzz();
     addCc();
+    addUsageCommands(app);
   }
 
   std::variant<Arguments, ExitCode> parse(int argc, char **argv) {
@@ -95,6 +97,10 @@ public:
       return ExitCode::Success;
     } catch (const CLI::ParseError &error) {
       return reportError(badInput("{}\nRun with --help for the options.", error.what()), json);
+    }
+    if (const std::optional<std::string> usage = requestedUsage(app)) {
+      print(*usage);
+      return ExitCode::Success;
     }
     if (!arguments.command)
       return reportError(badInput("name a command\n\n{}", app.help()), json);
@@ -152,19 +158,23 @@ private:
 
     CompileOptions &options = arguments.options;
     auto addCompiling = [&](const std::string &flag, auto &value, const std::string &help) {
-      sub->add_option(flag, value, help)->capture_default_str()->group(compilingGroup);
+      return sub->add_option(flag, value, help)->capture_default_str()->group(compilingGroup);
     };
     addCompiling("--target", options.target,
-                 "cpu, cuda, cudnn, nvdla, a plug-in's .so file, or reference for the interpreter");
+                 "cpu, cuda, cudnn, nvdla, a plug-in's .so file, or reference for the interpreter")
+        ->type_name("cpu|cuda|cudnn|nvdla|reference|PLUGIN.so");
     addCompiling("--precision", options.precision,
-                 "fp32, int8, or bf16 or fp16 for products of that type with float32 sums");
+                 "fp32, int8, or bf16 or fp16 for products of that type with float32 sums")
+        ->type_name("fp32|bf16|fp16|int8");
     addCompiling("--calibration", options.calibration,
                  "The ranges for int8: a table, or 'inputs' for those of the inputs");
     addCompiling("--tuning", options.tuning,
                  "Each layer's knobs, from tenon tune or HPVM; FILE:N picks point N");
-    addCompiling("--cpu", options.cpu, "native, x86-64-v3, x86-64-v4, armv8-a, or an LLVM CPU name");
+    addCompiling("--cpu", options.cpu, "native, x86-64-v3, x86-64-v4, armv8-a, or an LLVM CPU name")
+        ->type_name("native|x86-64-v3|x86-64-v4|armv8-a|NAME");
     addCompiling("--tile-for", options.tileFor,
-                 "Use the tilings of avx512, avx2, sse or neon, whatever the CPU");
+                 "Use the tilings of avx512, avx2, sse or neon, whatever the CPU")
+        ->type_name("avx512|avx2|sse|neon");
     sub->add_flag("!--no-winograd", options.winograd,
                   "Compute every convolution directly: slower, with less rounding")
         ->group(compilingGroup);
@@ -281,8 +291,9 @@ private:
     addInputs(sub);
     sub->get_option("--input")->description(".npy, .pb, JPEG or PNG files; unnamed ones go in graph order");
     addPreprocessingFlags(*sub, arguments.data.preprocessing);
-    sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...");
-    sub->add_option("--output-format", arguments.outputFormat)
+    sub->add_option("--output-dir", arguments.output, "Where to write output_0, output_1, ...")
+        ->type_name("DIR");
+    sub->add_option("--output-format", arguments.outputFormat, "Of the files to write")
         ->check(CLI::IsMember({"npy", "pb", "dimg"}))
         ->capture_default_str();
   }
@@ -355,7 +366,7 @@ private:
     sub->add_option("--against,--compare", eval.against,
                     "List the samples that get another class from: reference, a precision on the CPU such as "
                     "fp32, or another model or artefact")
-        ->type_name("WHAT");
+        ->type_name("reference|PRECISION|FILE");
     sub->add_flag("--by-class", eval.byClass, "List every class, however many there are");
     sub->add_option("--predictions", eval.predictions, "Write each sample's class")->type_name("FILE.csv");
     addReport(sub);
@@ -398,13 +409,15 @@ private:
                                "--suite conformance -O1 --filter conv --junit results.xml");
     TestArguments &test = arguments.test;
     sub->get_option("--threads")->description("Threads for each case; by default, 1");
-    sub->add_option("--suite", test.suite, "numerical, conformance or models");
+    sub->add_option("--suite", test.suite, "numerical, conformance or models")
+        ->type_name("numerical|conformance|models");
     sub->add_option("PATH", test.paths,
                     "A folder with model.onnx and test_data_set_0, or one that holds such folders; for a "
                     "suite, where its data or models are");
     sub->add_option("--mode", test.modes,
                     "Compile with the inputs' shapes (static), ranks (dynamic) or values (constant); join "
-                    "several with commas, or say all. By default, static, and for a suite all");
+                    "several with commas, or say all. By default, static, and for a suite all")
+        ->type_name("static|dynamic|constant|all");
     sub->add_option("--runtime", test.runtime, "The binding through which each model is run")
         ->check(CLI::IsMember({"c", "python", "jni"}))
         ->capture_default_str();
@@ -465,7 +478,9 @@ private:
         ->check(CLI::IsMember({"reference", "onnxruntime"}))
         ->capture_default_str();
     addLimits(sub);
-    sub->add_option("-o,--output-dir", fuzz.folder, "Where to save findings")->capture_default_str();
+    sub->add_option("-o,--output-dir", fuzz.folder, "Where to save findings")
+        ->type_name("DIR")
+        ->capture_default_str();
     sub->add_flag("--draw-only", fuzz.drawOnly, "Save every graph in ONNX's test layout, and compile none");
     sub->add_option("-j,--jobs", fuzz.jobs, "Graphs to check at once; by default, one for each CPU")
         ->check(CLI::Range(1, maxThreads).description(""));
