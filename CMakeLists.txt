@@ -36,6 +36,7 @@ foreach(part benchmarks examples tests)
 endforeach()
 include(cmake/Python.cmake)
 include(cmake/Java.cmake)
+include(cmake/Usage.cmake)
 
 if(SKBUILD)
   include(cmake/Wheel.cmake)

@@ -5,7 +5,8 @@
 #   make install       install into PREFIX, by default /usr/local
 #   make python        build the Python package too, into build/python
 #   make java          build the Java library too, into build/share/java
-#   make wheel         build a wheel into dist/
+#   make package       write the .deb files, the wheel and the jar into dist/; so do make deb, make wheel and make jar
+#   make check-fresh   try those, and a plain checkout, in new Debian 12 roots; ARGS=--help lists the options
 #   make check         run every suite, the long ones as seeded samples; so does make test
 #   make test-full     run every suite in full
 #   make check-quick   run the unit and pass tests, which need no Python packages
@@ -44,6 +45,8 @@ PYTHON ?= $(VENV_PYTHON)
 REAL_MODELS ?= $(BUILD)/real-models
 EXPORT_PYTHON ?= $(VENV_PYTHON)
 DIST ?= dist
+COMPRESSION ?= xz
+MAINTAINER ?= $(shell scripts/maintainer.sh)
 # Not from the environment, where these are common names.
 NAME :=
 WEIGHTS :=
@@ -67,8 +70,8 @@ with_package = PYTHONPATH=$(BUILD)/python $(PYTHON)
 .PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
         operators-doc bench bench-dynamic bench-kit bench-large bench-python bench-torch gpu-bundle gpu-spills \
         bench-hpvm openmp-packages dnn-benchmarks check-dnn check-lenet bench-dnn \
-        lint format java java-packages python configure-python wheel \
-        build-packages lint-packages python-packages test-packages kit-packages
+        lint format java java-packages python configure-python wheel deb jar package check-fresh \
+        build-packages lint-packages python-packages test-packages kit-packages deb-packages
 
 build: configure
 	cmake --build $(BUILD)
@@ -90,6 +93,28 @@ configure-python: configure python-packages $(call python_packages,requirements)
 wheel: build-packages python-packages $(call python_packages,requirements)
 	$(PYTHON) -m pip wheel . --no-deps --no-build-isolation --disable-pip-version-check --wheel-dir '$(DIST)' \
 	  --config-settings wheel.tags=$$($(PYTHON) scripts/wheel_tag.py)
+
+# The files have another prefix than those of build/, and so a build folder of their own.
+deb: export TENON_MAINTAINER = $(MAINTAINER)
+deb: build-packages deb-packages
+	cmake --preset debian --log-level=WARNING -DTENON_DEBIAN_MAINTAINER="$$TENON_MAINTAINER"
+	cmake --build build-deb --target tenon_installed
+	@rm -rf build-deb/packages
+	umask 022 && cpack --config build-deb/CPackConfig.cmake -B build-deb/packages -D CPACK_DEBIAN_COMPRESSION_TYPE=$(COMPRESSION)
+	mkdir -p '$(DIST)' && mv build-deb/packages/*.deb '$(DIST)'
+
+jar: java-packages configure
+	@cmake -B $(BUILD) --log-level=WARNING >/dev/null
+	cmake --build $(BUILD) --target tenon_java
+	@cmake --install $(BUILD) --component java --prefix $(BUILD)/jar >/dev/null
+	mkdir -p '$(DIST)' && mv $(BUILD)/jar/share/maven-repo/tenon/tenon/*/*.jar $(BUILD)/jar/share/maven-repo/tenon/tenon/*/*.pom '$(DIST)'
+
+# The jar comes first, since it installs the JDK with which the others carry it too.
+package: jar deb wheel
+
+check-fresh: $(if $(ARGS),,package) $(call python_packages,requirements)
+	$(call install,scripts/packages-fresh.txt)
+	$(PYTHON) -m scripts.check_fresh --dist '$(DIST)' $(ARGS)
 
 install: build
 	cmake --install $(BUILD) --prefix '$(PREFIX)'
@@ -199,6 +224,9 @@ build-packages:
 test-packages:
 	$(call install,scripts/packages-test.txt)
 
+deb-packages:
+	$(call install,scripts/packages-deb.txt)
+
 kit-packages:
 	$(call install,scripts/packages-kit.txt)
 
@@ -221,7 +249,7 @@ lint-packages:
 	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --requirement $<
 	@touch $@
 
-.venv/%.installed: %.txt requirements.txt
+.venv/%.installed: %.txt requirements.txt | build-packages
 	@test -x .venv/bin/pip || python3 -m venv .venv
 	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@

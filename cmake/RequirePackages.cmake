@@ -4,7 +4,7 @@ file(READ ${CMAKE_CURRENT_SOURCE_DIR}/scripts/packages-build.txt wheel_packages)
 string(REGEX REPLACE "#[^\n]*" "" wheel_packages "${wheel_packages}")
 string(REGEX MATCHALL "[^ \n]+" wheel_packages "${wheel_packages}")
 # pip brings or does without the first group, and only tests use the second.
-list(FILTER wheel_packages EXCLUDE REGEX "^(make|cmake|ninja-build|ccache|python3.*)$|gtest|gmock|rapidcheck")
+list(FILTER wheel_packages EXCLUDE REGEX "^(make|cmake|ninja-build|ccache|python3.*)$|gtest|gmock|libclang-rt")
 
 block()
   find_program(DPKG_QUERY dpkg-query)

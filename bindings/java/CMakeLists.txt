@@ -45,14 +45,15 @@ add_dependencies(tenon tenon_java)
 if(SKBUILD)
   install(FILES ${folder}/tenon.jar ${folder}/tenon.pom DESTINATION tenon/share/java)
 else()
-  install(FILES ${folder}/tenon.jar ${folder}/tenon.pom DESTINATION share/java)
+  install(FILES ${folder}/tenon.jar ${folder}/tenon.pom DESTINATION share/java COMPONENT java)
   set(repository share/maven-repo/tenon/tenon/${PROJECT_VERSION})
   foreach(kind jar pom)
     set(name tenon-${PROJECT_VERSION}.${kind})
-    install(FILES ${folder}/tenon.${kind} DESTINATION ${repository} RENAME ${name})
+    install(FILES ${folder}/tenon.${kind} DESTINATION ${repository} RENAME ${name} COMPONENT java)
     # Maven objects to a file that has no checksum.
     install(CODE "
       file(SHA1 \"${folder}/tenon.${kind}\" checksum)
-      file(WRITE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${repository}/${name}.sha1\" \${checksum})")
+      file(WRITE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${repository}/${name}.sha1\" \${checksum})"
+      COMPONENT java)
   endforeach()
 endif()

@@ -68,6 +68,19 @@ def test_it_builds_hpvm_programs_where_there_is_clang(installed):
         assert "values agree" in installed.start("./template")
 
 
+def test_it_carries_the_jar_where_there_is_a_jdk(installed, model):
+    if not shutil.which("javac"):
+        pytest.skip("needs a JDK")
+    installed.start("tenon", "compile", model, "--emit=jar", "-o", "model.jar")
+    assert "input" in run("java", "-jar", installed.folder / "model.jar", "--describe")
+
+
+def test_it_has_completion_and_a_manual_page(installed):
+    share = installed.programs.parent / "share"
+    assert (share / "man/man1/tenon.1").read_text() == tenon("manual").stdout
+    assert (share / "bash-completion/completions/tenon").read_text() == tenon("completion", "bash").stdout
+
+
 def test_the_program_takes_only_glibc_from_the_system(installed):
     libraries = needed_libraries(installed.package / "bin/tenon")
     assert any(name.startswith("libLLVM") for name in libraries)
@@ -107,7 +120,11 @@ def test_the_tag_asks_for_as_new_a_glibc_as_its_files_do(wheel, installed):
 def test_each_library_has_its_licence(installed):
     [folder] = installed.site.glob("tenon-*.dist-info/licenses/bundled")
     texts = dict(re.findall(r"(?m)^(\S+): (\S+\.txt);", (folder / "README.txt").read_text()))
-    for name in [path.name for path in installed.package.glob("lib/*")] + ["liblld-22-dev", "nanobind"]:
+    for name in [path.name for path in installed.package.glob("lib/*")] + [
+        "liblld-22-dev",
+        "librapidcheck-dev",
+        "nanobind",
+    ]:
         assert "copyright" in (folder / texts[name]).read_text(errors="replace").lower()
     assert (folder.parent / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
 
