@@ -1,5 +1,6 @@
 #include "artefact/LoadedArtefact.h"
 
+#include "artefact/RecordVersion.h"
 #include "runtime/format.h"
 #include "runtime/partitions.h"
 #include "support/Files.h"
@@ -38,7 +39,8 @@ Error appendParts(const tenon_value_info *info, int64_t &nextSymbol, std::vector
   return Error::success();
 }
 
-Expected<ArtefactDescription> toDescription(const tenon_description *source) {
+Expected<ArtefactDescription> toDescription(const tenon_description *source, const std::string &path) {
+  TENON_CHECK(withContext(recordHeading.check(tenon_metadata(source)), path));
   ArtefactDescription description{.formatVersion = tenon_format_version(source),
                                   .architecture = tenon_architecture(source),
                                   .metadata = tenon_metadata(source)};
@@ -157,14 +159,14 @@ Expected<ArtefactDescription> describeArtefact(const std::string &path) {
   tenon_description *description = nullptr;
   TENON_CHECK(toError(tenon_describe(path.c_str(), &description)));
   llvm::scope_exit releaser([&] { tenon_description_release(description); });
-  return toDescription(description);
+  return toDescription(description, path);
 }
 
 Expected<std::unique_ptr<LoadedArtefact>> LoadedArtefact::load(const std::string &path, int threads) {
   std::unique_ptr<LoadedArtefact> loaded(new LoadedArtefact);
   TENON_CHECK(toError(tenon_model_load(path.c_str(), &loaded->model)));
   TENON_CHECK(toError(tenon_context_create(loaded->model, threads, &loaded->context)));
-  loaded->described = TENON_TRY(toDescription(tenon_model_description(loaded->model)));
+  loaded->described = TENON_TRY(toDescription(tenon_model_description(loaded->model), path));
   loaded->inputPorts = portsOf(loaded->described.inputs);
   loaded->outputPorts = portsOf(loaded->described.outputs);
   return loaded;

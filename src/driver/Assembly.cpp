@@ -1,5 +1,6 @@
 #include "driver/Assembly.h"
 
+#include "artefact/RecordVersion.h"
 #include "driver/Plugins.h"
 #include "ir/Symbols.h"
 
@@ -82,7 +83,7 @@ std::string describeCompilation(llvm::ArrayRef<CompiledPartition> partitions, co
     records.push_back(partition.record);
     records.back()["executor"] = partition.image.executor;
   }
-  Json metadata{{"version", 1},
+  Json metadata{{"version", recordVersion},
                 {"compiler", TENON_VERSION},
                 {"target", options.target},
                 {"precision", options.precision},

@@ -7,6 +7,7 @@
 #include "import/source/Source.h"
 #include "ir/Constants.h"
 #include "ir/Symbols.h"
+#include "ir/TextVersion.h"
 #include "ir/Types.h"
 #include "support/Files.h"
 
@@ -101,6 +102,7 @@ Expected<Graph> Graph::parse(std::string_view text, const std::string &name) {
     return badInput("{}: the text is UTF-16; save it as UTF-8", name);
   if (const std::string_view byteOrderMark = "\xef\xbb\xbf"; text.starts_with(byteOrderMark))
     text.remove_prefix(byteOrderMark.size());
+  TENON_CHECK(withContext(irHeading.check(text), name));
 
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});

@@ -1,5 +1,6 @@
 #include "driver/Loadable.h"
 
+#include "artefact/RecordVersion.h"
 #include "support/Files.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -68,6 +69,7 @@ Expected<LoadableFile> decode(std::string_view contents, const std::string &conf
   if (!blob && loadable.findBlob(nvdla::Note::blobName))
     return badInput("the file has no manifest at its end: it is an artefact that was cut short");
   std::string metadata = blob ? std::string(blob->data.begin(), blob->data.end()) : "";
+  TENON_CHECK(recordHeading.check(metadata));
   return LoadableFile{TENON_TRY(checked(nvdla::Program::load(std::move(loadable), {configuration}))),
                       std::move(metadata)};
 }

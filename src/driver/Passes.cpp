@@ -2,6 +2,7 @@
 
 #include "approximate/Approximation.h"
 #include "driver/Targets.h"
+#include "ir/TextVersion.h"
 #include "support/Files.h"
 #include "transforms/Passes.h"
 
@@ -99,7 +100,7 @@ Error runPassesOnWhole(Graph &graph, const CompileOptions &options, AfterPass af
 }
 
 Error writeIr(const Graph &graph, const std::string &path) {
-  std::string text;
+  std::string text = irHeading.line();
   llvm::raw_string_ostream stream(text);
   graph.module().print(stream, mlir::OpPrintingFlags().enableDebugInfo());
   return writeFile(path, text);

@@ -28,7 +28,10 @@ static tenon_error *read_record(const tenon_partition_image *image, const char *
   if (image->code_size >= sizeof record)
     memcpy(&record, image->code, sizeof record);
   if (record.version > TENON_PLUGIN_RECORD_VERSION)
-    return tenon_fail(TENON_ERROR_UNSUPPORTED, "the artefact's record of its plug-in needs a newer runtime");
+    return tenon_fail(TENON_ERROR_UNSUPPORTED,
+                      "the artefact's record of its plug-in has version %u, and this runtime reads up to "
+                      "version %d; use a newer runtime or compile the model again",
+                      record.version, TENON_PLUGIN_RECORD_VERSION);
   *offset = record.bytes_offset;
   bool is_whole =
       *offset > sizeof record && *offset <= image->code_size && *offset % TENON_PLUGIN_BYTES_ALIGNMENT == 0;

@@ -128,7 +128,7 @@ def test_a_second_run_replaces_only_its_own_files(tmp_path):
         ("hpvm_c.cpp", "has changed since Tenon wrote it"),
         ("weights/dense_1_b.bin", "has changed since Tenon wrote it"),
         ("weights/conv2d_2_w.bin", "was not written by Tenon"),
-        ("weights/manifest.json", "is not a list of files from this version of Tenon"),
+        ("weights/manifest.json", "is not a list of files that Tenon wrote"),
     ],
 )
 def test_a_users_file_stops_it_and_nothing_changes(tmp_path, name, message):

@@ -8,6 +8,9 @@
 namespace tenon::cli {
 namespace {
 
+/// Rises only if a key goes or changes its meaning; see docs/compatibility.md.
+constexpr int jsonVersion = 1;
+
 void write(std::FILE *stream, std::string_view text) {
   (void)std::fwrite(text.data(), 1, text.size(), stream);
 }
@@ -23,12 +26,18 @@ std::string escapeControls(std::string_view text, bool keepLines) {
   return result;
 }
 
+void printAsIs(const nlohmann::ordered_json &object) {
+  print(object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
 } // namespace
 
 void print(std::string_view text) { write(stdout, text); }
 
 void printJson(const nlohmann::ordered_json &object) {
-  print(object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  nlohmann::ordered_json marked = object;
+  marked["json_version"] = jsonVersion;
+  printAsIs(marked);
 }
 
 ExitCode reportError(Error error, bool json) {
@@ -37,7 +46,7 @@ ExitCode reportError(Error error, bool json) {
   write(stderr, fmt::format("tenon: {}: {}\n", isFault ? "internal error" : "error",
                             escapeControls(failure.message, true)));
   if (json)
-    printJson({{"error", failure.message}});
+    printAsIs({{"error", failure.message}});
   return isFault ? ExitCode::Fault : ExitCode::BadInput;
 }
 

@@ -193,10 +193,10 @@ class Model:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") != _PICKLE_VERSION:
+        if state["version"] > _PICKLE_VERSION:
             raise ArtefactError(
-                f"the pickled model has version {state.get('version')}, and this Tenon reads version "
-                f"{_PICKLE_VERSION}; use the same Tenon on both sides"
+                f"the pickled model has version {state['version']}, and this Tenon reads up to version "
+                f"{_PICKLE_VERSION}; use a newer Tenon"
             )
         artefact = Artefact.from_bytes(
             state["artefact"], state["name"], state["is_loadable"], state["config"]

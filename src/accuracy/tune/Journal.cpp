@@ -1,6 +1,7 @@
 #include "accuracy/tune/Journal.h"
 
 #include "support/Files.h"
+#include "support/Versions.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <nlohmann/json.hpp>
@@ -27,12 +28,12 @@ Expected<Journal> Journal::open(const std::string &path, const Context &context)
 Error Journal::load() {
   const auto file = TENON_TRY(MappedFile::open(path));
   Json all = Json::parse(file->contents(), nullptr, false);
-  if (!all.is_object() || all["format"] != formatName || !all["context"].is_object() ||
-      !all["measurements"].is_object())
+  const bool isOwn = all.is_object() && all["format"] == formatName && all["version"].is_number_unsigned();
+  if (isOwn)
+    TENON_CHECK(checkVersion(path + ", the progress of a tuning run,", all["version"].get<uint64_t>(),
+                             formatVersion, "use a newer Tenon, or name another file with --progress"));
+  if (!isOwn || !all["context"].is_object() || !all["measurements"].is_object())
     return badInput("{} is not the progress of a tuning run; move it, or name another file with --progress",
-                    path);
-  if (all["version"] != formatVersion)
-    return badInput("{} is from another version of Tenon; remove it, or name another file with --progress",
                     path);
   for (const auto &[part, value] : context)
     if (all["context"][part] != value)

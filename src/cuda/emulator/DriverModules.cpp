@@ -91,6 +91,11 @@ Code load(Library &library, const void *image) {
     return refuse(errorInvalidImage, "the emulator cannot load the module: " + problem);
 
   auto *entry = static_cast<ModuleEntry *>(dlsym(library.handle, "tenonModule"));
+  if (entry && entry->version > callsVersion)
+    return refuse(errorInvalidImage, "the emulated kernels have version " + std::to_string(entry->version) +
+                                         ", and this emulator runs up to version " +
+                                         std::to_string(callsVersion) +
+                                         "; use a newer Tenon, or compile them again");
   if (!entry || entry->version != callsVersion || entry->callsBytes > static_cast<int>(sizeof calls))
     return refuse(errorInvalidImage,
                   "the module is for another version of the emulator; compile the model again");

@@ -56,6 +56,8 @@ Status checkLoading(const LoadedProgram &loaded, api::Code code, const char *sym
   const Driver &driver = *loaded.gpu.driver;
   if (code == api::errorNoBinaryForGpu)
     return wrongArchitecture(loaded);
+  if (loaded.facts.emulated && code == api::errorInvalidImage)
+    return problem(TENON_ERROR_UNSUPPORTED, driver.describe(code));
   if (!loaded.facts.emulated && (code == api::errorUnsupportedPtxVersion || code == api::errorInvalidImage))
     return problem(TENON_ERROR_UNSUPPORTED, "the NVIDIA driver, which supports CUDA ", driver.versionText(),
                    ", cannot load the artefact's code: ", driver.describe(code),

@@ -109,6 +109,11 @@ void check(const Call &call) {
 } // namespace
 
 Call decode(std::span<const std::int64_t> words) {
+  if (!words.empty() && words.front() > callVersion)
+    throw LibraryError(LibraryError::Kind::Unavailable,
+                       "a library call has version " + std::to_string(words.front()) +
+                           ", and this runtime reads up to version " + std::to_string(callVersion) +
+                           "; use a newer runtime or compile the model again");
   require(!words.empty() && words.front() == callVersion,
           "is in a format that this runtime does not know; compile the model again");
   Reader reader(words.subspan(1));

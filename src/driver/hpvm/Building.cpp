@@ -6,6 +6,7 @@
 #include "driver/hpvm/Program.h"
 #include "driver/hpvm/Units.h"
 #include "hpvm/ir/Dialect.h"
+#include "ir/TextVersion.h"
 #include "targets/plugin/Plugin.h"
 
 #include <fmt/ranges.h>
@@ -99,7 +100,7 @@ Expected<BuiltProgram> buildEachSource(const ProgramOptions &options) {
 }
 
 Error writeGraphs(Program &program, const std::string &output) {
-  std::string text;
+  std::string text = irHeading.line();
   llvm::raw_string_ostream stream(text);
   program.graphs->print(stream, mlir::OpPrintingFlags().enableDebugInfo());
   return writeFile(output, text);

@@ -4,6 +4,7 @@
 #include "driver/hpvm/Units.h"
 #include "hpvm/ir/Diagnostics.h"
 #include "hpvm/transforms/Passes.h"
+#include "ir/TextVersion.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
@@ -44,6 +45,7 @@ Expected<hpvm::Outline> outlineGraphs(const std::string &path) {
   const auto file = TENON_TRY(MappedFile::open(path));
   llvm::StringRef contents = file->contents();
   contents.consume_front("\xef\xbb\xbf");
+  TENON_CHECK(withContext(irHeading.check(contents), path));
   // The parser needs a zero at the end.
   const std::string text = contents.str();
 

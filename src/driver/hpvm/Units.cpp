@@ -1,6 +1,7 @@
 #include "driver/hpvm/Units.h"
 
 #include "driver/hpvm/Processor.h"
+#include "support/Versions.h"
 
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -184,9 +185,9 @@ Expected<std::unique_ptr<llvm::Module>> readUnit(llvm::MemoryBufferRef file, llv
   if (llvm::verifyModule(*unit, &stream))
     return badInput("{} is not valid LLVM IR: {}", name, llvm::StringRef(faults).rtrim().str());
   if (const auto *version =
-          llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(unit->getModuleFlag(versionFlag));
-      version && version->getLimitedValue() > unitVersion)
-    return badInput("{} was written by a newer Tenon; compile its source again", name);
+          llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(unit->getModuleFlag(versionFlag)))
+    TENON_CHECK(checkVersion(name + ", a file from tenon cc -c,", version->getLimitedValue(), unitVersion,
+                             "use a newer Tenon, or compile its source again"));
   return unit;
 }
 

@@ -1,6 +1,7 @@
 #include "export/hpvm/Folder.h"
 
 #include "support/Files.h"
+#include "support/Versions.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
@@ -98,11 +99,14 @@ Error Folder::readManifest() {
     manifest = llvm::expectedToOptional(llvm::json::parse(text));
   }
   const llvm::json::Object *fields = manifest ? manifest->getAsObject() : nullptr;
-  if (!fields || fields->getString("format") != formatName ||
-      fields->getInteger("version") != formatVersion || !fields->getObject("weights"))
-    return badInput(
-        "'{}' is not a list of files from this version of Tenon; move it away, or choose another -o",
-        path.string());
+  const bool isManifest = fields && fields->getString("format") == formatName;
+  const int64_t version = isManifest ? fields->getInteger("version").value_or(0) : 0;
+  if (version > 0)
+    TENON_CHECK(checkVersion(fmt::format("'{}', the list of a program's files,", path.string()), version,
+                             formatVersion, "use a newer Tenon, or choose another -o"));
+  if (version < 1 || !fields->getObject("weights"))
+    return badInput("'{}' is not a list of files that Tenon wrote; move it away, or choose another -o",
+                    path.string());
   earlier[sourceName] = fields->getString("source").value_or("");
   for (const auto &[name, digest] : *fields->getObject("weights"))
     if (!llvm::StringRef(name).contains('/'))

@@ -16,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// PackedModel.java has the same number.
+constexpr int packingVersion = 1;
+
 /// 1 February 1980, as a zip file writes it.
 constexpr zip_uint16_t fixedDate = 2 << 5 | 1;
 
@@ -80,7 +83,8 @@ Error pack(const std::string &artefact, const std::string &plugin, const std::st
   zip_t *zip = archive.get();
 
   TENON_CHECK(keepNativeCodeFor(TENON_TRY(describeArtefact(artefact)), zip));
-  const std::string contents = "tenon-model 1\n" + fs::path(plugin).filename().string();
+  const std::string contents =
+      fmt::format("tenon-model {}\n{}", packingVersion, fs::path(plugin).filename().string());
   TENON_CHECK(addEntry(zip, "contents", zip_source_buffer(zip, contents.data(), contents.size(), 0)));
   TENON_CHECK(addEntry(zip, "artefact", zip_source_file(zip, artefact.c_str(), 0, -1)));
   if (!plugin.empty())

@@ -127,7 +127,7 @@ Result<std::optional<Note>> readNote(const Loadable &loadable) {
   NVDLA_REQUIRE(version.ok(), "Tenon's note in the loadable is damaged: it is not JSON with a version");
   NVDLA_REQUIRE(
       (*version)->get<uint64_t>() <= Note::version,
-      "the loadable was written by a newer Tenon: its note has version {}, and this one reads up to {}",
+      "the loadable's note has version {}, and this Tenon reads up to version {}; use a newer Tenon",
       (*version)->get<uint64_t>(), Note::version);
   Result<Note> note = readFields(root);
   NVDLA_REQUIRE(note.ok(), "Tenon's note in the loadable is damaged: {}", note.message());

@@ -2,6 +2,7 @@
 
 #include "driver/Plugins.h"
 #include "support/Files.h"
+#include "support/Versions.h"
 #include "verify/CommandText.h"
 #include "verify/reduce/Edits.h"
 
@@ -17,6 +18,8 @@ namespace fs = std::filesystem;
 
 /// Has a line for each file that Tenon wrote, with a hash of its contents.
 constexpr std::string_view recordName = ".tenon-reduced";
+constexpr uint64_t caseVersion = 1;
+constexpr Heading heading{"the reduced case", "tenon-reduced ", caseVersion};
 
 /// The files, relative to the folder, that a new case would replace or be mixed up with.
 Names caseFilesIn(const fs::path &folder) {
@@ -90,6 +93,7 @@ Error checkFolderIsFree(const std::string &folder) {
   if (folder.empty() || (fs::exists(folder, error) && !fs::is_directory(folder, error)))
     return badInput("'{}' is not a folder", folder);
   const std::string record = contentsOf(fs::path(folder) / recordName);
+  TENON_CHECK(withContext(heading.check(record, "use a newer Tenon, or choose another folder"), folder));
   for (const std::string &name : caseFilesIn(folder))
     if (record.find(recordLine(folder, name)) == std::string::npos)
       return badInput("{}: the reduced case would replace {}; choose another folder", folder, name);
@@ -108,7 +112,7 @@ Expected<std::string> saveCase(const FailingCase &failing, llvm::ArrayRef<ModelV
   TENON_CHECK(draft::writeCase(failing.subject, expected, root));
   TENON_CHECK(writeFile(root / "data.json", limitsAsJson(expected, failing.verification.limits)));
   TENON_CHECK(writeFile(root / "replay.txt", replay + "\n"));
-  std::string record;
+  std::string record = heading.line();
   for (const std::string &name : caseFilesIn(root))
     record += recordLine(root, name);
   TENON_CHECK(writeFile(root / recordName, record));

@@ -1,11 +1,15 @@
 #include "verify/suites/KnownFailures.h"
 
 #include "support/Files.h"
+#include "support/Versions.h"
 
 #include <llvm/ADT/StringExtras.h>
 
 namespace tenon {
 namespace {
+
+constexpr uint64_t listVersion = 1;
+constexpr Heading heading{"the list of known failures", "# tenon-known-failures ", listVersion};
 
 Expected<ExcusedDraws> parseDraws(llvm::StringRef text, llvm::StringRef reason) {
   const auto [cases, conditions] = text.split(':');
@@ -59,6 +63,7 @@ Expected<KnownFailures> readKnownFailures(const std::string &path) {
   const auto file = TENON_TRY(MappedFile::open(path));
   llvm::StringRef text = file->contents();
   text.consume_front("\xef\xbb\xbf");
+  TENON_CHECK(withContext(heading.check(text), path));
   KnownFailures known;
   for (int number = 1; !text.empty(); ++number) {
     const llvm::StringRef line = takeLine(text);

@@ -52,7 +52,7 @@ int main(void) { return 0; }
 // INVALID: invalid.ll is not valid LLVM IR:
 // RUN: echo '!llvm.module.flags = !{!0} !0 = !{i32 7, !"tenon.unit_version", i32 99}' > newer.ll
 // RUN: not tenon cc newer.ll 2>&1 | %{expect} NEWER
-// NEWER: newer.ll was written by a newer Tenon;
+// NEWER: newer.ll, a file from tenon cc -c, has version 99, and this Tenon reads up to version
 // RUN: %python -c "open('cut.a', 'w').write('!<arch>\nmain.o/')"
 // RUN: not tenon cc main.c cut.a 2>&1 | %{expect} CUT
 // CUT: cut.a is damaged:

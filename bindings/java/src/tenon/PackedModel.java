@@ -13,6 +13,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipException;
 import java.util.zip.ZipFile;
@@ -20,7 +22,9 @@ import tenon.TenonException.Code;
 
 /** Unpacks what {@code tenon compile --emit jar} adds to this library. docs/java.md gives the layout. */
 final class PackedModel {
-  private static final String FOLDER = "tenon/packed/", HEADING = "tenon-model 1\n";
+  private static final String FOLDER = "tenon/packed/";
+  private static final int PACKING_VERSION = 1;
+  private static final Pattern HEADING = Pattern.compile("tenon-model ([1-9][0-9]{0,8})\n");
   private static final int ZIP_START = 0x504b0304;
   /** "TENONART". */
   private static final long ARTEFACT_END = 0x54454e4f4e415254L;
@@ -82,10 +86,15 @@ final class PackedModel {
     try (InputStream text = open(jar, entries, "contents")) {
       contents = new String(text.readNBytes(4096), StandardCharsets.UTF_8);
     }
-    if (!contents.startsWith(HEADING))
-      throw new TenonException(Code.UNSUPPORTED,
-                               "'" + jar + "': a newer Tenon packed it; use that one's jar");
-    String pluginName = contents.substring(HEADING.length());
+    Matcher heading = HEADING.matcher(contents);
+    if (!heading.lookingAt())
+      throw malformed(jar, "the list of its contents is damaged");
+    if (Integer.parseInt(heading.group(1)) > PACKING_VERSION)
+      throw new TenonException(Code.UNSUPPORTED, "'" + jar + "': the packed model has version " +
+                                                     heading.group(1) +
+                                                     ", and this library reads up to version " +
+                                                     PACKING_VERSION + "; use the jar of a newer Tenon");
+    String pluginName = contents.substring(heading.end());
     if (pluginName.contains("/") || pluginName.matches("\\.\\.?"))
       throw malformed(jar, "the name of its plug-in is a path");
     Path plugin = null;
