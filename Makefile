@@ -21,6 +21,7 @@
 #   make bench-torch        compare torch.compile with Tenon and with Inductor
 #   make bench-dynamic      time builds with dynamic shapes against static ones
 #   make bench-large        measure the memory that compiling 3 GB of weights takes
+#   make bench-scale        compare what compiling graphs of 5,000 and 50,000 nodes costs
 #   make bench-kit          time the test kit's comparison against a copy
 #   make bench-hpvm         time the HPVM-C programs against OpenMP. Without ARGS it goes on to the next.
 #   make bench-dnn          time the DNNs in HPVM-C against their ONNX forms
@@ -68,7 +69,7 @@ with_package = PYTHONPATH=$(BUILD)/python $(PYTHON)
 
 .NOTPARALLEL:
 .PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
-        operators-doc bench bench-dynamic bench-kit bench-large bench-python bench-torch gpu-bundle gpu-spills \
+        operators-doc bench bench-dynamic bench-kit bench-large bench-scale bench-python bench-torch gpu-bundle gpu-spills \
         bench-hpvm openmp-packages dnn-benchmarks check-dnn check-lenet bench-dnn \
         lint format java java-packages python configure-python wheel deb jar package check-fresh \
         build-packages lint-packages python-packages test-packages kit-packages deb-packages
@@ -172,6 +173,9 @@ bench-dynamic: build real-models $(call python_packages,requirements)
 
 bench-large: build $(call python_packages,requirements)
 	@$(PYTHON) -m benchmarks.large_model --tenon $(TENON) --folder $(BUILD) $(ARGS)
+
+bench-scale: build $(call python_packages,requirements)
+	@$(PYTHON) -m benchmarks.scale --tenon $(TENON) --folder $(BUILD) $(ARGS)
 
 bench-kit: configure
 	@cmake --build $(BUILD) --target compare-speed

@@ -101,8 +101,8 @@ void eraseConstant(ConstantOp constant) {
   mlir::Operation *root = constant->getParentOfType<mlir::ModuleOp>();
   auto &tensors = mlir::cast<TnDialect>(constant->getDialect())->sharedTensors;
   constant.erase();
-  // Finding the other users takes a walk, which only large data repays.
-  constexpr size_t worthFreeing = size_t{256} << 10;
+  // Finding the other users takes a walk, which only data that is large beside the graph repays.
+  const size_t worthFreeing = std::max(size_t{256} << 10, size_t{64} * tensors.size());
   if (!resource || !tensors.contains(resource) || resource.getData().size() < worthFreeing)
     return;
   const mlir::WalkResult search = root->walk([&](ConstantOp other) {

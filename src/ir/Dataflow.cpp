@@ -35,14 +35,16 @@ llvm::SmallVector<Value> sourcesOf(Value value) {
 
 } // namespace
 
-llvm::SmallVector<FusedOp> kernelsFeeding(FusedOp kernel) {
+llvm::SmallVector<FusedOp> kernelsFeeding(FusedOp kernel, size_t reach) {
   llvm::SetVector<Value> reached(kernel->operand_begin(), kernel->operand_end());
   llvm::SmallVector<FusedOp> kernels;
   for (size_t next = 0; next < reached.size(); ++next)
-    if (auto producer = reached[next].getDefiningOp<FusedOp>())
+    if (auto producer = reached[next].getDefiningOp<FusedOp>()) {
       kernels.push_back(producer);
-    else
+    } else if (reach > 0) {
+      --reach;
       reached.insert_range(sourcesOf(reached[next]));
+    }
   return kernels;
 }
 

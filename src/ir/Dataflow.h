@@ -6,7 +6,7 @@
 namespace tenon::tn {
 
 /// Those whose results reach the kernel's operands, directly or through reshapes and control flow. In a loop
-/// they may come after it.
-llvm::SmallVector<FusedOp> kernelsFeeding(FusedOp kernel);
+/// they may come after it. The search goes back through at most `reach` values.
+llvm::SmallVector<FusedOp> kernelsFeeding(FusedOp kernel, size_t reach = SIZE_MAX);
 
 } // namespace tenon::tn

@@ -137,7 +137,19 @@ std::optional<int64_t> Dim::asSymbol() const {
 }
 
 int64_t Dim::evaluate(llvm::ArrayRef<int64_t> symbols) const {
-  return isStatic() ? constant : substitute(toShape(symbols)).value();
+  auto valueOf = [&](const Factor &factor) {
+    if (!factor.symbol)
+      return apply(factor.op, factor.left.evaluate(symbols), factor.right.evaluate(symbols)).value();
+    return std::cmp_less(*factor.symbol, symbols.size()) ? symbols[*factor.symbol] : 0;
+  };
+  int64_t result = constant;
+  for (const Term &term : Polynomial::termsOf(*this)) {
+    int64_t value = term.coefficient;
+    for (const Factor &factor : term.factors)
+      value = saturatingMultiply(value, valueOf(factor));
+    result = saturatingAdd(result, value);
+  }
+  return result;
 }
 
 Dim Dim::substitute(llvm::ArrayRef<Dim> replacements) const {

@@ -14,6 +14,9 @@ namespace {
 using namespace tn;
 using mlir::Value;
 
+/// Each fold copies the weights and the names of the nodes before it.
+constexpr size_t maxFoldedNodes = 64;
+
 /// `input * scale + shift`, with one of each for a channel.
 struct ChannelAffine {
   Value input;
@@ -87,6 +90,9 @@ Value foldIntoConv(Builder &builder, ChannelAffine affine) {
   if (!conv || !conv->hasOneUse() || conv.getOutputBlock() != 0 || conv.getBf16() ||
       elementTypeOf(conv) != ElementType::Float32 || !isConstant(conv.getWeights()) ||
       (conv.getBias() && !isConstant(conv.getBias())))
+    return {};
+  if (auto nodes = mlir::dyn_cast<mlir::FusedLoc>(conv.getLoc());
+      nodes && nodes.getLocations().size() >= maxFoldedNodes)
     return {};
   // Times a zero weight, an infinite scale would make a NaN that the model does not.
   if (!llvm::all_of(affine.scale, [](double scale) { return std::isfinite(static_cast<float>(scale)); }))

@@ -28,6 +28,8 @@ using mlir::Value;
 
 /// Bounds the size of a kernel's code.
 constexpr size_t maxGroupSize = 32;
+/// Of one concatenation, and of those in one kernel. LLVM's time grows faster than their number.
+constexpr size_t maxPieces = 128;
 
 bool isAnchor(Operation *op) { return mlir::isa<ConvOp, MatMulOp, PoolOp, ReduceOp>(op); }
 
@@ -66,6 +68,25 @@ void unshareDequantisations(mlir::Block &block) {
       user->replaceUsesOfWith(op.getResult(0), mlir::OpBuilder(user).clone(op)->getResult(0));
   }
 }
+
+/// Makes a tree of a concatenation of many pieces.
+Value splitConcat(Builder &builder, Operation *op) {
+  auto concat = mlir::dyn_cast<ConcatOp>(op);
+  if (!concat || op->getNumOperands() <= maxPieces)
+    return {};
+  llvm::SmallVector<Value> pieces(concat.getInputs());
+  while (pieces.size() > maxPieces) {
+    const llvm::SmallVector<Value> below = std::exchange(pieces, {});
+    for (llvm::ArrayRef<Value> rest = below; !rest.empty();) {
+      const llvm::ArrayRef<Value> some = rest.take_front(maxPieces / 2);
+      pieces.push_back(some.size() == 1 ? some.front() : builder.remake(op, some));
+      rest = rest.drop_front(some.size());
+    }
+  }
+  return builder.remake(op, pieces);
+}
+
+size_t piecesOf(Operation *op) { return mlir::isa<ConcatOp>(op) ? op->getNumOperands() : 0; }
 
 /// Whether a product can read through `op` by strides, with its rows still contiguous.
 bool keepsRows(Operation *op) {
@@ -174,6 +195,9 @@ private:
         !(isCheap(producer) || hidesCheapOperation(producer)) || claimed.contains(producer) ||
         llvm::is_contained(group, producer) || !isUsedOnlyIn(producer, group))
       return false;
+    if (mlir::isa<ConcatOp>(producer) &&
+        llvm::sum_of(llvm::map_range(group, piecesOf), piecesOf(producer)) > maxPieces)
+      return false;
     // Element-wise users share one copy of the producer's code; any other kind needs its own.
     const bool mayRepeat = producer->hasOneUse() || onlyLoads(producer);
     return llvm::all_of(producer->getUsers(), [&](Operation *user) {
@@ -238,6 +262,7 @@ struct Fuse : impl::FuseBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
+    rewriteEach(getOperation(), splitConcat);
     if (gpu)
       rewriteEach(getOperation(), sinkWidening);
     for (mlir::Block *block : blocksToFuse(getOperation())) {

@@ -147,17 +147,20 @@ Group rearrangementOf(Value value) {
   return steps;
 }
 
+bool variesByQuery(Value mask) { return rankOf(mask) >= 2 && matrixRows(mask) != 1; }
+
+/// The operation that repeats one row of a mask for all the queries, if that is what `mask` is.
+Operation *repetitionOfRow(Value mask, mlir::Block *block) {
+  auto repeat = mask.getDefiningOp<BroadcastOp>();
+  return variesByQuery(mask) && repeat && repeat->getBlock() == block && matrixRows(repeat.getInput()) == 1
+             ? repeat
+             : nullptr;
+}
+
 /// A kernel has a query in each lane. So a mask that varies by query and by key is stored transposed, which
-/// the layers that share it do only once. Returns the operation that the kernel reads it through, if any.
-Operation *readMask(mlir::OpOperand &operand) {
+/// the layers that share it do only once. Returns the operation that the kernel reads it through.
+Operation *readMaskTransposed(mlir::OpOperand &operand) {
   Value mask = operand.get();
-  if (rankOf(mask) < 2 || matrixRows(mask) == 1)
-    return nullptr;
-  if (auto repeat = mask.getDefiningOp<BroadcastOp>();
-      repeat && repeat->getBlock() == operand.getOwner()->getBlock() && matrixRows(repeat.getInput()) == 1)
-    return repeat;
-  if (shapeOf(mask).back() == 1)
-    return nullptr;
   auto swap = llvm::to_vector(llvm::seq<int64_t>(rankOf(mask)));
   std::swap(swap.end()[-1], swap.end()[-2]);
   Builder builder(operand.getOwner());
@@ -221,9 +224,9 @@ llvm::SmallVector<Value> ownSourcesOf(Attention &attention, bool gpu) {
 
 void fuse(Attention attention, bool gpu) {
   mlir::Block *block = attention.softmax->getBlock();
-  mergeProjections(ownSourcesOf(attention, gpu));
   llvm::for_each(attention.operations, multiplyByReciprocal);
   Group group = attention.operations;
+  llvm::SmallVector<mlir::OpOperand *> wholeMasks;
   for (Operation *op : attention.operations)
     for (mlir::OpOperand &operand : op->getOpOperands()) {
       if (!op->hasTrait<Elementwise>() ||
@@ -231,14 +234,18 @@ void fuse(Attention attention, bool gpu) {
         continue;
       if (gpu)
         group.append(readMaskInPlace(operand.get(), block));
-      else if (Operation *reader = readMask(operand))
-        group.push_back(reader);
+      else if (Operation *repeat = repetitionOfRow(operand.get(), block))
+        group.push_back(repeat);
+      else if (variesByQuery(operand.get()) && shapeOf(operand.get()).back() != 1)
+        wholeMasks.push_back(&operand);
     }
   for (Value operand : operandsOf(attention))
     group.append(viewOf(operand, block, gpu));
   group.append(rearrangementOf(attention.weighted));
   llvm::sort(group, comesFirst);
   group.erase(llvm::unique(group), group.end());
+  for (mlir::OpOperand *mask : wholeMasks)
+    group.insert(llvm::find(group, mask->getOwner()), readMaskTransposed(*mask));
   outline(group);
 }
 
@@ -248,10 +255,17 @@ struct FuseAttention : impl::FuseAttentionBase<FuseAttention> {
   void runOnOperation() override {
     if (gpu && !getOperation().front().getOps<SoftmaxOp>().empty())
       rewriteEach(getOperation(), sliceInPlaceOfGather);
-    for (mlir::Block *block : blocksToFuse(getOperation()))
-      for (const SoftmaxOp softmax : llvm::to_vector(block->getOps<SoftmaxOp>()))
+    for (mlir::Block *block : blocksToFuse(getOperation())) {
+      // Asking where a new operation lies renumbers the whole block. So all the layers get their new
+      // projections before any is sorted, and a mask's transposes come after the sort.
+      const auto softmaxes = llvm::to_vector(block->getOps<SoftmaxOp>());
+      for (const SoftmaxOp softmax : softmaxes)
+        if (std::optional<Attention> attention = matchAttention(softmax))
+          mergeProjections(ownSourcesOf(*attention, gpu));
+      for (const SoftmaxOp softmax : softmaxes)
         if (std::optional<Attention> attention = matchAttention(softmax))
           fuse(std::move(*attention), gpu);
+    }
   }
 };
 

@@ -72,7 +72,8 @@ LoopOp restack(Builder &builder, LoopOp loop, llvm::ArrayRef<Value> stacked) {
 
 /// Outlines a loop that first stacks its carried values, and gives the kernel's result.
 Value outlineHistory(Builder &builder, LoopOp loop) {
-  Group group{loop};
+  // Asking where a new operation lies renumbers the whole block, so only the old ones are sorted.
+  Group group, added{loop};
   llvm::SmallVector<Value> pieces;
   for (auto [number, stack] : llvm::enumerate(loop.stacks())) {
     if (number < loop.getNumOperands()) {
@@ -80,19 +81,18 @@ Value outlineHistory(Builder &builder, LoopOp loop) {
       if (auto zeros = initial.getDefiningOp<BroadcastOp>(); zeros && zeros->getBlock() == loop->getBlock())
         group.push_back(zeros);
       pieces.push_back(builder.reshape(initial, {1, shapeOf(initial)[0], shapeOf(initial)[1]}));
-      group.push_back(pieces.back().getDefiningOp());
+      added.push_back(pieces.back().getDefiningOp());
     }
     pieces.push_back(stack);
   }
-  group.push_back(builder.make<ConcatOp>(pieces, int64_t{0}).getDefiningOp());
+  added.push_back(builder.make<ConcatOp>(pieces, int64_t{0}).getDefiningOp());
   llvm::sort(group, comesFirst);
   group.erase(llvm::unique(group), group.end());
+  group.append(added);
   return outline(group);
 }
 
 void fuse(LoopOp loop) {
-  for (const ConstantOp constant : llvm::to_vector(loop.getBody()->getOps<ConstantOp>()))
-    constant->moveBefore(loop);
   llvm::SmallVector<Value> stacked(loop.nextCarried());
   for (Value value : loop.stacked())
     if (!llvm::is_contained(stacked, value))
@@ -123,10 +123,15 @@ void fuse(LoopOp loop) {
 
 struct FuseRecurrence : impl::FuseRecurrenceBase<FuseRecurrence> {
   void runOnOperation() override {
-    for (mlir::Block *block : blocksToFuse(getOperation()))
-      for (const LoopOp loop : llvm::to_vector(block->getOps<LoopOp>()))
-        if (matchRecurrence(loop))
-          fuse(loop);
+    for (mlir::Block *block : blocksToFuse(getOperation())) {
+      const auto loops = llvm::to_vector(llvm::make_filter_range(
+          block->getOps<LoopOp>(), [](LoopOp loop) { return matchRecurrence(loop).has_value(); }));
+      // A move makes the block forget its order, so all of them come first.
+      for (LoopOp loop : loops)
+        for (const ConstantOp constant : llvm::to_vector(loop.getBody()->getOps<ConstantOp>()))
+          constant->moveBefore(loop);
+      llvm::for_each(loops, fuse);
+    }
   }
 };
 

@@ -17,6 +17,8 @@ using mlir::Value;
 
 /// Rewrites enable one another, but each round moves a transpose through a whole chain of layers.
 constexpr int maxRounds = 8;
+/// Each reader of a reshape looks at all the others.
+constexpr unsigned manyReaders = 64;
 
 Value inputIfUnchanged(mlir::Operation *op) {
   return op->getOperand(0).getType() == op->getResult(0).getType() ? op->getOperand(0) : Value();
@@ -101,7 +103,8 @@ bool ignoresRows(mlir::Operation *op, ReshapeOp reshape) {
 Value sinkReshape(Builder &builder, mlir::Operation *op) {
   for (Value candidate : op->getOperands()) {
     auto reshape = candidate.getDefiningOp<ReshapeOp>();
-    if (!reshape || rankOf(candidate) == 0 || !followsProduct(reshape.getInput()))
+    if (!reshape || rankOf(candidate) == 0 || candidate.hasNUsesOrMore(manyReaders) ||
+        !followsProduct(reshape.getInput()))
       continue;
     const Shape shape = shapeOf(reshape.getInput());
     if (shape.back() != shapeOf(candidate).back() || product(shape) != product(shapeOf(candidate)) ||

@@ -1,5 +1,5 @@
 // The host code is many short functions, since LLVM's time grows faster than a function's length: one for
-// each stretch of kernel launches, and one for each operation that sets symbols or has regions.
+// each stretch of kernel launches or outputs, and one for each operation that sets symbols or has regions.
 
 #include "targets/cpu/EntryPoints.h"
 
@@ -15,7 +15,7 @@ namespace {
 
 using Functions = std::vector<std::string>;
 
-constexpr size_t maxStretch = 32;
+constexpr size_t maxStretch = 32, maxCalls = 256;
 /// Moving an element takes about as long as this many vectorised operations.
 constexpr int64_t workPerElement = 8;
 
@@ -27,9 +27,11 @@ public:
     state.emitRoutines();
     mlir::func::FuncOp function = schedule.function;
     Functions body = emitBlock(function.front());
-    body.push_back(
-        emitFunction(Code::Symbols::Fixed, [&] { deliverOutputs(function.front().getTerminator()); }));
-    state.emitEntry(body);
+    for (llvm::MutableArrayRef<mlir::OpOperand> outputs = function.front().getTerminator()->getOpOperands();
+         !outputs.empty(); outputs = outputs.drop_front(std::min(maxStretch, outputs.size())))
+      body.push_back(
+          emitFunction(Code::Symbols::Fixed, [&] { deliverOutputs(outputs.take_front(maxStretch)); }));
+    state.emitEntry(shortened(body));
     return messages;
   }
 
@@ -42,9 +44,21 @@ private:
     return name;
   }
 
-  void call(const Functions &functions) {
+  void call(llvm::ArrayRef<std::string> functions) {
     for (const std::string &function : functions)
       state.call(function);
+  }
+
+  /// A short list of functions that does the same.
+  Functions shortened(Functions functions) {
+    while (functions.size() > maxCalls) {
+      const Functions callees = std::exchange(functions, {});
+      for (size_t first = 0; first < callees.size(); first += maxCalls)
+        functions.push_back(emitFunction(Code::Symbols::Fixed, [&] {
+          call(llvm::ArrayRef(callees).drop_front(first).take_front(maxCalls));
+        }));
+    }
+    return functions;
   }
 
   int64_t addError(std::string message) {
@@ -76,7 +90,7 @@ private:
       });
     }
     endStretch();
-    return functions;
+    return shortened(std::move(functions));
   }
 
   void emitStretch(llvm::ArrayRef<mlir::Operation *> stretch) {
@@ -208,8 +222,8 @@ private:
     state.copy(addressOf(stack) + trip * bytes, addressOf(source), bytes);
   }
 
-  void deliverOutputs(mlir::Operation *terminator) {
-    for (mlir::OpOperand &output : terminator->getOpOperands()) {
+  void deliverOutputs(llvm::MutableArrayRef<mlir::OpOperand> outputs) {
+    for (mlir::OpOperand &output : outputs) {
       const Place destination{Place::Space::Output, output.getOperandNumber()};
       if (schedule.dependsOnData(output.get()))
         state.publish(destination.index, output.get());

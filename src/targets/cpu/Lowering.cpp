@@ -20,6 +20,21 @@
 #include <mlir/Transforms/DialectConversion.h>
 
 namespace tenon::cpu {
+namespace {
+
+/// Those that the code calls and does not define, which the C library has.
+void declareFunctions(mlir::ModuleOp module) {
+  mlir::SymbolTable symbols(module);
+  mlir::OpBuilder builder(module.getContext());
+  module.walk([&](mlir::LLVM::CallOp call) {
+    if (call.getCallee() && !symbols.lookup(*call.getCallee()))
+      symbols.insert(mlir::LLVM::LLVMFuncOp::create(builder, call.getLoc(), *call.getCallee(),
+                                                    call.getCalleeFunctionType()),
+                     module.getBody()->begin());
+  });
+}
+
+} // namespace
 
 void loadCodeDialects(mlir::MLIRContext &context) {
   context.loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect, mlir::LLVM::LLVMDialect,
@@ -29,6 +44,7 @@ void loadCodeDialects(mlir::MLIRContext &context) {
 }
 
 Expected<std::unique_ptr<llvm::Module>> lowerToLlvm(mlir::ModuleOp module, llvm::LLVMContext &context) {
+  declareFunctions(module);
   std::string diagnostics;
   const mlir::ScopedDiagnosticHandler handler(
       module.getContext(), [&](mlir::Diagnostic &diagnostic) { diagnostics += diagnostic.str() + "\n"; });

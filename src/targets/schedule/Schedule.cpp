@@ -10,12 +10,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include <set>
+
 namespace tenon::schedule {
 namespace {
 
 using mlir::Value;
 using Reader = StoredWeights::Reader;
 using Space = Place::Space;
+
+/// Behind a chain of branches that each may pass a value on, every kernel feeds all the later ones.
+constexpr size_t describedReach = 64;
 
 /// The schedule would pass over such an operation, and leave its result unwritten.
 Error checkEveryOperationHasAKernel(mlir::func::FuncOp partition) {
@@ -81,12 +86,17 @@ private:
 
   /// A concatenation's result gets its place with the first of its parts.
   Place placeFor(Value result) {
-    if (const auto known = schedule.places.find(result); known != schedule.places.end())
-      return known->second;
-    const auto part = views.parts.find(result);
-    Place place = part == views.parts.end() ? allocate(result) : placeFor(part->second.whole);
-    place.byteOffset += part == views.parts.end() ? 0 : part->second.byteOffset;
-    schedule.places[result] = place;
+    llvm::SmallVector<Value> parts;
+    Value whole = result;
+    for (; !schedule.places.contains(whole) && views.parts.contains(whole);
+         whole = views.parts.at(whole).whole)
+      parts.push_back(whole);
+    Place place = schedule.places.contains(whole) ? schedule.places.at(whole) : allocate(whole);
+    schedule.places[whole] = place;
+    for (const Value part : llvm::reverse(parts)) {
+      place.byteOffset += views.parts.at(part).byteOffset;
+      schedule.places[part] = place;
+    }
     return place;
   }
 
@@ -176,14 +186,15 @@ private:
 
   /// Renumbers the slots so that values whose lives do not meet use the same one.
   void shareSlots() {
-    std::vector<size_t> busyUntil;
+    std::multimap<size_t, int64_t> busyUntil;
+    std::set<int64_t> vacant;
     std::vector<int64_t> numbers;
     for (const BufferLife &life : slotLives) {
-      const auto vacant = llvm::find_if(busyUntil, [&](size_t last) { return last < life.first; });
-      numbers.push_back(vacant - busyUntil.begin());
-      (vacant == busyUntil.end() ? busyUntil.emplace_back() : *vacant) = life.last;
+      while (!busyUntil.empty() && busyUntil.begin()->first < life.first)
+        vacant.insert(busyUntil.extract(busyUntil.begin()).mapped());
+      numbers.push_back(vacant.empty() ? schedule.slots++ : vacant.extract(vacant.begin()).value());
+      busyUntil.emplace(life.last, numbers.back());
     }
-    schedule.slots = std::ssize(busyUntil);
     auto renumber = [&](Place &place) {
       place.index = place.space == Space::Slot ? numbers[place.index] : place.index;
     };
@@ -226,7 +237,7 @@ nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step, const Sche
          {"offset", place.byteOffset},
          {"packed", step.kernel.packedBytes.contains(number)}});
   std::vector<int64_t> after;
-  for (mlir::Operation *producer : tn::kernelsFeeding(op))
+  for (mlir::Operation *producer : tn::kernelsFeeding(op, op.getNumOperands() + describedReach))
     after.push_back(schedule.steps.find(producer)->second.number);
   llvm::sort(after);
   return {{"nodes", tn::sourceNodes(op.getLoc())},

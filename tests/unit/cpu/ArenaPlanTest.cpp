@@ -20,13 +20,15 @@ std::vector<int64_t> offsetsAt(const ArenaPlan &plan, llvm::ArrayRef<int64_t> sy
 testing::AssertionResult isSound(llvm::ArrayRef<BufferLife> buffers, const ArenaPlan &plan,
                                  llvm::ArrayRef<int64_t> symbols) {
   const std::vector<int64_t> starts = offsetsAt(plan, symbols);
-  auto endOf = [&](size_t buffer) { return starts[buffer] + buffers[buffer].bytes.evaluate(symbols); };
+  std::vector<int64_t> ends;
+  for (size_t buffer = 0; buffer < buffers.size(); ++buffer)
+    ends.push_back(starts[buffer] + buffers[buffer].bytes.evaluate(symbols));
   for (size_t a = 0; a < buffers.size(); ++a) {
-    if (starts[a] < 0 || starts[a] % unit != 0 || endOf(a) > starts.back())
+    if (starts[a] < 0 || starts[a] % unit != 0 || ends[a] > starts.back())
       return testing::AssertionFailure() << "buffer " << a << " is misplaced at " << starts[a];
     for (size_t b = 0; b < a; ++b)
       if (buffers[a].first <= buffers[b].last && buffers[b].first <= buffers[a].last &&
-          std::max(starts[a], starts[b]) < std::min(endOf(a), endOf(b)))
+          std::max(starts[a], starts[b]) < std::min(ends[a], ends[b]))
         return testing::AssertionFailure() << "the live buffers " << a << " and " << b << " overlap";
   }
   return testing::AssertionSuccess();
@@ -108,6 +110,26 @@ TEST(ArenaPlan, AChainOfLayersAlternatesBetweenTwoPlaces) {
 TEST(ArenaPlan, SmallBuffersShareTheSpaceOfADeadLargeOne) {
   EXPECT_EQ(offsetsAt(planArena({{10 * unit, 0, 1}, {4 * unit, 2, 3}, {6 * unit, 2, 4}}, unit)).back(),
             10 * unit);
+}
+
+TEST(ArenaPlan, ThousandsOfBuffersAliveTogetherGetAShortPlan) {
+  for (const bool symbolic : {false, true}) {
+    Drawer drawer(1);
+    std::vector<BufferLife> buffers(2500);
+    for (BufferLife &life : buffers) {
+      life.bytes = drawer.size(symbolic);
+      life.first = drawer.below(1000);
+      life.last = life.first + drawer.below(1500);
+    }
+    const ArenaPlan plan = planArena(buffers, unit);
+    size_t supports = 0;
+    for (const ArenaPlan::Placement &placement : plan.placements)
+      supports += placement.restsOn.size();
+    EXPECT_LE(supports, 3 * buffers.size());
+    EXPECT_TRUE(isSound(buffers, plan, {7, 65}));
+    if (!symbolic)
+      EXPECT_LE(offsetsAt(plan).back(), peakLiveBytes(buffers) * 3 / 2);
+  }
 }
 
 TEST(ArenaPlan, NoBuffersNeedNoSpace) { EXPECT_EQ(offsetsAt(planArena({}, unit)), std::vector<int64_t>{0}); }

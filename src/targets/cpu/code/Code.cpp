@@ -40,14 +40,10 @@ void Code::endFunction(Value result) {
 }
 
 Value Code::call(llvm::StringRef name, mlir::ValueRange arguments, mlir::Type result) {
-  auto function = module.lookupSymbol<mlir::LLVM::LLVMFuncOp>(name);
-  if (!function) {
-    const InsertionGuard guard(*this);
-    setInsertionPointToStart(module.getBody());
-    function =
-        mlir::LLVM::LLVMFuncOp::create(*this, name, functionType(getContext(), arguments.getTypes(), result));
-  }
-  return mlir::LLVM::CallOp::create(*this, function, arguments).getResult();
+  // `lowerToLlvm` declares what is missing, since each look-up here would search the whole module.
+  return mlir::LLVM::CallOp::create(*this, functionType(getContext(), arguments.getTypes(), result), name,
+                                    arguments)
+      .getResult();
 }
 
 Value Code::callIndirect(Value function, mlir::ValueRange arguments, mlir::Type result) {
