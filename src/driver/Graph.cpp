@@ -6,13 +6,16 @@
 #include "driver/Targets.h"
 #include "import/source/Source.h"
 #include "ir/Constants.h"
+#include "ir/Size.h"
 #include "ir/Symbols.h"
+#include "ir/TextSize.h"
 #include "ir/TextVersion.h"
 #include "ir/Types.h"
 #include "support/Files.h"
 
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/SourceMgr.h>
+#include <mlir/IR/Verifier.h>
 #include <mlir/Parser/Parser.h>
 
 namespace tenon {
@@ -103,6 +106,7 @@ Expected<Graph> Graph::parse(std::string_view text, const std::string &name) {
   if (const std::string_view byteOrderMark = "\xef\xbb\xbf"; text.starts_with(byteOrderMark))
     text.remove_prefix(byteOrderMark.size());
   TENON_CHECK(withContext(irHeading.check(text), name));
+  TENON_CHECK(withContext(tn::checkTextSize(text), name));
 
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
@@ -113,8 +117,11 @@ Expected<Graph> Graph::parse(std::string_view text, const std::string &name) {
       problem = (place ? fmt::format("line {}, column {}: ", place.getLine(), place.getColumn()) : "") +
                 diagnostic.str();
   });
-  graph.owned = mlir::parseSourceFile<mlir::ModuleOp>(sources, graph.context.get());
-  if (!graph.owned)
+  graph.owned = mlir::parseSourceFile<mlir::ModuleOp>(
+      sources, mlir::ParserConfig(graph.context.get(), /*verifyAfterParse=*/false));
+  if (graph.owned)
+    TENON_CHECK(withContext(tn::checkSize(*graph.owned), name));
+  if (!graph.owned || mlir::failed(mlir::verify(*graph.owned)))
     return badInput("{}: {}", name, problem);
   TENON_CHECK(withContext(graph.checkForm(), name));
   return graph;

@@ -12,6 +12,6 @@ tenon_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
 tenon_library(TenonIR
   SOURCES ${generated} Builder.cpp Constants.cpp Dialect.cpp ElementwiseOps.cpp Model.cpp MovementOps.cpp
     ControlOps.cpp Dataflow.cpp NetworkOps.cpp Quantised.cpp SequentialOps.cpp StructureOps.cpp Symbols.cpp Types.cpp
-    WholeLayer.cpp
+    Size.cpp TextSize.cpp WholeLayer.cpp
   LINK TenonSupport TenonMLIR
   PRECOMPILE <ir/Dialect.h> <mlir/Dialect/Func/IR/FuncOps.h>)

@@ -1,6 +1,7 @@
 #include "ir/Symbols.h"
 
 #include "ir/Types.h"
+#include "support/ModelLimits.h"
 
 namespace tenon::tn {
 namespace {
@@ -58,10 +59,9 @@ bool hasStaticAttributes(mlir::Operation *op) {
 }
 
 Error checkSymbols(mlir::func::FuncOp function) {
-  constexpr int64_t maxSymbols = 1 << 20;
   const int64_t inputSymbols = inputSymbolCount(function);
-  if (symbolCount(function) > maxSymbols)
-    return badInput("symbols must be numbered below {}", maxSymbols);
+  if (symbolCount(function) > limits::symbols)
+    return badInput("symbols must be numbered below {}", limits::symbols);
   llvm::DenseSet<int64_t> defined;
   addLoneSymbols(function.getArgumentTypes(), defined);
   for (int64_t symbol = 0; symbol < inputSymbols; ++symbol)

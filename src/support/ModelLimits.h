@@ -14,14 +14,16 @@ inline constexpr int64_t tensorBytes = int64_t{1} << 40;
 /// Axes of one tensor.
 inline constexpr size_t rank = 64;
 
-/// Subgraphs and calls of functions inside one another, or regions in a .mlir file. Their walks recurse.
+/// Subgraphs and calls of functions inside one another. Their walks recurse.
 inline constexpr int graphDepth = 64;
 /// Brackets inside one another in a .mlir file, whose parser recurses.
 inline constexpr int bracketDepth = 256;
 
 /// Nodes of a graph and its subgraphs, once each call of a function is replaced by its body.
 inline constexpr int64_t nodes = 1'000'000;
-/// Bytes of the nodes, attributes and names that those calls copy.
+/// Calls of a Keras model's layers, and the nodes that they become. These are built before they are counted.
+inline constexpr int64_t kerasNodes = 200'000;
+/// Bytes of the nodes, attributes and names that calls copy, or of the text that a .mlir alias stands for.
 inline constexpr int64_t inlinedBytes = int64_t{1} << 28;
 /// Operations of the tn dialect that the nodes become.
 inline constexpr int64_t operations = 4'000'000;
@@ -29,9 +31,9 @@ inline constexpr int64_t operations = 4'000'000;
 /// Bytes of all the constants that a file describes without holding them: sparse tensors and repeated values.
 inline constexpr int64_t describedBytes = int64_t{1} << 31;
 
-/// What folding constants may spend, beyond an allowance in step with the model's own constants. What is left
-/// is computed in each run, so these two refuse nothing.
-inline constexpr int64_t foldedBytes = int64_t{1} << 28;
+/// The elements that folding constants may add, and the operations that it may do, beyond an allowance in
+/// step with the model's own constants. What is left is computed in each run, so these two refuse nothing.
+inline constexpr int64_t foldedElements = int64_t{1} << 24;
 inline constexpr int64_t foldedOperations = int64_t{1} << 32;
 
 /// Symbolic dimensions of one model.

@@ -1,4 +1,7 @@
+#include "ir/SourceNode.h"
 #include "ir/Symbols.h"
+#include "reference/FoldingBudget.h"
+#include "support/ModelLimits.h"
 #include "support/Planted.h"
 #include "transforms/Passes.h"
 #include "transforms/Rewriting.h"
@@ -13,7 +16,6 @@ namespace {
 /// Past these, computing a value at run time is better than storing it, or than waiting for it now.
 constexpr int64_t freeElements = int64_t{1} << 18;
 constexpr int64_t maxGrowth = 4;
-constexpr int64_t maxOperations = int64_t{1} << 32;
 
 bool isWorthFolding(mlir::Operation *op) {
   // A kernel computes a repeated element or an index faster than it would load one.
@@ -26,13 +28,36 @@ bool isWorthFolding(mlir::Operation *op) {
   const Dim resultElements = product(tn::shapeOf(op->getResult(0)));
   return resultElements.isStatic() &&
          resultElements.value() <= (operandElements * maxGrowth + freeElements).value() &&
-         tn::operationCount(op).value() <= maxOperations;
+         tn::operationCount(op).value() <= limits::foldedOperations;
+}
+
+int64_t elementsOf(mlir::Value constant) { return product(tn::shapeOf(constant)).value(); }
+
+/// Of the operands that nothing else uses.
+int64_t elementsFreedBy(mlir::Operation *op) {
+  int64_t elements = 0;
+  for (const mlir::Value operand : llvm::DenseSet<mlir::Value>(op->operand_begin(), op->operand_end()))
+    if (llvm::all_of(operand.getUsers(), [&](mlir::Operation *user) { return user == op; }))
+      elements += elementsOf(operand);
+  return elements;
+}
+
+reference::FoldingBudget budgetFor(mlir::func::FuncOp function) {
+  int64_t elements = 0, ownElements = 0;
+  function.walk([&](tn::ConstantOp constant) {
+    elements += elementsOf(constant);
+    if (const llvm::StringRef source = tn::SourceNode::at(constant.getLoc()).type;
+        source.empty() || source == "Constant")
+      ownElements += elementsOf(constant);
+  });
+  return reference::FoldingBudget(elements, ownElements);
 }
 
 struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
   void runOnOperation() override {
-    rewriteEach(getOperation(), [](tn::Builder &builder, mlir::Operation *op) -> mlir::Value {
-      if (!isWorthFolding(op))
+    reference::FoldingBudget budget = budgetFor(getOperation());
+    rewriteEach(getOperation(), [&](tn::Builder &builder, mlir::Operation *op) -> mlir::Value {
+      if (!isWorthFolding(op) || !budget.pay(op, elementsFreedBy(op)))
         return {};
       if (planted("fold-skips-operation", op) && mlir::isa<tn::UnaryOp>(op))
         return op->getOperand(0);

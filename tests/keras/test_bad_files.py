@@ -124,6 +124,41 @@ def test_a_link_to_itself(path):
     message_for(path)
 
 
+def wrapped(inner, level, calls):
+    """A functional model that calls `inner` on its input, and then on each result."""
+
+    def tensor(layer, call):
+        config = {"shape": [None, 2], "dtype": "float32", "keras_history": [layer, call, 0]}
+        return {"args": [{"class_name": "__keras_tensor__", "config": config}], "kwargs": {}}
+
+    name = inner["config"]["name"]
+    first = {
+        "class_name": "InputLayer",
+        "config": {"name": "in", "batch_shape": [None, 2]},
+        "inbound_nodes": [],
+    }
+    inbound = [tensor("in", 0), *(tensor(name, call) for call in range(calls - 1))]
+    layers = [{**first, "name": "in"}, {**inner, "name": name, "inbound_nodes": inbound}]
+    ports = {"input_layers": [["in", 0, 0]], "output_layers": [[name, calls - 1, 0]]}
+    return {"class_name": "Functional", "config": {"name": f"level{level}", "layers": layers, **ports}}
+
+
+@pytest.mark.parametrize(
+    ("levels", "calls", "cause"), [(30, 2, "limit of 200000 operations"), (100, 1, "nested more than 200")]
+)
+def test_models_nested_past_a_limit(levels, calls, cause, classifier, tmp_path):
+    path = tmp_path / "given.keras"
+    classifier.model.save(path)
+    nested = {"class_name": "ReLU", "config": {"name": "clip"}}
+    for level in range(levels):
+        nested = wrapped(nested, level, calls)
+    with editing.architecture(path) as model:
+        model.update(nested)
+    with editing.hdf5(path) as file:
+        file.clear()
+    assert cause in message_for(path)
+
+
 def test_layers_in_a_circle(path):
     with editing.architecture(path) as model:
         clip, flat = (editing.layer_named(model, name) for name in ("clip", "flat"))

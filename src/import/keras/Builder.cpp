@@ -1,6 +1,8 @@
 // The graph, its names and its constants. BuilderOperators.cpp has the operators.
 #include "import/keras/Builder.h"
 
+#include "support/ModelLimits.h"
+
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
@@ -9,7 +11,7 @@ namespace {
 
 constexpr int64_t opset = 20;
 /// Nested models that call one another twice could double the graph at each level.
-constexpr size_t nodeLimit = 200000, constantLimit = size_t{6} << 30;
+constexpr size_t nodeLimit = limits::kerasNodes, constantLimit = size_t{6} << 30;
 
 void noteInputs(const draft::Node &node, std::set<std::string> &needed) {
   needed.insert(node.inputs.begin(), node.inputs.end());
@@ -90,8 +92,9 @@ draft::Model Builder::finish() && {
 
 Error Builder::checkSize() const {
   if (nodeCount > nodeLimit || constantBytes > constantLimit)
-    return badInput("the model's calls add up to more than {} operations, or {} GiB of constants", nodeLimit,
-                    constantLimit >> 30);
+    return badInput(
+        "the model's calls add up to more than the limit of {} operations, or {} GiB of constants", nodeLimit,
+        constantLimit >> 30);
   return Error::success();
 }
 

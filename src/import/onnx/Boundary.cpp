@@ -1,6 +1,7 @@
 #include "import/onnx/Boundary.h"
 
 #include "ir/Model.h"
+#include "ir/Size.h"
 
 namespace tenon::onnx {
 namespace {
@@ -60,6 +61,7 @@ Expected<mlir::func::FuncOp> declareFunction(tn::Builder &builder, const Signatu
     if (!type)
       return badInput("{}: the shape {} is negative or too large", context,
                       formatShape(input.shape, signature.symbolNames));
+    TENON_CHECK(withContext(tn::checkTensorSize(*type), context));
     types.push_back(*type);
     labels.push_back(label(builder.getContext(), input.name, input.part));
   }

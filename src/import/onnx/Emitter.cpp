@@ -1,5 +1,7 @@
 #include "import/onnx/Emitter.h"
 
+#include "ir/Size.h"
+
 namespace tenon::onnx {
 namespace {
 
@@ -29,7 +31,7 @@ void Emitter::beginNode(const std::string &label, std::string description) {
 
 Result Emitter::finish(Result made) {
   const Value result = TENON_TRY(std::move(made));
-  TENON_CHECK(checkTractable(shapeOf(result)));
+  TENON_CHECK(tn::checkTensorSize(result.getType()));
   return folder.fold(result);
 }
 

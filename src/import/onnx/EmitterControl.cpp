@@ -2,6 +2,8 @@
 
 #include "import/onnx/Emitter.h"
 
+#include "ir/Size.h"
+
 namespace tenon::onnx {
 namespace {
 
@@ -190,6 +192,7 @@ Emitter::loop(const Dim &trips, bool conditional, llvm::ArrayRef<Value> initial,
     for (const Dim &extent : shapeOf(stacked))
       shape.push_back(extent.symbolCount() > outerSymbols ? newSymbol() : extent);
     types.push_back(TENON_TRY(tn::checkedTensorType(shape, tn::mlirElementOf(stacked))));
+    TENON_CHECK(tn::checkTensorSize(types.back()));
   }
   auto op = tn::LoopOp::create(builder, types, initial, dims(trips), conditional);
   moveInto(op.getRegion(), *block, next);

@@ -1,5 +1,7 @@
 #include "import/onnx/Folder.h"
 
+#include "import/onnx/Spending.h"
+#include "ir/Size.h"
 #include "ir/Symbols.h"
 #include "reference/Interpreter.h"
 #include "support/Polynomial.h"
@@ -14,10 +16,6 @@ constexpr int64_t maxFoldedElements = 1 << 14;
 constexpr int64_t maxFoldedWork = 1 << 20;
 constexpr int64_t maxListElements = 1 << 16;
 constexpr int64_t maxTrackedElements = 256;
-constexpr size_t maxRank = 64;
-constexpr size_t maxExpressionSteps = 2048;
-/// Of the polynomial for a tensor's element count.
-constexpr size_t maxTerms = 1024;
 
 bool isStaticAndAtMost(const Dim &dim, int64_t limit) { return dim.isStatic() && dim.value() <= limit; }
 
@@ -29,11 +27,6 @@ bool isSmall(mlir::Value value, int64_t maxElements) {
 bool isIndexTensor(mlir::Value value) {
   const mlir::Type element = tn::mlirElementOf(value);
   return element.isSignlessInteger(64) || element.isSignlessInteger(32);
-}
-
-bool isTractable(const Dim &dim) {
-  return dim.isStatic() ||
-         (Polynomial::termsOf(dim).size() < maxTerms / 16 && dim.postfix().size() <= maxExpressionSteps);
 }
 
 /// Expressions do not wrap as integers do. Sizes stay far from the limit, but arithmetic that hashes one does
@@ -128,17 +121,7 @@ std::optional<Dim> combine(tn::CompareKind kind, const Dim &a, const Dim &b) {
 
 } // namespace
 
-Error checkTractable(llvm::ArrayRef<Dim> shape) {
-  if (shape.size() > maxRank)
-    return badInput("a tensor has {} axes, and at most {} are supported", shape.size(), maxRank);
-  size_t terms = 1;
-  for (const Dim &dim : shape) {
-    terms *= dim.isStatic() ? 1 : Polynomial::allTermsOf(dim).size();
-    if (terms > maxTerms || !isTractable(dim))
-      return badInput("the symbolic shape has grown too complex; fix the input shapes with --shape");
-  }
-  return Error::success();
-}
+Error checkTractable(llvm::ArrayRef<Dim> shape) { return tn::checkTractable(shape); }
 
 Expected<mlir::Value> Folder::fold(mlir::Value result) {
   mlir::Operation *op = result.getDefiningOp();
@@ -148,6 +131,13 @@ Expected<mlir::Value> Folder::fold(mlir::Value result) {
     return result;
   if (const auto operands = constantOperands(op)) {
     if (!isStaticAndAtMost(tn::operationCount(op), maxFoldedWork))
+      return result;
+    // Shapes and axes fold however much has been spent.
+    if (Spending *spending = Spending::of(builder);
+        spending &&
+        !(isSmall(result, maxTrackedElements) &&
+          isStaticAndAtMost(tn::operationCount(op), maxListElements)) &&
+        !spending->folding.pay(op))
       return result;
     Expected<std::vector<Tensor>> values = reference::evaluate(op, *operands);
     if (values)
@@ -159,7 +149,7 @@ Expected<mlir::Value> Folder::fold(mlir::Value result) {
     return badInput("{}", cause.str());
   }
   const std::optional<Shape> elements = isSmall(result, maxTrackedElements) ? track(op) : std::nullopt;
-  if (!elements || !llvm::all_of(*elements, isTractable))
+  if (!elements || !llvm::all_of(*elements, tn::isTractable))
     return result;
   return materialize(*elements, mlir::cast<mlir::RankedTensorType>(result.getType()).getShape(),
                      tn::elementTypeOf(result));

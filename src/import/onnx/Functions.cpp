@@ -1,14 +1,13 @@
 #include "import/onnx/Functions.h"
 
+#include "support/ModelLimits.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <unordered_map>
 
 namespace tenon::onnx {
 namespace {
-
-/// Of all the copies together.
-constexpr size_t maxCopiedBytes = size_t{1} << 28;
 
 template <typename T>
 size_t bytesOf(const std::vector<T> &values) {
@@ -51,6 +50,22 @@ const Attribute *findNamed(const std::vector<Attribute> &attributes, Name name) 
   return found == attributes.end() ? nullptr : &*found;
 }
 
+Error checkDepth(int depth) {
+  if (depth >= limits::graphDepth)
+    return badInput(
+        "functions and subgraphs are nested past the limit of {} deep; a function must not call itself",
+        limits::graphDepth);
+  return Error::success();
+}
+
+Error checkNodeCount(int64_t count) {
+  if (count > limits::nodes)
+    return badInput(
+        "with its subgraphs and calls of functions, the model has more than the limit of {} nodes",
+        limits::nodes);
+  return Error::success();
+}
+
 class Expander {
 public:
   explicit Expander(Model &model) : model(model) {}
@@ -66,6 +81,7 @@ public:
         return badInput("the function '{}' is defined more than once", function.name);
     }
     assignOpsets(model.graph, model.opsets);
+    TENON_CHECK(countNodes(model.graph, 0).takeError());
     return expand(model.graph, 0);
   }
 
@@ -79,14 +95,35 @@ private:
     int nesting = 0;
   };
 
+  const Function *calledBy(const GraphNode &node) const {
+    const auto called = functions.find(std::tuple(node.domain, node.type, node.overload));
+    return called == functions.end() ? nullptr : called->second;
+  }
+
+  /// What `expand` will count, found before anything is copied. It is less if calls pass on graphs.
+  Expected<int64_t> countNodes(const Graph &graph, int depth) {
+    TENON_CHECK(checkDepth(depth));
+    if (const auto known = nodeCounts.find(&graph); known != nodeCounts.end())
+      return known->second;
+    int64_t count = std::ssize(graph.nodes);
+    for (const GraphNode &node : graph.nodes) {
+      if (const Function *called = calledBy(node))
+        count += TENON_TRY(countNodes(called->body, depth + 1));
+      else
+        for (const Attribute &attribute : node.attributes)
+          for (const Graph &inner : attribute.graphs)
+            count += TENON_TRY(countNodes(inner, depth + 1));
+      TENON_CHECK(checkNodeCount(count));
+    }
+    return nodeCounts[&graph] = count;
+  }
+
   Error expand(Graph &graph, int depth) {
-    if (depth >= maxGraphDepth)
-      return badInput("functions and subgraphs are nested over {} deep; a function must not call itself",
-                      maxGraphDepth);
+    TENON_CHECK(checkDepth(depth));
+    TENON_CHECK(checkNodeCount(nodeCount += std::ssize(graph.nodes)));
     for (GraphNode &node : std::exchange(graph.nodes, {})) {
-      const auto called = functions.find(std::tuple(node.domain, node.type, node.overload));
-      if (called != functions.end()) {
-        Graph body = TENON_TRY(instantiate(node, *called->second));
+      if (const Function *called = calledBy(node)) {
+        Graph body = TENON_TRY(instantiate(node, *called));
         TENON_CHECK(expand(body, depth + 1));
         std::ranges::move(body.nodes, std::back_inserter(graph.nodes));
         std::ranges::move(body.intermediates, std::back_inserter(graph.intermediates));
@@ -160,7 +197,7 @@ private:
     }
     // A graph from the caller already speaks of the caller's names.
     if (!given) {
-      if (++call.nesting > maxGraphDepth)
+      if (++call.nesting > limits::graphDepth)
         return badInput("a default attribute of the function '{}' refers to itself", call.function.name);
       for (Graph &graph : attribute.graphs)
         TENON_CHECK(adapt(graph, call));
@@ -184,13 +221,16 @@ private:
 
   Error charge(size_t bytes) {
     copiedBytes += bytes;
-    if (copiedBytes > maxCopiedBytes)
-      return badInput("the model's functions expand to over {} MiB of nodes", maxCopiedBytes >> 20);
+    if (copiedBytes > limits::inlinedBytes)
+      return badInput("the model's functions expand past the limit of {} MiB of nodes",
+                      limits::inlinedBytes >> 20);
     return Error::success();
   }
 
   Model &model;
   std::map<std::tuple<Name, Name, Name>, const Function *> functions;
+  std::unordered_map<const Graph *, int64_t> nodeCounts;
+  int64_t nodeCount = 0;
   size_t callCount = 0, copiedBytes = 0;
 };
 

@@ -6,10 +6,7 @@
 
 namespace tenon::onnx {
 
-/// Everything that walks subgraphs and calls recurses.
-inline constexpr int maxGraphDepth = 64;
-
-/// Also gives every node its opset. Refuses recursion, and calls that multiply beyond reason.
+/// Also gives every node its opset. Refuses recursion, and a model that comes to too many nodes.
 Error expandFunctions(Model &model);
 
 } // namespace tenon::onnx

@@ -2,6 +2,7 @@
 
 #include "import/onnx/Schedule.h"
 #include "import/onnx/WholeLayers.h"
+#include "ir/Size.h"
 #include "ir/SourceNode.h"
 
 namespace tenon::onnx {
@@ -51,6 +52,13 @@ Error GraphImporter::exceedLimit(std::string message) {
   return badInput("{}", exceededLimit);
 }
 
+Error GraphImporter::noteSparse(Value constant) {
+  spending.sparseBytes += tn::byteSizeOf(constant).value();
+  if (Error error = tn::checkDescribedBytes(spending.sparseBytes))
+    return exceedLimit(takeFailure(std::move(error)).message);
+  return Error::success();
+}
+
 Result GraphImporter::constantFor(const Initializer &initializer) {
   if (auto known = constants.find(&initializer); known != constants.end())
     return known->second;
@@ -58,6 +66,8 @@ Result GraphImporter::constantFor(const Initializer &initializer) {
       TENON_TRY(std::visit([&](const auto &stored) { return tensorReader.read(stored); }, initializer));
   builder.setLoc(builder.getUnknownLoc());
   const Value value = TENON_TRY(emit.sharedConstant(tensor));
+  if (std::holds_alternative<SparseTensor>(initializer))
+    TENON_CHECK(noteSparse(value));
   return constants[&initializer] = value;
 }
 
@@ -89,6 +99,8 @@ Expected<Outcome> GraphImporter::convertTensors(const GraphNode &source, const O
   mlir::Operation *before = block.empty() ? nullptr : &block.back();
   node.setOutput(0, TENON_TRY(blameAttributes(node, converter.convert(emit, node))));
   TENON_CHECK(node.checkAllUsed());
+  if (node.has("sparse_value") && node.outputCount() > 0)
+    TENON_CHECK(noteSparse(node.output(0)));
   if (layers)
     layers->note(source, node, emit, block, before);
   Operands outputs;
@@ -99,8 +111,12 @@ Expected<Outcome> GraphImporter::convertTensors(const GraphNode &source, const O
 
 Expected<Outcome> GraphImporter::convert(const GraphNode &source, const Scope &scope) {
   if (--conversionsLeft < 0 || !exceededLimit.empty())
-    return exceedLimit("the model's loops and branches multiply the work of importing it beyond reason; "
-                       "fixing the input shapes with --shape may help");
+    return exceedLimit(
+        fmt::format("the model's loops and branches multiply the work of importing it past the limit of {} "
+                    "conversions a node; fixing the input shapes with --shape may help",
+                    conversionsPerNode));
+  if (Error error = tn::checkOperationCount(spending.operations))
+    return exceedLimit(takeFailure(std::move(error)).message);
   Operands operands;
   for (Name name : source.inputs)
     operands.push_back(name.empty() ? Operand() : TENON_TRY(lookUp(name, scope)));
@@ -117,9 +133,10 @@ Expected<Outcome> GraphImporter::convert(const GraphNode &source, const Scope &s
 Expected<Outcome> GraphImporter::specialize(const GraphNode &node, Outcome outcome, const Scope &scope,
                                             Nodes rest) {
   auto tooMany = [&] {
-    return exceedLimit(fmt::format("{}: too many If nodes have branches that differ in rank; "
-                                   "fix the input shapes with --shape",
-                                   describe(node)));
+    return exceedLimit(
+        fmt::format("{}: too many If nodes have branches that differ in rank, past the limit of {} "
+                    "outcomes or {} in a row; fix the input shapes with --shape",
+                    describe(node), maxOpenBranches, maxOpenSpecializations));
   };
   if (openSpecializations == maxOpenSpecializations)
     return tooMany();

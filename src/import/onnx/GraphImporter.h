@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/onnx/FlowNode.h"
+#include "import/onnx/Spending.h"
 
 #include <unordered_map>
 
@@ -24,7 +25,7 @@ public:
   GraphImporter(const ConverterTable &converters, TensorReader &tensors, tn::Builder &builder,
                 int64_t inputSymbols, WholeLayers *layers)
       : converters(converters), tensorReader(tensors), builder(builder), emit(builder, inputSymbols),
-        layers(layers) {}
+        layers(layers), spending(builder) {}
 
   /// The outputs of a model's graph, all of whose needed nodes have converters.
   Expected<Operands> import(const Graph &graph, Operands inputs);
@@ -49,12 +50,15 @@ private:
   /// Finishes the graph once in each open branch of a node's outcome.
   Expected<Outcome> specialize(const GraphNode &node, Outcome outcome, const Scope &scope, Nodes rest);
   Error exceedLimit(std::string message);
+  /// Counts a constant that the file holds as a sparse tensor.
+  Error noteSparse(Value constant);
 
   const ConverterTable &converters;
   TensorReader &tensorReader;
   tn::Builder &builder;
   Emitter emit;
   WholeLayers *layers;
+  Spending spending;
   std::unordered_map<const Initializer *, Value> constants;
   std::unordered_map<const Graph *, std::vector<const GraphNode *>> schedules;
   /// Loop bodies and specialised nodes are converted more than once, which must not get out of hand.

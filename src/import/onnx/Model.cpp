@@ -3,6 +3,7 @@
 
 #include "import/onnx/FileKind.h"
 #include "import/onnx/Functions.h"
+#include "support/ModelLimits.h"
 
 #include <protozero/pbf_reader.hpp>
 
@@ -18,6 +19,8 @@ using protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
 
 constexpr std::string_view damaged = "the file is damaged, or is not an ONNX model";
+
+const std::string tooDeep = fmt::format("subgraphs are nested past the limit of {} deep", limits::graphDepth);
 
 Name canonicalDomain(Name domain) { return domain == "ai.onnx" ? "" : domain; }
 
@@ -156,8 +159,8 @@ private:
   }
 
   void parse(std::string_view message, Graph &graph) {
-    if (depth == maxGraphDepth)
-      return fail("subgraphs are nested too deeply");
+    if (depth == limits::graphDepth)
+      return fail(tooDeep);
     ++depth;
     constexpr uint32_t tensorName = 8;
     for (pbf_reader field = open(message); field.next();)

@@ -1,6 +1,7 @@
 #include "import/onnx/Node.h"
 
 #include "io/TensorProto.h"
+#include "ir/Size.h"
 #include "support/Planted.h"
 
 namespace tenon::onnx {
@@ -24,7 +25,13 @@ constexpr std::array kindNames{"untyped",
                                "a type",
                                "of another kind"};
 
-constexpr int64_t maxDensifiedBytes = int64_t{1} << 31;
+/// Its pages take no memory until they are touched.
+Expected<Tensor> untouchedZeros(ElementType type, llvm::ArrayRef<int64_t> shape, int64_t bytes) {
+  const std::shared_ptr<void> memory(std::calloc(std::max<int64_t>(bytes, 1), 1), std::free);
+  if (!memory)
+    return badInput("out of memory");
+  return Tensor::borrow(type, shape, memory.get(), memory);
+}
 
 /// Protocol buffers may leave out a value that is zero or empty.
 template <typename T>
@@ -40,10 +47,11 @@ Expected<Tensor> TensorReader::read(std::string_view message) {
 
 Expected<Tensor> TensorReader::read(const SparseTensor &sparse) {
   const Tensor values = TENON_TRY(read(sparse.values));
-  if (checkedByteSize(values.type(), sparse.shape).value_or(INT64_MAX) > maxDensifiedBytes)
-    return badInput("a sparse tensor's shape {} is negative, or takes over 2 GiB",
-                    formatExtents(sparse.shape));
-  Tensor dense(values.type(), sparse.shape);
+  const std::optional<int64_t> bytes = checkedByteSize(values.type(), sparse.shape);
+  if (llvm::any_of(sparse.shape, [](int64_t extent) { return extent < 0; }))
+    return badInput("a sparse tensor's shape {} is negative", formatExtents(sparse.shape));
+  TENON_CHECK(tn::checkDescribedBytes(bytes.value_or(INT64_MAX)));
+  Tensor dense = TENON_TRY(untouchedZeros(values.type(), sparse.shape, *bytes));
   if (values.size() == 0)
     return dense;
   // An index is a position among all the elements, or a row of coordinates.

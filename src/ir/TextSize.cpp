@@ -1,0 +1,98 @@
+#include "ir/TextSize.h"
+
+#include "support/ModelLimits.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
+
+namespace tenon::tn {
+namespace {
+
+bool isInWord(char c) { return llvm::isAlnum(c) || c == '_' || c == '$' || c == '.'; }
+
+class Scanner {
+public:
+  explicit Scanner(llvm::StringRef text) : text(text), rest(text) {}
+
+  Error run() {
+    while (skipSpace(), !rest.empty())
+      if (Error error = note(nextToken()))
+        return withContext(std::move(error),
+                           fmt::format("line {}", text.drop_back(rest.size()).count('\n') + 1));
+    return Error::success();
+  }
+
+private:
+  struct Expansion {
+    int64_t depth = 0, bytes = 0;
+  };
+
+  void skipSpace() {
+    constexpr llvm::StringRef spaces(" \t\n\r\0", 5);
+    for (rest = rest.ltrim(spaces); rest.starts_with("//"); rest = rest.ltrim(spaces))
+      rest = rest.drop_until([](char c) { return c == '\n' || c == '\r'; });
+  }
+
+  llvm::StringRef nextToken() {
+    size_t end = 1;
+    const char first = rest.front();
+    if (first == '"') {
+      while (end < rest.size() && rest[end] != '"')
+        end += rest[end] == '\\' ? 2 : 1;
+      ++end;
+    } else if (rest.starts_with("->")) {
+      end = 2;
+    } else if (const bool isName = llvm::StringRef("#!%^").contains(first); isName || isInWord(first)) {
+      while (end < rest.size() && (isInWord(rest[end]) || (isName && rest[end] == '-')))
+        ++end;
+    }
+    const llvm::StringRef token = rest.take_front(end);
+    rest = rest.drop_front(token.size());
+    return token;
+  }
+
+  Error note(llvm::StringRef token) {
+    // Their expressions nest without brackets.
+    if (token == "affine_map" || token == "affine_set")
+      return badInput("the tn dialect has no use for an {}", token.str());
+    const bool isAlias = token.front() == '#' || token.front() == '!';
+    if (closers.empty() && isAlias && (skipSpace(), rest.starts_with("=")))
+      defining = &aliases[token];
+    else if (closers.empty() &&
+             llvm::is_contained({"module", "builtin.module", "func.func"}, token.trim('"')))
+      defining = nullptr;
+    if (const size_t bracket = llvm::StringRef("([{<").find(token.front()); bracket != llvm::StringRef::npos)
+      closers.push_back(")]}>"[bracket]);
+    else if (!closers.empty() && token.front() == closers.back())
+      closers.pop_back();
+    // The data of large constants follows the last alias.
+    if (token == "dialect_resources" && closers.size() == 1)
+      defining = nullptr;
+    return add(isAlias ? aliases.lookup(token) : Expansion(), std::ssize(token));
+  }
+
+  Error add(Expansion used, int64_t ownBytes) {
+    const int64_t depth = std::ssize(closers) + used.depth;
+    if (depth > limits::bracketDepth)
+      return badInput("brackets and aliases are nested past the limit of {} deep", limits::bracketDepth);
+    if (!defining)
+      return Error::success();
+    defining->depth = std::max(defining->depth, depth);
+    defining->bytes += used.bytes + ownBytes;
+    if (defining->bytes > limits::inlinedBytes)
+      return badInput("an alias expands past the limit of {} MiB", limits::inlinedBytes >> 20);
+    return Error::success();
+  }
+
+  llvm::StringRef text, rest;
+  /// For the brackets that are open, the innermost last.
+  std::string closers;
+  llvm::StringMap<Expansion> aliases;
+  Expansion *defining = nullptr;
+};
+
+} // namespace
+
+Error checkTextSize(std::string_view text) { return Scanner(text).run(); }
+
+} // namespace tenon::tn
