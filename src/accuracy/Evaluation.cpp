@@ -3,9 +3,8 @@
 #include "accuracy/Scorer.h"
 #include "driver/Compilation.h"
 #include "driver/TemporaryNames.h"
+#include "runtime/cpu_count.h"
 #include "support/Files.h"
-
-#include <llvm/Support/Threading.h>
 
 #include <mutex>
 #include <thread>
@@ -122,7 +121,7 @@ Expected<Evaluation> evaluate(llvm::ArrayRef<Executable *> workers, const DataSe
 Expected<Evaluation> evaluate(const std::string &model, const CompileOptions &compileOptions, int threads,
                               const DataSet &data, const EvaluationOptions &options) {
   if (threads == 0)
-    threads = static_cast<int>(llvm::hardware_concurrency().compute_thread_count());
+    threads = tenon_host_cpu_count();
   const auto count = static_cast<int>(std::clamp<int64_t>(data.batchCount(), 1, threads));
   const auto copies = TENON_TRY(prepareCopies(model, compileOptions, count, threads / count));
   if (options.onCompiled && !isArtefact(model))

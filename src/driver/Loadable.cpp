@@ -1,10 +1,10 @@
 #include "driver/Loadable.h"
 
 #include "artefact/RecordVersion.h"
+#include "runtime/cpu_count.h"
 #include "support/Files.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/Threading.h>
 
 namespace tenon {
 namespace {
@@ -115,7 +115,7 @@ Signature signatureOf(const nvdla::Program &program) {
 Expected<std::unique_ptr<SimulatedLoadable>> SimulatedLoadable::create(const nvdla::Program &program,
                                                                        int threads) {
   if (threads == 0)
-    threads = static_cast<int>(llvm::hardware_concurrency().compute_thread_count());
+    threads = tenon_host_cpu_count();
   nvdla::Device device = TENON_TRY(checked(nvdla::Device::create(program, threads)));
   return std::unique_ptr<SimulatedLoadable>(new SimulatedLoadable(program, std::move(device), threads));
 }

@@ -31,7 +31,9 @@ uint64_t tenon_checksum(const void *bytes, size_t size) {
 }
 
 static tenon_error *cannot_read(void) {
-  return tenon_fail(TENON_ERROR_FILE, "cannot read the file: %s", strerror(errno));
+  return tenon_fail(errno == ENOMEM || errno == EMFILE || errno == ENFILE ? TENON_ERROR_RESOURCES
+                                                                          : TENON_ERROR_FILE,
+                    "cannot read the file: %s", strerror(errno));
 }
 
 tenon_error *tenon_artefact_map(int descriptor, tenon_artefact_file *file) {

@@ -2,6 +2,7 @@
 #include "runtime/companion.h"
 
 #include "runtime/error.h"
+#include "runtime/forking.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -21,7 +22,9 @@ static void *open_library(const char *file) {
 }
 
 tenon_error *tenon_companion_open(const tenon_companion *companion, void **library, const void **table) {
+  tenon_delay_forks();
   *library = open_library(companion->file);
+  tenon_allow_forks();
   if (!*library)
     return tenon_fail(TENON_ERROR_UNSUPPORTED, "the artefact needs %s; put %s beside the runtime (%s)",
                       companion->role, companion->file, dlerror());
@@ -31,4 +34,12 @@ tenon_error *tenon_companion_open(const tenon_companion *companion, void **libra
                       companion->file);
   *table = version;
   return NULL;
+}
+
+void tenon_companion_close(void *library) {
+  if (!library)
+    return;
+  tenon_delay_forks();
+  dlclose(library);
+  tenon_allow_forks();
 }

@@ -11,8 +11,9 @@ typedef struct tenon_companion {
   uint32_t version;
 } tenon_companion;
 
-/* Looks beside the file that holds the runtime, and then wherever the dynamic loader does. Unless `*library`
- * is null it needs `dlclose`, even after an error. */
+/* Looks beside the file that holds the runtime, and then wherever the dynamic loader does. `*library` needs
+ * closing even after an error. */
 tenon_error *tenon_companion_open(const tenon_companion *companion, void **library, const void **table);
+void tenon_companion_close(void *library);
 
 #endif

@@ -1,7 +1,8 @@
 #include "runtime/context.h"
 
+#include "runtime/cpu_count.h"
 #include "runtime/error.h"
-#include "runtime/host.h"
+#include "runtime/forking.h"
 
 #include <stdlib.h>
 
@@ -79,6 +80,7 @@ tenon_error *tenon_context_create(tenon_model *model, int threads, tenon_context
     return tenon_out_of_memory();
   atomic_fetch_add(&model->references, 1);
   created->model = model;
+  created->forks_at_creation = tenon_fork_count();
   created->description = model->description;
   created->threads = threads != 0 ? threads : tenon_host_cpu_count();
   tenon_error *error = set_up(created);
@@ -90,7 +92,8 @@ tenon_error *tenon_context_create(tenon_model *model, int threads, tenon_context
 }
 
 void tenon_context_release(tenon_context *context) {
-  if (!context)
+  /* A fork in the middle of another thread's call may have caught the context half changed. */
+  if (!context || (atomic_load(&context->in_call) && context->forks_at_creation != tenon_fork_count()))
     return;
   const tenon_description *description = context->description;
   tenon_pool_release(context->pool);

@@ -33,6 +33,8 @@ struct tenon_context {
   tenon_model *model;
   const tenon_description *description;
   int threads;
+  atomic_bool in_call;
+  unsigned forks_at_creation;
   tenon_pool *pool;
   void **states; /* One for each partition. */
   tenon_slot *slots;

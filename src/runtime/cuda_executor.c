@@ -6,7 +6,6 @@
 #include "runtime/cuda_abi.h"
 #include "runtime/error.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 /* Null unless the program has the executor linked in, as `tenon` does. */
@@ -31,8 +30,7 @@ static void release(void *opaque) {
   cuda_program *program = opaque;
   if (program->loaded)
     program->table->release(program->loaded);
-  if (program->library)
-    dlclose(program->library);
+  tenon_companion_close(program->library);
   free(program);
 }
 

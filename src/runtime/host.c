@@ -1,14 +1,10 @@
-#define _GNU_SOURCE
 #include "runtime/host.h"
 
 #include "runtime/error.h"
 #include "runtime/manifest.h"
 
-#include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -197,27 +193,4 @@ tenon_error *tenon_host_check(const tenon_description *description) {
       TENON_ERROR_UNSUPPORTED,
       "the artefact needs CPU features that this machine lacks:%s; compile the model again with --cpu native",
       missing);
-}
-
-/* The CPUs' worth of time that a container may use, rounded up; 0 if there is no limit. */
-static long cpu_quota(void) {
-  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-  if (!file)
-    return 0;
-  char line[64];
-  char *rest = fgets(line, sizeof line, file);
-  fclose(file);
-  long quota = rest ? strtol(rest, &rest, 10) : 0;
-  long period = quota > 0 ? strtol(rest, NULL, 10) : 0;
-  return period > 0 ? (quota + period - 1) / period : 0;
-}
-
-int tenon_host_cpu_count(void) {
-  cpu_set_t allowed;
-  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
-  long quota = cpu_quota();
-  if (quota > 0 && quota < count)
-    count = quota;
-  return count > 1 ? (int)count : 1;
 }

@@ -4,8 +4,6 @@
 
 #include <tenon/runtime.h>
 
-/* The CPUs that the process may run on, or fewer if its container's quota is lower. */
-int tenon_host_cpu_count(void);
 /* Fails unless the artefact's architecture and all its CPU features are this machine's. */
 tenon_error *tenon_host_check(const tenon_description *description);
 /* `wanted` is LLVM's names, with spaces between. Writes those that the CPU is known to lack, each after a

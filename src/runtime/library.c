@@ -2,6 +2,7 @@
 #include "runtime/library.h"
 
 #include "runtime/error.h"
+#include "runtime/forking.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -54,10 +55,8 @@ static tenon_error *find_unused_name(int *descriptor, char name[NAME_CAPACITY]) 
   }
 }
 
-tenon_error *tenon_library_open(const void *bytes, size_t size, tenon_library *library) {
-  *library = (tenon_library){.descriptor = -1};
+static tenon_error *open_staged(tenon_library *library) {
   char name[NAME_CAPACITY];
-  TENON_RETURN_IF_ERROR(stage(bytes, size, &library->descriptor));
   TENON_RETURN_IF_ERROR(find_unused_name(&library->descriptor, name));
   /* Generated code calls libm without naming it, and the application may not have linked it. */
   library->libm = dlopen(LIBM_SO, RTLD_NOW | RTLD_GLOBAL);
@@ -68,11 +67,22 @@ tenon_error *tenon_library_open(const void *bytes, size_t size, tenon_library *l
   return NULL;
 }
 
+tenon_error *tenon_library_open(const void *bytes, size_t size, tenon_library *library) {
+  *library = (tenon_library){.descriptor = -1};
+  TENON_RETURN_IF_ERROR(stage(bytes, size, &library->descriptor));
+  tenon_delay_forks();
+  tenon_error *error = open_staged(library);
+  tenon_allow_forks();
+  return error;
+}
+
 void tenon_library_close(tenon_library *library) {
+  tenon_delay_forks();
   if (library->handle)
     dlclose(library->handle);
   if (library->libm)
     dlclose(library->libm);
+  tenon_allow_forks();
   if (library->descriptor >= 0)
     close(library->descriptor);
 }

@@ -13,6 +13,9 @@ extern "C" {
 #define TENON_NVDLA_LIBRARY "libtenon_nvdla.so"
 #define TENON_NVDLA_SYMBOL "tenon_nvdla_simulator"
 
+/* Ends the text of a problem that is a lack of memory. */
+#define TENON_NVDLA_SHORTAGE "cannot be allocated"
+
 typedef struct tenon_nvdla_problem {
   char text[512];
 } tenon_nvdla_problem;

@@ -4,8 +4,8 @@
 #include "runtime/executor.h"
 #include "runtime/nvdla_abi.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Null unless the program has the simulator linked in, as `tenon` does. */
 extern const tenon_nvdla_table tenon_nvdla_simulator __attribute__((weak, visibility("hidden")));
@@ -21,6 +21,13 @@ typedef struct nvdla_state {
   void *device;
 } nvdla_state;
 
+static tenon_error *to_error(tenon_error_code code, const tenon_nvdla_problem *problem) {
+  const size_t length = strlen(problem->text), ending = strlen(TENON_NVDLA_SHORTAGE);
+  const bool is_shortage =
+      length >= ending && strcmp(problem->text + length - ending, TENON_NVDLA_SHORTAGE) == 0;
+  return tenon_fail(is_shortage ? TENON_ERROR_RESOURCES : code, "%s", problem->text);
+}
+
 static tenon_error *find_simulator(nvdla_program *program) {
   static const tenon_companion companion = {"the NVDLA simulator", TENON_NVDLA_LIBRARY, TENON_NVDLA_SYMBOL,
                                             TENON_NVDLA_VERSION};
@@ -35,8 +42,7 @@ static void release(void *opaque) {
   nvdla_program *program = opaque;
   if (program->loaded)
     program->simulator->release(program->loaded);
-  if (program->library)
-    dlclose(program->library);
+  tenon_companion_close(program->library);
   free(program);
 }
 
@@ -44,7 +50,7 @@ static tenon_error *read_loadable(nvdla_program *program, const tenon_partition_
   TENON_RETURN_IF_ERROR(find_simulator(program));
   tenon_nvdla_problem problem;
   program->loaded = program->simulator->load(image->code, image->code_size, &problem);
-  return program->loaded ? NULL : tenon_fail(TENON_ERROR_FORMAT, "%s", problem.text);
+  return program->loaded ? NULL : to_error(TENON_ERROR_FORMAT, &problem);
 }
 
 static tenon_error *load(const tenon_partition_image *image, void **loaded) {
@@ -69,7 +75,7 @@ static tenon_error *create_state(const void *opaque, int threads, void **created
                          program->simulator->create_device(program->loaded, threads, &problem)};
   if (!state->device) {
     free(state);
-    return tenon_fail(TENON_ERROR_RESOURCES, "%s", problem.text);
+    return to_error(TENON_ERROR_RESOURCES, &problem);
   }
   *created = state;
   return NULL;
@@ -88,7 +94,7 @@ static tenon_error *run(void *opaque, const tenon_call *call) {
   const nvdla_state *state = opaque;
   tenon_nvdla_problem problem;
   if (!state->simulator->run(state->device, call->inputs, call->outputs, &problem))
-    return tenon_fail(TENON_ERROR_INPUT, "%s", problem.text);
+    return to_error(TENON_ERROR_INPUT, &problem);
   /* The whole partition is one step. */
   if (call->observer)
     call->observer(call->observer_data, call->partition, 0, call->inputs);

@@ -2,6 +2,7 @@
 #include "runtime/plugin_library.h"
 
 #include "runtime/error.h"
+#include "runtime/forking.h"
 #include "runtime/plugin_checks.h"
 
 #include <dlfcn.h>
@@ -26,6 +27,16 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* The latest first. None is ever removed. */
 static _Atomic(entry *) entries;
 static uint64_t choices_made;
+
+static void lock_entries(void) {
+  tenon_delay_forks();
+  pthread_mutex_lock(&lock);
+}
+
+static void unlock_entries(void) {
+  pthread_mutex_unlock(&lock);
+  tenon_allow_forks();
+}
 
 static const char *file_name_of(const char *path) {
   const char *slash = strrchr(path, '/');
@@ -108,13 +119,13 @@ static tenon_error *load(const char *given, entry **loaded) {
 
 tenon_error *tenon_plugin_choose(const char *path, tenon_plugin_library *library) {
   entry *loaded = NULL;
-  pthread_mutex_lock(&lock);
+  lock_entries();
   tenon_error *error = load(path, &loaded);
   if (!error) {
     loaded->chosen_at = ++choices_made;
     *library = (tenon_plugin_library){loaded->table, loaded->path};
   }
-  pthread_mutex_unlock(&lock);
+  unlock_entries();
   return error;
 }
 
@@ -190,13 +201,13 @@ static void try_places(search *state, const char *recorded_path, const char *art
 tenon_error *tenon_plugin_find(const char *name, const char *version, const char *recorded_path,
                                const char *artefact, tenon_plugin_library *library) {
   search state = {name, version, file_name_of(recorded_path)};
-  pthread_mutex_lock(&lock);
+  lock_entries();
   entry *known = best_loaded(name, version);
   if (known && known->chosen_at != 0)
     state.found = known;
   else
     try_places(&state, recorded_path, artefact);
-  pthread_mutex_unlock(&lock);
+  unlock_entries();
   if (!state.found)
     return tenon_fail(TENON_ERROR_UNSUPPORTED,
                       "the artefact needs the plug-in '%s' version %s; put %s beside it or in a folder of "
@@ -207,9 +218,9 @@ tenon_error *tenon_plugin_find(const char *name, const char *version, const char
 }
 
 const char *tenon_plugin_loaded_path(const char *name, const char *version) {
-  pthread_mutex_lock(&lock);
+  lock_entries();
   const entry *known = best_loaded(name, version);
-  pthread_mutex_unlock(&lock);
+  unlock_entries();
   return known ? known->path : NULL;
 }
 

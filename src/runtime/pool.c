@@ -1,8 +1,9 @@
 #define _GNU_SOURCE
 #include "runtime/pool.h"
 
+#include "runtime/cpu_count.h"
 #include "runtime/error.h"
-#include "runtime/host.h"
+#include "runtime/forking.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -50,11 +51,13 @@ typedef struct member {
 struct tenon_pool {
   int threads;
   int workers_started;
+  unsigned forks_seen;
   bool oversubscribed;
   atomic_bool stopping;
   /* A thread reads these only while it holds unfinished units, which keeps the loop from ending. */
   alignas(SEPARATION) tenon_loop loop;
   uint32_t unit_count;
+  uint64_t float_mode;
   watched loops_started;
   watched units_unfinished;
   member members[];
@@ -66,13 +69,32 @@ static int64_t now_ns(void) {
   return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
-static void relax(void) {
+/* A thread's float mode is how it rounds, and whether it flushes denormals. */
 #if defined(__x86_64__)
-  __builtin_ia32_pause();
-#else
-  __asm__ volatile("isb");
-#endif
+static void relax(void) { __asm__ volatile("pause"); }
+
+static uint64_t float_mode(void) {
+  enum { EXCEPTION_FLAGS = 0x3f };
+  uint32_t status = 0;
+  __asm__ volatile("stmxcsr %0" : "=m"(status));
+  return status & ~(uint32_t)EXCEPTION_FLAGS;
 }
+
+static void set_float_mode(uint64_t mode) {
+  const uint32_t status = (uint32_t)mode;
+  __asm__ volatile("ldmxcsr %0" : : "m"(status) : "memory");
+}
+#else
+static void relax(void) { __asm__ volatile("isb"); }
+
+static uint64_t float_mode(void) {
+  uint64_t mode = 0;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+
+static void set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#endif
 
 static bool changes_soon(watched *number, uint32_t old) {
   for (int spin = 0; spin < SPINS_PER_CLOCK_READ; ++spin) {
@@ -137,9 +159,13 @@ static void work(tenon_pool *pool, int self) {
   for (int distance = 0; distance < pool->threads; ++distance) {
     member *owner = &pool->members[(self + distance) % pool->threads];
     for (unit_range units; take_half(owner, distance == 0, &units);
-         finished += (int32_t)(units.end - units.begin))
+         finished += (int32_t)(units.end - units.begin)) {
+      /* Otherwise a result would depend on which thread took the task. */
+      if (self != 0 && finished == 0 && float_mode() != pool->float_mode)
+        set_float_mode(pool->float_mode);
       loop->kernel(loop->arguments, first_task(pool, units.begin), first_task(pool, units.end),
                    loop->scratch + (size_t)self * loop->scratch_stride);
+    }
   }
   if (finished != 0)
     add_and_wake(&pool->units_unfinished, -finished);
@@ -162,6 +188,7 @@ static void publish(tenon_pool *pool, const tenon_loop *loop) {
   int64_t units = loop->count < threads * UNITS_PER_THREAD ? loop->count : threads * UNITS_PER_THREAD;
   pool->loop = *loop;
   pool->unit_count = (uint32_t)units;
+  pool->float_mode = float_mode();
   atomic_store_explicit(&pool->units_unfinished.value, (uint32_t)units, memory_order_relaxed);
   uint32_t begin = 0;
   for (int64_t thread = 0; thread < threads; ++thread) {
@@ -171,19 +198,6 @@ static void publish(tenon_pool *pool, const tenon_loop *loop) {
     begin = end;
   }
   add_and_wake(&pool->loops_started, 1);
-}
-
-void tenon_pool_run(tenon_pool *pool, const tenon_loop *loop) {
-  if (loop->count <= 0)
-    return;
-  if (loop->count == 1 || pool->threads == 1) {
-    loop->kernel(loop->arguments, 0, loop->count, loop->scratch);
-    return;
-  }
-  publish(pool, loop);
-  work(pool, 0);
-  for (uint32_t left; (left = atomic_load(&pool->units_unfinished.value)) != 0;)
-    await_change(pool, &pool->units_unfinished, left, CALLER_SPIN_NS);
 }
 
 int tenon_start_thread(pthread_t *thread, void *(*function)(void *), void *argument) {
@@ -210,6 +224,32 @@ static int start_workers(tenon_pool *pool) {
   return failure;
 }
 
+/* True the first time that it is asked in the child of a fork, which has none of the workers. */
+static bool forget_lost_workers(tenon_pool *pool) {
+  if (pool->forks_seen == tenon_fork_count())
+    return false;
+  pool->forks_seen = tenon_fork_count();
+  pool->workers_started = 0;
+  atomic_store(&pool->loops_started.sleepers, 0);
+  return true;
+}
+
+void tenon_pool_run(tenon_pool *pool, const tenon_loop *loop) {
+  if (loop->count <= 0)
+    return;
+  if (loop->count == 1 || pool->threads == 1) {
+    loop->kernel(loop->arguments, 0, loop->count, loop->scratch);
+    return;
+  }
+  /* If some cannot be started, the others steal their shares. */
+  if (forget_lost_workers(pool))
+    start_workers(pool);
+  publish(pool, loop);
+  work(pool, 0);
+  for (uint32_t left; (left = atomic_load(&pool->units_unfinished.value)) != 0;)
+    await_change(pool, &pool->units_unfinished, left, CALLER_SPIN_NS);
+}
+
 tenon_error *tenon_pool_create(int threads, tenon_pool **pool) {
   size_t size = sizeof(tenon_pool) + (size_t)threads * sizeof(member);
   tenon_pool *created = aligned_alloc(SEPARATION, size);
@@ -217,6 +257,7 @@ tenon_error *tenon_pool_create(int threads, tenon_pool **pool) {
     return tenon_out_of_memory();
   memset(created, 0, size);
   created->threads = threads;
+  created->forks_seen = tenon_fork_count();
   created->oversubscribed = threads > 1 && threads > tenon_host_cpu_count();
   int failure = start_workers(created);
   if (failure != 0) {
@@ -230,6 +271,7 @@ tenon_error *tenon_pool_create(int threads, tenon_pool **pool) {
 void tenon_pool_release(tenon_pool *pool) {
   if (!pool)
     return;
+  forget_lost_workers(pool);
   atomic_store(&pool->stopping, true);
   add_and_wake(&pool->loops_started, 1);
   for (int index = 1; index <= pool->workers_started; ++index)

@@ -132,11 +132,10 @@ static void join_output(const tenon_value_info *port, const tenon_value *parts, 
   }
 }
 
-static tenon_error *call(tenon_error *(*on_parts)(tenon_context *, const tenon_value *, tenon_value *),
-                         tenon_context *context, const tenon_value *inputs, size_t input_count,
-                         tenon_value *outputs, size_t output_count) {
-  if (!context || (!inputs && input_count != 0) || (!outputs && output_count != 0))
-    return tenon_fail(TENON_ERROR_ARGUMENT, "a run's context, inputs and outputs must not be null");
+typedef tenon_error *(*call_on_parts)(tenon_context *, const tenon_value *, tenon_value *);
+
+static tenon_error *split_and_join(call_on_parts on_parts, tenon_context *context, const tenon_value *inputs,
+                                   size_t input_count, tenon_value *outputs, size_t output_count) {
   tenon_ports in = context->description->input_ports, out = context->description->output_ports;
   TENON_RETURN_IF_ERROR(check_count("input", in.count, input_count));
   TENON_RETURN_IF_ERROR(check_count("output", out.count, output_count));
@@ -149,6 +148,18 @@ static tenon_error *call(tenon_error *(*on_parts)(tenon_context *, const tenon_v
   bool computed = context->runs_finished != finished_before;
   for (size_t i = 0, first = 0; i < output_count; first += part_count(&out.items[i++]))
     join_output(&out.items[i], &context->output_parts[first], computed, &outputs[i]);
+  return error;
+}
+
+static tenon_error *call(call_on_parts on_parts, tenon_context *context, const tenon_value *inputs,
+                         size_t input_count, tenon_value *outputs, size_t output_count) {
+  if (!context || (!inputs && input_count != 0) || (!outputs && output_count != 0))
+    return tenon_fail(TENON_ERROR_ARGUMENT, "a run's context, inputs and outputs must not be null");
+  if (atomic_exchange_explicit(&context->in_call, true, memory_order_acquire))
+    return tenon_fail(TENON_ERROR_ARGUMENT, "the context is in the middle of another call, or was when the "
+                                            "process forked; give each thread a context of its own");
+  tenon_error *error = split_and_join(on_parts, context, inputs, input_count, outputs, output_count);
+  atomic_store_explicit(&context->in_call, false, memory_order_release);
   return error;
 }
 

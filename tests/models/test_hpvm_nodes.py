@@ -28,6 +28,32 @@ int main(void) {
 }
 """
 
+# The host waits for the mark before it waits for the graph, so another thread must run that.
+FORKING = """#include "nodes.h"
+#include <sys/wait.h>
+static void mark(PORTS) { NODE; if (ID(SELF, x) == 5) __atomic_store_n(data, 1, __ATOMIC_RELAXED); }
+GRAPH(flat, 1, mark, n)
+static void run_beside_the_host(void) {
+  int marked = 0;
+  arguments given = {&marked, sizeof marked, 1000000};
+  void *graph = __hpvm__launch(0, flat, &given);
+  while (!__atomic_load_n(&marked, __ATOMIC_RELAXED))
+    usleep(1000);
+  __hpvm__wait(graph);
+}
+int main(void) {
+  int status = 0;
+  __hpvm__init();
+  run_beside_the_host();
+  const int is_child = fork() == 0;
+  alarm(is_child ? 60 : 0);
+  run_beside_the_host();
+  __hpvm__cleanup();
+  if (!is_child && wait(&status) > 0)
+    printf("%d", status);
+}
+"""
+
 
 def output_of(source, folder, *flags, threads=3):
     (folder / "graph.c").write_text(source)
@@ -64,3 +90,7 @@ def test_a_missing_barrier_is_caught(tmp_path):
 def test_a_row_may_be_longer_than_an_int_can_count(tmp_path):
     marks = output_of(VAST, tmp_path, "-I", ROOT / "tests/passes/hpvm/lower/Inputs").split()
     assert list(map(int, marks)) == [5, 2**30 + 5, 2**31 + 5, 0] * 2
+
+
+def test_a_forked_child_runs_graphs_on_threads_of_its_own(tmp_path):
+    assert output_of(FORKING, tmp_path, "-I", ROOT / "tests/passes/hpvm/lower/Inputs") == "0"

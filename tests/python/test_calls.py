@@ -338,6 +338,35 @@ def test_a_forked_child_can_call_and_drop_a_model(tmp_path):
     assert in_new_process(script, written(product(noise(256, 256)), tmp_path / "m.onnx")) == "0 True True\n"
 
 
+def test_multiprocessing_forks_while_other_threads_call_and_load(tmp_path):
+    script = """
+        import multiprocessing, sys, threading, warnings, numpy as np, tenon
+        warnings.filterwarnings("ignore", message=".*multi-threaded")
+        tenon.compile(sys.argv[1]).save(sys.argv[2])
+        model = tenon.load(sys.argv[2], threads=3)
+        x = np.arange(64 * 256, dtype=np.float32).reshape(64, 256)
+        expected, done = model(x), threading.Event()
+
+        def agrees(_):
+            fresh = tenon.load(sys.argv[2], threads=2)
+            return np.array_equal(model(x), expected) and np.array_equal(fresh(x), expected)
+
+        def keep_busy():
+            while not done.is_set():
+                assert agrees(0)
+
+        for _ in range(2):
+            threading.Thread(target=keep_busy).start()
+        try:
+            with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+                print(sum(pool.map_async(agrees, range(12), chunksize=1).get(300)))
+        finally:
+            done.set()
+    """
+    source = written(product(noise(256, 256)), tmp_path / "m.onnx")
+    assert in_new_process(script, source, tmp_path / "m.so") == "12\n"
+
+
 def test_python_exits_cleanly_while_daemon_threads_call(tmp_path):
     script = """
         import sys, threading, time, numpy as np, tenon

@@ -5,11 +5,11 @@
 #include "Tolerances.h"
 
 #include "driver/Compilation.h"
+#include "runtime/cpu_count.h"
 #include "verify/fuzz/Campaign.h"
 
 #include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/Threading.h>
 #include <nlohmann/json.hpp>
 
 namespace tenon::cli {
@@ -34,8 +34,7 @@ fuzz::Settings settingsOf(const Arguments &arguments) {
           .threads = arguments.threads > 0 ? std::optional(arguments.threads) : std::nullopt,
           .judge = arguments.against == "onnxruntime" ? Verification::Judge::OnnxRuntime
                                                       : Verification::Judge::Reference,
-          .jobs = given.jobs > 0 ? given.jobs
-                                 : static_cast<int>(llvm::hardware_concurrency().compute_thread_count()),
+          .jobs = given.jobs > 0 ? given.jobs : tenon_host_cpu_count(),
           .timeout = given.timeout,
           .folder = given.folder,
           .drawOnly = given.drawOnly};

@@ -7,13 +7,13 @@
 #include "driver/Gpu.h"
 #include "driver/GpuSetUp.h"
 #include "driver/Plugins.h"
+#include "runtime/cpu_count.h"
 #include "support/Files.h"
 #include "verify/bindings/LanguageBinding.h"
 #include "verify/suites/Catalogue.h"
 #include "verify/suites/JUnit.h"
 #include "verify/suites/Runner.h"
 
-#include <llvm/Support/Threading.h>
 #include <nlohmann/json.hpp>
 
 namespace tenon::cli {
@@ -77,9 +77,7 @@ ExitCode list(llvm::ArrayRef<SuiteCase> cases, bool json) {
   return cases.empty() ? ExitCode::CheckFailed : ExitCode::Success;
 }
 
-int jobCount(const TestArguments &test) {
-  return test.jobs > 0 ? test.jobs : static_cast<int>(llvm::hardware_concurrency().compute_thread_count());
-}
+int jobCount(const TestArguments &test) { return test.jobs > 0 ? test.jobs : tenon_host_cpu_count(); }
 
 Error startBinding(LanguageBinding &binding, const Arguments &arguments, size_t caseCount) {
   const std::string option = "--runtime " + arguments.test.runtime;

@@ -55,12 +55,14 @@ def compile_object(machine: Machine, root: Path, source: Path, work: Path) -> Pa
 
 
 def build_runtime(machine: Machine, root: Path, work: Path, pool: Executor) -> Path:
-    objects = {
-        library: [pool.submit(compile_object, machine, root, source, work) for source in root.glob(pattern)]
-        for library, pattern in {RUNTIME: "src/runtime/*.c", "libtenon_cuda.so": "src/cuda/*/*.cpp"}.items()
+    libraries = {
+        RUNTIME: [*root.glob("src/runtime/*.c")],
+        "libtenon_cuda.so": [*root.glob("src/cuda/*/*.cpp"), root / "src/runtime/cpu_count.c"],
     }
-    for library, parts in objects.items():
-        files = [part.result() for part in parts]
+    sources = sorted({source for parts in libraries.values() for source in parts})
+    objects = {source: pool.submit(compile_object, machine, root, source, work) for source in sources}
+    for library, parts in libraries.items():
+        files = [objects[part].result() for part in parts]
         nvcc(
             machine, "-shared", "--cudart=none", "-nodlink", *files, "-ldl", "-lpthread", "-o", work / library
         )

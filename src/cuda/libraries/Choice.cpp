@@ -1,6 +1,7 @@
 #include "cuda/libraries/Choice.h"
 
 #include "cuda/libraries/Stopwatch.h"
+#include "runtime/cpu_count.h"
 
 #include <algorithm>
 #include <atomic>
@@ -8,7 +9,6 @@
 #include <cstdio>
 #include <future>
 #include <map>
-#include <thread>
 #include <utility>
 
 namespace tenon::cuda::library {
@@ -194,7 +194,7 @@ void compileSideBySide(Vendors &vendors, const std::vector<Search *> &searches) 
   api::Context context = nullptr;
   driver.check(driver.currentContext(&context));
   const std::size_t threads =
-      std::min({searches.size(), mostThreads, std::max<std::size_t>(std::thread::hardware_concurrency(), 1)});
+      std::min({searches.size(), mostThreads, static_cast<std::size_t>(tenon_host_cpu_count())});
   std::atomic<std::size_t> next = 0;
   auto work = [&](Cudnn *library) {
     driver.check(driver.pushContext(context));

@@ -26,6 +26,18 @@ int tenon_crew_running(void) { return atomic_load_explicit(&running_count, memor
 void tenon_crew_lock(void) { pthread_mutex_lock(&lock); }
 void tenon_crew_unlock(void) { pthread_mutex_unlock(&lock); }
 
+static void forget_lost_members(void) {
+  member_count = idle_count = 0;
+  pthread_cond_init(&work_queued, NULL);
+  pthread_cond_init(&progress, NULL);
+  tenon_crew_unlock();
+}
+
+/* The child of a fork starts threads of its own. */
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(tenon_crew_lock, tenon_crew_unlock, forget_lost_members);
+}
+
 void tenon_crew_enqueue(tenon_job *job) {
   job->is_queued = true;
   job->previous = queue.previous;

@@ -4,7 +4,7 @@
 #include "hpvm/runtime/abi.h"
 #include "hpvm/runtime/crew.h"
 #include "hpvm/runtime/deadline.h"
-#include "runtime/host.h"
+#include "runtime/cpu_count.h"
 #include "runtime/pool.h"
 
 #include <pthread.h>

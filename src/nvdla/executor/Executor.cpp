@@ -3,6 +3,7 @@
 #include "runtime/nvdla_abi.h"
 
 #include <cstdio>
+#include <new>
 
 namespace tenon::nvdla {
 namespace {
@@ -17,17 +18,33 @@ std::nullptr_t report(const std::string &message, tenon_nvdla_problem *problem) 
   return nullptr;
 }
 
+/// The callers are C, which an exception must not reach.
+template <typename Work>
+auto unlessOutOfMemory(tenon_nvdla_problem *problem, Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::bad_alloc &) {
+    *problem = {"the memory that the NVDLA simulator needs " TENON_NVDLA_SHORTAGE};
+    return {};
+  }
+}
+
 void *load(const void *loadable, size_t size, tenon_nvdla_problem *problem) {
-  const Result<Program> program = Program::load(std::span(static_cast<const uint8_t *>(loadable), size), {});
-  return program.ok() ? new Program(*program) : report(program.message(), problem);
+  return unlessOutOfMemory(problem, [&] {
+    const Result<Program> program =
+        Program::load(std::span(static_cast<const uint8_t *>(loadable), size), {});
+    return program.ok() ? new Program(*program) : report(program.message(), problem);
+  });
 }
 
 void release(void *program) { delete static_cast<Program *>(program); }
 
 void *createDevice(const void *opaque, int threads, tenon_nvdla_problem *problem) {
   const Program &program = *static_cast<const Program *>(opaque);
-  Result<Device> device = Device::create(program, threads);
-  return device.ok() ? new Machine{program, std::move(*device)} : report(device.message(), problem);
+  return unlessOutOfMemory(problem, [&] {
+    Result<Device> device = Device::create(program, threads);
+    return device.ok() ? new Machine{program, std::move(*device)} : report(device.message(), problem);
+  });
 }
 
 void releaseDevice(void *machine) { delete static_cast<Machine *>(machine); }
@@ -47,10 +64,12 @@ Status runOn(Machine &machine, void *const *inputs, void *const *outputs) {
 }
 
 int run(void *machine, void *const *inputs, void *const *outputs, tenon_nvdla_problem *problem) {
-  const Status status = runOn(*static_cast<Machine *>(machine), inputs, outputs);
-  if (!status.ok())
-    report(status.message(), problem);
-  return status.ok() ? 1 : 0;
+  return unlessOutOfMemory(problem, [&] {
+    const Status status = runOn(*static_cast<Machine *>(machine), inputs, outputs);
+    if (!status.ok())
+      report(status.message(), problem);
+    return status.ok() ? 1 : 0;
+  });
 }
 
 } // namespace

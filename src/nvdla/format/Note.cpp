@@ -27,6 +27,23 @@ Json toJson(const std::vector<Port> &ports) {
   return list;
 }
 
+/// The library's destructor allocates unless a value is empty, and ends the process if that fails.
+void dismantle(Json &value, int levels) {
+  if (!value.is_structured() || levels == 0)
+    return;
+  for (Json &item : value)
+    dismantle(item, levels - 1);
+  value.clear();
+}
+
+struct Document {
+  Json root;
+  ~Document() {
+    constexpr int levelsOfANote = 6;
+    dismantle(root, levelsOfANote);
+  }
+};
+
 using Test = bool (Json::*)() const noexcept;
 
 Result<const Json *> field(const Json &object, const char *key, Test hasType) {
@@ -122,7 +139,8 @@ Result<std::optional<Note>> readNote(const Loadable &loadable) {
   const Blob *blob = loadable.findBlob(Note::blobName);
   if (!blob)
     return std::optional<Note>();
-  const Json root = Json::parse(blob->data.begin(), blob->data.end(), nullptr, false);
+  const Document document{.root = Json::parse(blob->data.begin(), blob->data.end(), nullptr, false)};
+  const Json &root = document.root;
   const auto version = field(root, "version", &Json::is_number_unsigned);
   NVDLA_REQUIRE(version.ok(), "Tenon's note in the loadable is damaged: it is not JSON with a version");
   NVDLA_REQUIRE(

@@ -1,7 +1,6 @@
 #include "nvdla/simulator/Arithmetic.h"
 #include "nvdla/simulator/ProgramState.h"
-
-#include <thread>
+#include "runtime/cpu_count.h"
 
 namespace tenon::nvdla {
 namespace {
@@ -37,7 +36,7 @@ Device::~Device() = default;
 Result<Device> Device::create(const Program &program, unsigned threads) {
   const Program::State &p = *program.state;
   auto state = std::make_unique<State>(
-      program.state, std::min(threads ? threads : std::thread::hardware_concurrency(), 256U));
+      program.state, std::min(threads ? threads : static_cast<unsigned>(tenon_host_cpu_count()), 256U));
   state->memory = NVDLA_TRY(loadMemory(p.loadable, p.map, p.streamBytes));
   state->buffer = NVDLA_TRY(Block::allocate(p.bufferBytes));
   state->weights = NVDLA_TRY(Block::allocate(p.weightBytes));

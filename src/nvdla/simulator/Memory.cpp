@@ -1,5 +1,7 @@
 #include "nvdla/simulator/Memory.h"
 
+#include "runtime/nvdla_abi.h"
+
 #include "nvdla/simulator/Arithmetic.h"
 
 #include <unordered_map>
@@ -85,7 +87,7 @@ Result<MemoryMap> MemoryMap::of(const Loadable &loadable) {
 Result<Block> Block::allocate(uint64_t size) {
   Block block;
   block.bytes.reset(static_cast<uint8_t *>(std::calloc(size + 1, 1)));
-  NVDLA_REQUIRE(block.bytes, "the {} bytes that the simulated device needs cannot be allocated", size);
+  NVDLA_REQUIRE(block.bytes, "the {} bytes that the simulated device needs {}", size, TENON_NVDLA_SHORTAGE);
   return block;
 }
 

@@ -1,84 +1,59 @@
 #include "nvdla/simulator/Workers.h"
 
-#include <algorithm>
+#include "runtime/pool.h"
+
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
-#include <vector>
+#include <exception>
 
 namespace tenon::nvdla {
+namespace {
+
+struct Job {
+  const void *body;
+  void (*call)(const void *, size_t);
+  /// The first exception, such as `bad_alloc`, which must not pass through the pool.
+  mutable std::atomic_flag hasFailed;
+  mutable std::exception_ptr failure;
+};
+
+void runTasks(const void *arguments, int64_t begin, int64_t end, void *scratch) {
+  const Job &job = *static_cast<const Job *>(arguments);
+  try {
+    for (int64_t index = begin; index < end; ++index)
+      job.call(job.body, index);
+  } catch (...) {
+    if (!job.hasFailed.test_and_set())
+      job.failure = std::current_exception();
+  }
+}
+
+} // namespace
 
 struct Workers::Shared {
-  std::vector<std::thread> threads;
-  std::mutex mutex;
-  std::condition_variable started, finished;
-  uint64_t job = 0; ///< Counts up.
-  size_t busy = 0;
-  bool stopping = false;
-
-  const void *body = nullptr;
-  void (*call)(const void *, size_t) = nullptr;
-  size_t count = 0, chunk = 1;
-  std::atomic<size_t> next = 0;
-
-  void work() {
-    for (size_t first = next.fetch_add(chunk); first < count; first = next.fetch_add(chunk))
-      for (size_t index = first; index < std::min(first + chunk, count); ++index)
-        call(body, index);
-  }
-
-  void serve() {
-    std::unique_lock lock(mutex);
-    for (uint64_t seen = 0;; seen = job) {
-      started.wait(lock, [&] { return stopping || job != seen; });
-      if (stopping)
-        return;
-      lock.unlock();
-      work();
-      lock.lock();
-      if (--busy == 0)
-        finished.notify_one();
-    }
-  }
+  /// Null if the system refused the threads. The caller then does all the work, with the same results.
+  tenon_pool *pool = nullptr;
 };
 
 Workers::Workers(unsigned threads) : shared(std::make_unique<Shared>()) {
-  for (unsigned i = 1; i < threads; ++i)
-    shared->threads.emplace_back(&Shared::serve, shared.get());
+  if (threads > 1)
+    tenon_error_release(tenon_pool_create(static_cast<int>(threads), &shared->pool));
 }
 
-Workers::~Workers() {
-  {
-    const std::scoped_lock lock(shared->mutex);
-    shared->stopping = true;
-  }
-  shared->started.notify_all();
-  for (std::thread &thread : shared->threads)
-    thread.join();
-}
+Workers::~Workers() { tenon_pool_release(shared->pool); }
 
 void Workers::run(size_t count, uint64_t cost, const void *body, void (*call)(const void *, size_t)) {
   constexpr uint64_t costOfWaking = 100'000;
-  Shared &s = *shared;
-  if (s.threads.empty() || count < 2 || cost < costOfWaking) {
+  if (!shared->pool || cost < costOfWaking) {
     for (size_t index = 0; index < count; ++index)
       call(body, index);
     return;
   }
-  std::unique_lock lock(s.mutex);
-  s.body = body;
-  s.call = call;
-  s.count = count;
-  s.chunk = std::max<size_t>(1, count / (8 * (s.threads.size() + 1)));
-  s.next = 0;
-  s.busy = s.threads.size();
-  ++s.job;
-  lock.unlock();
-  s.started.notify_all();
-  s.work();
-  lock.lock();
-  s.finished.wait(lock, [&] { return s.busy == 0; });
+  const Job job{body, call};
+  char noScratch = 0;
+  const tenon_loop loop{runTasks, &job, static_cast<int64_t>(count), &noScratch, 0};
+  tenon_pool_run(shared->pool, &loop);
+  if (job.failure)
+    std::rethrow_exception(job.failure);
 }
 
 bool hasWideVectors() {
