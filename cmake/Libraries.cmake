@@ -27,6 +27,15 @@ function(tenon_library name)
   endif()
 endfunction()
 
+# tenon_exports(module patterns...) gives a module its file's name as its SONAME, and hides all other symbols.
+# Visibility alone would not, since the standard library's templates ask to be exported.
+function(tenon_exports module)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${module}.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
+  target_link_options(${module} PRIVATE LINKER:-soname,lib${module}.so "LINKER:--version-script=${script}")
+  set_property(TARGET ${module} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
 # tenon_tablegen(Source.td Output.inc -gen-something...) also appends the output to `generated`.
 function(tenon_tablegen source output)
   add_custom_command(OUTPUT ${output}

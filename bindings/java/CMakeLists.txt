@@ -3,7 +3,7 @@
 add_library(tenon_jni MODULE native/binding.c native/description_fields.c native/frame.c)
 target_include_directories(tenon_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIRS})
 target_link_libraries(tenon_jni PRIVATE TenonRuntime)
-target_link_options(tenon_jni PRIVATE LINKER:--exclude-libs=ALL)
+tenon_exports(tenon_jni JNI_OnLoad)
 set_target_properties(tenon_jni PROPERTIES C_VISIBILITY_PRESET hidden)
 
 set(folder ${PROJECT_BINARY_DIR}/share/java)

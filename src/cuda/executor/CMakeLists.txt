@@ -7,4 +7,5 @@ target_link_options(TenonCudaExecutor INTERFACE LINKER:--undefined=tenon_cuda_ba
 # libtenon_cuda.so: what libtenon_runtime.so loads for an artefact with GPU partitions.
 tenon_cuda_module(tenon_cuda $<TARGET_OBJECTS:TenonCudaExecutor>)
 target_link_libraries(tenon_cuda PRIVATE TenonCudaFormat TenonCudaLibraries)
+tenon_exports(tenon_cuda tenon_cuda_backend)
 add_dependencies(tenon_runtime tenon_cuda)

@@ -12,4 +12,5 @@ target_link_libraries(tenon_nvdla PRIVATE TenonStaticFmt TenonNvdlaSimulator)
 target_link_options(tenon_nvdla PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--as-needed,--exclude-libs=ALL,--no-undefined,-z,nodelete)
 set_target_properties(tenon_nvdla PROPERTIES LINKER_LANGUAGE CXX)
+tenon_exports(tenon_nvdla tenon_nvdla_simulator)
 add_dependencies(tenon_runtime tenon_nvdla)
