@@ -10,9 +10,10 @@
 #   make check         run every suite, the long ones as seeded samples; so does make test
 #   make test-full     run every suite in full
 #   make check-quick   run the unit and pass tests, which need no Python packages
-#   make check-SUITE   run one of unit, passes, numerical, conformance, models, python, java, keras, kit, plugins,
-#                      packaging and docs
+#   make check-SUITE   run one of unit, passes, numerical, conformance, models, runtime, python, java, keras, kit,
+#                      plugins, packaging and docs
 #                      These take FILTER=text, SHARD=I/N, JOBS=N, FULL=1, SEED=N, LIST=1 and JUNIT=file.
+#   make check-load    run one model a million times from eight threads, and check its bits and its memory
 #   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
 #   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
 #   make bench         compare with ONNX Runtime and OpenVINO; ARGS=--help lists the options
@@ -56,7 +57,7 @@ TENON := $(BUILD)/bin/tenon
 DEMO := $(BUILD)/demo
 FASHION := $(BUILD)/dnn/fashion
 QUICK_CHECKS := check-quick check-unit check-passes check-numerical
-PACKAGE_CHECKS := check check-models check-python check-java check-keras check-kit check-plugins check-packaging check-docs
+PACKAGE_CHECKS := check check-models check-runtime check-python check-java check-keras check-kit check-plugins check-packaging check-docs
 PYTHON_CHECKS := check-conformance $(PACKAGE_CHECKS)
 # The lit tests hold wrong programs, and expect their line numbers.
 C_FILES = $(filter-out tests/passes/% tests/compatibility/%,$(shell find benchmarks bindings include src tools tests examples -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu'))
@@ -68,7 +69,7 @@ dnn_options = --tenon $(TENON) $(if $(WEIGHTS),--weights '$(WEIGHTS)') $(NAME)
 with_package = PYTHONPATH=$(BUILD)/python $(PYTHON)
 
 .NOTPARALLEL:
-.PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) test-real-models real-models \
+.PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) check-load test-real-models real-models \
         operators-doc bench bench-dynamic bench-kit bench-large bench-scale bench-python bench-torch gpu-bundle gpu-spills \
         bench-hpvm openmp-packages dnn-benchmarks check-dnn check-lenet bench-dnn \
         lint format java java-packages python configure-python wheel deb jar package check-fresh \
@@ -147,6 +148,10 @@ $(PACKAGE_CHECKS): $(call python_packages,requirements-test) configure-python
 check check-models check-kit: test-packages
 $(QUICK_CHECKS) $(PYTHON_CHECKS): configure
 	@cmake --build $(BUILD) --target $@
+
+check-load: configure $(call python_packages,requirements)
+	@cmake --build $(BUILD) --target tenon stress-plain
+	@TENON=$(TENON) TENON_TEST_FULL=1 $(PYTHON) -m pytest --quiet --capture=no -p no:cacheprovider tests/runtime/test_long_run.py
 
 operators-doc: build $(call python_packages,requirements)
 	$(PYTHON) tests/conformance/operators_page.py --tenon $(TENON) --results $(BUILD)/conformance.json

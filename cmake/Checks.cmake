@@ -25,7 +25,7 @@ function(tenon_check name)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Running ${name}"
     USES_TERMINAL VERBATIM)
-  add_dependencies(${name} ${ARG_NEEDS})
+  add_dependencies(${name} cpu-count ${ARG_NEEDS})
 endfunction()
 
 block()
@@ -41,6 +41,7 @@ block()
   tenon_check(check-numerical SUITES numerical NEEDS ${numerical} tenon)
   tenon_check(check-conformance SUITES conformance NEEDS tenon)
   tenon_check(check-models SUITES models NEEDS ${others})
+  tenon_check(check-runtime SUITES runtime NEEDS ${others})
   tenon_check(check-python SUITES python NEEDS ${others})
   tenon_check(check-java SUITES java NEEDS ${others})
   tenon_check(check-keras SUITES keras NEEDS ${others})

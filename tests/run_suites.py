@@ -8,6 +8,7 @@ import argparse
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -59,6 +60,10 @@ def models(options: Options) -> list[Source]:
     return [Pytest("tests/models", options), TenonTest("tenon", options, "--suite=models")]
 
 
+def runtime(options: Options) -> list[Source]:
+    return [Pytest("tests/runtime", options)]
+
+
 def python(options: Options) -> list[Source]:
     return [Pytest("tests/python", options)]
 
@@ -97,6 +102,7 @@ SUITES: dict[str, Callable[[Options], list[Source]]] = {
         numerical,
         conformance,
         models,
+        runtime,
         python,
         java,
         keras,
@@ -181,6 +187,14 @@ def find_python(name: str) -> str:
     return str(Path(found).absolute()) if found else name or sys.executable
 
 
+def usable_cpus(build: Path) -> int:
+    """The runtime's count, which knows of a container's limit."""
+    program = build / "tests/runtime/cpu-count"
+    if not program.exists():
+        return len(os.sched_getaffinity(0))
+    return int(subprocess.run([program], capture_output=True, check=True).stdout)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
 
@@ -195,12 +209,16 @@ def parse_arguments() -> argparse.Namespace:
         is_set = os.environ.get(variable) == "1"
         parser.add_argument(flag, action="store_true", default=is_set, help=f"{job} ({variable}=1)")
 
-    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     add("--filter", "TENON_CHECK_FILTER", "run only the cases whose names contain this")
     add("--shard", "TENON_CHECK_SHARD", "run only the Ith of N parts", parse_shard, "1/1")
-    add("--jobs", "TENON_CHECK_JOBS", "cases to run at once", parse_jobs, str(processors))
+    parser.add_argument(
+        "--jobs",
+        type=parse_jobs,
+        default=os.environ.get("TENON_CHECK_JOBS") or None,
+        help="cases to run at once (TENON_CHECK_JOBS)",
+    )
     add("--junit", "TENON_CHECK_JUNIT", "the report to write, instead of junit.xml in the build folder")
     add("--seed", "TENON_TEST_SEED", "draw other samples")
     add("--python", "TENON_PYTHON", "a Python with the packages of requirements-test.txt, instead of .venv's")
@@ -209,6 +227,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no suite is called {min(unknown)}; choose from {', '.join(SUITES)}")
+    arguments.jobs = arguments.jobs or usable_cpus(arguments.build)
     arguments.junit = Path(arguments.junit or arguments.build / "junit.xml")
     if not arguments.junit.parent.is_dir() or arguments.junit.is_dir():
         parser.error(f"cannot write {arguments.junit}; name a file in a folder that exists")

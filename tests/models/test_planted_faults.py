@@ -10,7 +10,8 @@ from planted import BREAKDOWNS, CULPRIT, FAULTS, PLANTED, count_nodes, replay, r
 
 NVDLA_NAMES = {"layer-falls-back", "unit-scales"}  # in test_nvdla_commands.py
 GPU_NAMES = {"missing-barrier", "last-block-unguarded"}  # in test_emulator.py
-NAMES = {fault.name for fault in FAULTS + BREAKDOWNS} | NVDLA_NAMES | GPU_NAMES
+GUARD_NAMES = {"tail-load-unmasked", "tail-store-unmasked", "scratch-too-short"}  # in test_guard_pages.py
+NAMES = {fault.name for fault in FAULTS + BREAKDOWNS} | NVDLA_NAMES | GPU_NAMES | GUARD_NAMES
 REDUCED = FAULTS if FULL else list({(fault.part, fault.kind): fault for fault in FAULTS}.values())
 """Every fault is traced. A sampled run reduces one of each part and kind."""
 

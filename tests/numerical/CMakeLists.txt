@@ -2,7 +2,7 @@ add_executable(numerical-tests
   Bf16Test.cpp IntegerTest.cpp WinogradTest.cpp Layers.cpp Platform.cpp Property.cpp Trial.cpp
   AssemblyTest.cpp CastTest.cpp ChainTest.cpp ControlFlowTest.cpp ConvolutionTest.cpp GpuMapTest.cpp MatMulTest.cpp MathTest.cpp NetworkTest.cpp
   PoolingTest.cpp ReductionTest.cpp SensitivityTest.cpp SequenceTest.cpp)
-target_link_libraries(numerical-tests PRIVATE TenonDriver TenonVerify GTest::gmock GTest::gtest_main)
+target_link_libraries(numerical-tests PRIVATE TenonGuards TenonDriver TenonVerify GTest::gmock GTest::gtest_main)
 target_precompile_headers(numerical-tests PRIVATE <ir/Builder.h> <ir/Model.h> <gtest/gtest.h>)
 target_compile_options(numerical-tests PRIVATE -O0 "SHELL:-Xclang -fno-pch-timestamp")
 set_target_properties(numerical-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -16,11 +16,11 @@ if(QEMU_AARCH64 AND AARCH64_CC AND EXISTS ${AARCH64_ROOT}/include/stdio.h)
   set(runner ${CMAKE_CURRENT_BINARY_DIR}/run_model-aarch64)
   get_target_property(sources TenonRuntime SOURCES)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/runtime/)
-  list(APPEND sources ${PROJECT_SOURCE_DIR}/examples/run_model.c)
-  file(GLOB headers ${PROJECT_SOURCE_DIR}/src/runtime/*.h ${PROJECT_SOURCE_DIR}/include/tenon/runtime.h)
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/examples/run_model.c ${guard_sources})
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/src/runtime/*.h ../guards/*.h ${PROJECT_SOURCE_DIR}/include/tenon/runtime.h)
   add_custom_command(OUTPUT ${runner}
     COMMAND ${AARCH64_CC} -std=gnu11 -O1 -I ${PROJECT_SOURCE_DIR}/src -I ${PROJECT_SOURCE_DIR}/include
-      ${sources} -pthread -ldl -o ${runner}
+      ${sources} -Wl,--wrap=tenon_cpu_executor -pthread -ldl -o ${runner}
     DEPENDS ${sources} ${headers})
   add_custom_target(aarch64-runner DEPENDS ${runner})
   add_dependencies(numerical-tests aarch64-runner)

@@ -17,6 +17,9 @@ std::string environment(const char *name) {
   return value ? value : "";
 }
 
+// Every run of this program is against guard pages. The emulated runner inherits it.
+[[maybe_unused]] const int guardsSwitchedOn = setenv("TENON_GUARD_PAGES", "1", /*overwrite=*/0);
+
 uint64_t seedOfTrial(int number) {
   const testing::TestInfo *test = testing::UnitTest::GetInstance()->current_test_info();
   return llvm::xxh3_64bits(fmt::format("{}.{} {} {}", test->test_suite_name(), test->name(), number,

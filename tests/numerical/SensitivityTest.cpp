@@ -1,7 +1,8 @@
-// The tolerances that pass the other tests are tight enough to fail a wrong result.
+// The tolerances that pass the other tests are tight enough to fail a wrong result, and their guards are on.
 
 #include "Layers.h"
 #include "Property.h"
+#include "guards.h"
 
 #include <cmath>
 
@@ -34,6 +35,16 @@ TEST_P(Sensitivity, AnErrorOfOnePercentFailsEvenInLongSums) {
   EXPECT_TRUE(agrees(trial, inputs, output));
   EXPECT_FALSE(agrees(trial, inputs, withError(output, 0, output.size())));
   EXPECT_FALSE(agrees(trial, inputs, withError(output, ordinary, ordinary + 1)));
+}
+
+TEST_P(Sensitivity, KernelsRunAgainstGuardPages) {
+  const int64_t before = guarded_step_count();
+  once([](Trial &trial) {
+    const Value conv =
+        addConv(trial, trial.input(ElementType::Float32, {1, 3, 6, 6}), 5, Window::square(2, 3));
+    trial.expectSums(conv, sumLengthOf(conv));
+  });
+  EXPECT_GT(guarded_step_count(), before);
 }
 
 } // namespace

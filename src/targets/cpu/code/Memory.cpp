@@ -3,6 +3,8 @@
 
 #include "targets/cpu/code/Code.h"
 
+#include "support/Planted.h"
+
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
@@ -64,6 +66,8 @@ Value Code::load(const Pointer &from, const Lanes &lanes, const Int &stride) {
     return mlir::vector::BroadcastOp::create(*this, type, loadScalar(from));
   if (regular && stride.is(1) && lanes.active.is(true))
     return mlir::LLVM::LoadOp::create(*this, type, address(from), alignment);
+  if (regular && stride.is(1) && planted("tail-load-unmasked"))
+    return mlir::LLVM::LoadOp::create(*this, type, address(from), alignment);
   const Value mask = lanes.active.emit(*this, lanes.count);
   const Value zeros = mlir::LLVM::ZeroOp::create(*this, type);
   if (regular && stride.is(1))
@@ -75,7 +79,7 @@ Value Code::load(const Pointer &from, const Lanes &lanes, const Int &stride) {
 void Code::store(const Pointer &to, Value vector, const Lanes &lanes, const Int &stride) {
   const unsigned alignment = alignmentOf(to.element);
   const bool contiguous = !to.offset.variesByLane() && (stride.is(1) || lanes.count == 1);
-  if (contiguous && lanes.active.is(true)) {
+  if (contiguous && (lanes.active.is(true) || planted("tail-store-unmasked"))) {
     mlir::LLVM::StoreOp::create(*this, vector, address(to), alignment);
     return;
   }

@@ -1,6 +1,7 @@
 #include "targets/cpu/kernels/Kernel.h"
 
 #include "runtime/cpu_abi.h"
+#include "support/Planted.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -31,7 +32,8 @@ Pointer Kernel::result() { return {slots.back(), code.storageType(tn::elementTyp
 Pointer Kernel::scratch(mlir::Type element, int64_t count) {
   const int64_t elementBytes = element.getIntOrFloatBitWidth() / 8;
   const Pointer start{scratchBase, element, info.scratchBytes / elementBytes};
-  info.scratchBytes += llvm::alignTo(count * elementBytes, TENON_CPU_ALIGNMENT);
+  info.scratchBytes +=
+      llvm::alignTo(count * elementBytes / (planted("scratch-too-short") ? 2 : 1), TENON_CPU_ALIGNMENT);
   return start;
 }
 

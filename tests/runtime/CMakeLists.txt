@@ -1,0 +1,36 @@
+# Prints the default number of threads, for tests/run_suites.py too.
+add_executable(cpu-count cpu_count.c)
+target_link_libraries(cpu-count PRIVATE TenonRuntime)
+set_target_properties(cpu-count PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+get_target_property(runtime_sources TenonRuntime SOURCES)
+list(TRANSFORM runtime_sources PREPEND ${PROJECT_SOURCE_DIR}/src/runtime/)
+file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.c)
+
+function(tenon_stress name)
+  add_executable(${name} ${stress_sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+  foreach(function tenon_pool_run dlopen memfd_create mmap pthread_create)
+    target_link_options(${name} PRIVATE LINKER:--wrap=${function})
+  endforeach()
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(${name} tenon_nvdla)
+endfunction()
+
+tenon_stress(stress-plain)
+target_link_libraries(stress-plain PRIVATE TenonRuntime)
+
+# These two compile the runtime again. Where a sanitizer's library is missing, its tests are skipped.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+function(tenon_sanitized_stress library sanitizers)
+  file(GLOB found ${resources}/lib/*/libclang_rt.${library}*.a)
+  if(found)
+    tenon_stress(stress-${library})
+    target_sources(stress-${library} PRIVATE ${runtime_sources})
+    target_compile_options(stress-${library} PRIVATE -O1 -gline-tables-only -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+    target_link_options(stress-${library} PRIVATE -fsanitize=${sanitizers})
+  endif()
+endfunction()
+tenon_sanitized_stress(tsan thread)
+tenon_sanitized_stress(asan address,undefined)
