@@ -5,12 +5,16 @@
 #include "hpvm/tensors/Passes.h"
 #include "hpvm/transforms/Passes.h"
 #include "import/hpvm/Import.h"
+#include "support/Files.h"
+#include "support/Leftovers.h"
+#include "support/Outputs.h"
 #include "transforms/Passes.h"
 
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/ToolOutputFile.h>
@@ -63,6 +67,20 @@ Error optimiseProgram(const std::string &input, const std::string &outputPath,
   return Error::success();
 }
 
+/// MLIR empties its output when it starts, and removes it after a failure.
+Expected<bool> replaceIfItPasses(const std::string &output,
+                                 llvm::function_ref<Expected<bool>(const std::string &)> run) {
+  TENON_CHECK(checkCanWrite(output));
+  const auto folder = TENON_TRY(TemporaryFolder::create());
+  const std::string scratch = folder->pathOf("output");
+  if (!TENON_TRY(run(scratch)))
+    return false;
+  // Options such as --show-dialects write nothing.
+  if (llvm::sys::fs::exists(scratch))
+    TENON_CHECK(writeFile(output, TENON_TRY(MappedFile::open(scratch))->contents()));
+  return true;
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -74,13 +92,19 @@ int main(int argc, char **argv) {
   registry.insert<tn::TnDialect, hpvm::HpvmDialect, mlir::func::FuncDialect>();
   const auto [input, output] =
       mlir::registerAndParseCLIOptions(argc, argv, "Tenon's graph passes\n", registry);
-  if (!input.ends_with(".ll") && !input.ends_with(".bc"))
-    return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, input, output, registry));
-
-  const llvm::InitLLVM stackTraces(argc, argv);
-  if (Error error = optimiseProgram(input, output, registry)) {
+  // MLIR's own handlers pass a signal on to these.
+  leftovers::removeOnSignals([] {}, [](const char *) {});
+  const auto run = [&](const std::string &path) -> Expected<bool> {
+    if (!input.ends_with(".ll") && !input.ends_with(".bc"))
+      return succeeded(mlir::MlirOptMain(argc, argv, input, path, registry));
+    const llvm::InitLLVM stackTraces(argc, argv);
+    TENON_CHECK(optimiseProgram(input, path, registry));
+    return true;
+  };
+  Expected<bool> passed = output == "-" ? run(output) : replaceIfItPasses(output, run);
+  if (Error error = passed.takeError()) {
     llvm::errs() << "tenon-opt: error: " << takeFailure(std::move(error)).message << "\n";
     return EXIT_FAILURE;
   }
-  return EXIT_SUCCESS;
+  return *passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -41,8 +41,7 @@ Expected<std::optional<Tensor>> decodeByKind(const std::string &path, const Byte
   if (bytes.view.starts_with(npyMagic) || extension == ".npy")
     return TENON_TRY(decodeNpy(bytes.view, bytes.owner));
   if (extension == ".pb")
-    return TENON_TRY(decodeTensorProto(bytes.view, bytes.owner, llvm::sys::path::parent_path(path).str()))
-        .tensor;
+    return TENON_TRY(decodeTensorProto(bytes.view, bytes.owner, path)).tensor;
   if (bytes.view.size() < 4 || bytes.view[0] != 0 || bytes.view[1] != 0 || bytes.view[3] == 0)
     return std::nullopt;
   const std::optional<ElementType> type = idxType(bytes.view[2]);

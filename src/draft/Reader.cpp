@@ -3,8 +3,6 @@
 #include "import/onnx/Schedule.h"
 #include "io/TensorProto.h"
 
-#include <filesystem>
-
 namespace tenon::draft {
 namespace {
 
@@ -28,7 +26,7 @@ std::vector<Declaration> copyOf(llvm::ArrayRef<onnx::DeclaredValue> values) {
 
 class Reader {
 public:
-  Reader(const onnx::Model &source, std::string folder) : source(source), externalData(std::move(folder)) {}
+  Reader(const onnx::Model &source, std::string path) : source(source), externalData(std::move(path)) {}
 
   Expected<Model> read() {
     for (const auto &[domain, version] : source.opsets)
@@ -121,7 +119,7 @@ private:
 
 Expected<Model> readModel(const std::string &path) {
   const onnx::Model source = TENON_TRY(onnx::readModel(path));
-  Expected<Model> model = Reader(source, std::filesystem::path(path).parent_path()).read();
+  Expected<Model> model = Reader(source, path).read();
   if (!model)
     return withContext(model.takeError(), path);
   return model;

@@ -1,5 +1,6 @@
 #include "draft/Encoding.h"
 #include "io/ValueFile.h"
+#include "support/Outputs.h"
 
 #include <filesystem>
 
@@ -47,13 +48,11 @@ Error writeCase(const Case &testCase, llvm::ArrayRef<ModelValue> outputs, const 
     complete(graph.outputs[index], outputs[index]);
 
   const std::filesystem::path root(folder), data = root / "test_data_set_0";
-  std::error_code failure;
-  std::filesystem::create_directories(data, failure);
-  if (failure)
-    return badInput("{}: cannot make the folder: {}", data.string(), failure.message());
-  TENON_CHECK(writeModel(model, root / "model.onnx"));
-  TENON_CHECK(writeValues(data, "input", graph.inputs, testCase.inputs));
-  return writeValues(data, "output", graph.outputs, outputs);
+  return writeTogether(data, [&]() -> Error {
+    TENON_CHECK(writeModel(model, root / "model.onnx"));
+    TENON_CHECK(writeValues(data, "input", graph.inputs, testCase.inputs));
+    return writeValues(data, "output", graph.outputs, outputs);
+  });
 }
 
 } // namespace tenon::draft

@@ -12,6 +12,8 @@
 #include "import/source/Source.h"
 #include "ir/Types.h"
 
+#include <llvm/Object/ELF.h>
+
 namespace tenon {
 namespace {
 
@@ -86,12 +88,27 @@ Expected<std::vector<std::string>> declinedByGpu(Graph &graph, CompileOptions op
   return describeFallbacks(TENON_TRY(placeOnGpu(graph, options)));
 }
 
-/// A damaged artefact is a shared library too, and its code must not be loaded.
-bool looksLikePlugin(const std::string &path) {
-  if (!llvm::errorToBool(describeArtefact(path).takeError()))
+bool exportsFunction(llvm::StringRef contents, llvm::StringRef name) {
+  const auto library = llvm::expectedToOptional(llvm::object::ELF64LEFile::create(contents));
+  const auto sections = library ? llvm::expectedToOptional(library->sections()) : std::nullopt;
+  if (!sections)
     return false;
+  const auto table = llvm::find_if(*sections, [](auto &one) { return one.sh_type == llvm::ELF::SHT_DYNSYM; });
+  if (table == sections->end())
+    return false;
+  const auto symbols = llvm::expectedToOptional(library->symbols(table));
+  const auto names = llvm::expectedToOptional(library->getStringTableForSymtab(*table));
+  return symbols && names && llvm::any_of(*symbols, [&](const auto &symbol) {
+           return symbol.isDefined() && llvm::expectedToOptional(symbol.getName(*names)) == name;
+         });
+}
+
+/// An artefact is a shared library too, damaged or not, and its code must not be loaded. It may hold any
+/// text.
+bool looksLikePlugin(const std::string &path) {
   const auto file = llvm::expectedToOptional(MappedFile::open(path));
-  return file && llvm::StringRef((*file)->contents()).contains("tenon_plugin_entry");
+  return file && llvm::errorToBool(describeArtefact(path).takeError()) &&
+         exportsFunction((*file)->contents(), "tenon_plugin_entry");
 }
 
 Error addPlugin(Json &report, const std::string &path, const CompileOptions &options) {

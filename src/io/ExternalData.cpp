@@ -17,12 +17,17 @@ Expected<std::string> ExternalData::resolve(const std::string &location) const {
                     location);
 
   std::error_code failure;
-  fs::path root = fs::canonical(folder.empty() ? "." : folder, failure);
+  const bool knowsModel = fs::exists(folder, failure) && !fs::is_directory(folder, failure);
+  const fs::path named = knowsModel ? fs::path(folder).parent_path() : fs::path(folder);
+  fs::path root = fs::canonical(named.empty() ? "." : named, failure);
   fs::path file = failure ? fs::path() : fs::canonical(root / location, failure);
   if (failure)
     return badInput("cannot open external data '{}': {}; it belongs beside the model",
-                    (fs::path(folder) / location).string(), failure.message());
-  if (std::ranges::mismatch(root, file).in1 != root.end())
+                    (named / location).string(), failure.message());
+  // In a store by content, such as Hugging Face's cache, the model and its data are both links into one
+  // folder.
+  const bool isBesideModel = knowsModel && fs::canonical(folder, failure).parent_path() == file.parent_path();
+  if (std::ranges::mismatch(root, file).in1 != root.end() && !isBesideModel)
     return badInput(
         "external data '{}' links to a file outside the model's folder; replace the link by a copy",
         location);

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <limits>
 
 namespace tenon {
@@ -48,7 +47,7 @@ bool startsLikeTensorProto(std::string_view contents) {
   return contents[0] == '\x08' || contents[0] == '\x0a' || contents[0] == '\x10';
 }
 
-Expected<NamedTensor> decodeFile(const std::shared_ptr<const MappedFile> &file, const std::string &folder) {
+Expected<NamedTensor> decodeFile(const std::shared_ptr<const MappedFile> &file, const std::string &path) {
   std::string_view contents = file->contents();
   if (contents.empty())
     return badInput("the file is empty");
@@ -57,7 +56,7 @@ Expected<NamedTensor> decodeFile(const std::shared_ptr<const MappedFile> &file, 
     return NamedTensor{"", std::move(tensor)};
   }
 
-  Expected<NamedTensor> decoded = decodeTensorProto(contents, file, folder);
+  Expected<NamedTensor> decoded = decodeTensorProto(contents, file, path);
   if (decoded)
     return decoded;
   Failure failure = takeFailure(decoded.takeError());
@@ -82,7 +81,7 @@ Error writeNpy(const std::string &path, const Tensor &tensor) {
 
 Expected<NamedTensor> readTensorFile(const std::string &path) {
   std::shared_ptr<const MappedFile> file = TENON_TRY(MappedFile::open(path));
-  Expected<NamedTensor> named = decodeFile(file, std::filesystem::path(path).parent_path());
+  Expected<NamedTensor> named = decodeFile(file, path);
   if (!named)
     return withContext(named.takeError(), path);
   named->tensor = named->tensor.aligned();

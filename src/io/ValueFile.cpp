@@ -5,8 +5,6 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include <filesystem>
-
 namespace tenon {
 namespace {
 
@@ -42,7 +40,7 @@ Expected<std::vector<std::string_view>> contentsOf(std::string_view message, Con
   return contents;
 }
 
-Expected<ModelValue> decode(const std::shared_ptr<const MappedFile> &file, const std::string &folder,
+Expected<ModelValue> decode(const std::shared_ptr<const MappedFile> &file, const std::string &path,
                             ValueKind kind) {
   std::vector<std::string_view> messages{file->contents()};
   if (isOptional(kind)) {
@@ -55,7 +53,7 @@ Expected<ModelValue> decode(const std::shared_ptr<const MappedFile> &file, const
   if (isSequence(kind))
     messages = TENON_TRY(contentsOf(messages.front(), TensorContent));
   ModelValue value{kind};
-  ExternalData externalData(folder);
+  ExternalData externalData(path);
   for (std::string_view message : messages)
     value.items.push_back(TENON_TRY(decodeTensorProto(message, file, externalData)).tensor.aligned());
   return value;
@@ -78,7 +76,7 @@ Expected<ModelValue> readValueFile(const std::string &path, ValueKind kind) {
   if (kind != ValueKind::Tensor) {
     const auto file = TENON_TRY(MappedFile::open(path));
     if (!file->contents().starts_with(npyMagic)) {
-      Expected<ModelValue> value = decode(file, std::filesystem::path(path).parent_path(), kind);
+      Expected<ModelValue> value = decode(file, path, kind);
       if (!value)
         return withContext(
             value.takeError(),

@@ -11,7 +11,8 @@ namespace {
 bool isHidden(char32_t point) {
   const bool isControl = (point < ' ' && point != '\n') || (point >= 0x7f && point <= 0x9f);
   const bool reorders = (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-  return isControl || reorders;
+  const bool isBarredFromXml = point == 0xfffe || point == 0xffff;
+  return isControl || reorders || isBarredFromXml;
 }
 
 bool startsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }

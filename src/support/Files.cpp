@@ -1,11 +1,12 @@
 #include "support/Files.h"
 
+#include "support/Leftovers.h"
+#include "support/Outputs.h"
+
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/Errno.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Signals.h>
 
 #include <array>
 #include <fcntl.h>
@@ -21,15 +22,9 @@ namespace fs = std::filesystem;
 
 /// A device can be endless, and this is the most that a model without external data can hold.
 constexpr size_t streamLimit = size_t{1} << 31;
-constexpr int linkLimit = 40;
 
 Error cannotRead(const std::string &path, int cause) {
   return badInput("cannot read '{}': {}", path,
-                  cause == EISDIR ? "it is a folder" : llvm::sys::StrError(cause));
-}
-
-Error cannotWrite(const std::string &path, int cause) {
-  return badInput("cannot write '{}': {}", path,
                   cause == EISDIR ? "it is a folder" : llvm::sys::StrError(cause));
 }
 
@@ -47,20 +42,23 @@ Expected<std::string> readStream(int descriptor, const std::string &path) {
   return badInput("cannot read '{}': a pipe or device may give less than 2 GiB; use a file", path);
 }
 
-/// The file that `path` leads to, which need not exist yet. Renaming onto a link would replace the link.
-Expected<fs::path> followLinks(const std::string &path) {
-  fs::path target = path;
-  for (int hops = 0; hops < linkLimit; ++hops) {
-    std::error_code notLink;
-    fs::path next = fs::read_symlink(target, notLink);
-    if (notLink)
-      return target;
-    target = target.parent_path() / next;
-  }
-  return cannotWrite(path, ELOOP);
-}
+struct Forbidden {
+  dev_t device;
+  ino_t inode;
+  std::string option;
+};
+
+std::vector<Forbidden> forbidden;
 
 } // namespace
+
+void forbidReading(const std::string &path, const std::string &option) {
+  struct stat status{};
+  // It stays open, so that no later file can get its number.
+  if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+      ::open(path.c_str(), O_PATH | O_CLOEXEC) >= 0)
+    forbidden.push_back({status.st_dev, status.st_ino, option});
+}
 
 Expected<std::shared_ptr<const MappedFile>> MappedFile::open(const std::string &path) {
   int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -70,6 +68,10 @@ Expected<std::shared_ptr<const MappedFile>> MappedFile::open(const std::string &
   struct stat status{};
   if (::fstat(descriptor, &status) != 0)
     return cannotRead(path, errno);
+  for (const Forbidden &output : forbidden)
+    if (output.device == status.st_dev && output.inode == status.st_ino)
+      return badInput("{} would replace '{}', which this command reads; choose another name", output.option,
+                      path);
 
   std::shared_ptr<MappedFile> file(new MappedFile);
   if (S_ISREG(status.st_mode) && status.st_size > 0) {
@@ -90,84 +92,15 @@ MappedFile::~MappedFile() {
     ::munmap(const_cast<char *>(view.data()), view.size());
 }
 
-Expected<std::unique_ptr<OutputFile>> OutputFile::create(const std::string &path) {
-  std::unique_ptr<OutputFile> file(new OutputFile);
-  file->path = path;
-  struct stat status{};
-  bool exists = ::stat(path.c_str(), &status) == 0;
-  if (path.empty() || (exists && !S_ISREG(status.st_mode))) {
-    file->descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
-    if (file->descriptor < 0)
-      return cannotWrite(path, errno);
-    return file;
-  }
-
-  fs::path target = TENON_TRY(followLinks(path));
-  llvm::SmallString<32> name;
-  do {
-    llvm::sys::fs::createUniquePath(".tenon-%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
-    file->temporaryPath = target.parent_path() / name.c_str();
-    file->descriptor = ::open(file->temporaryPath.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (file->descriptor < 0 && errno == EEXIST);
-  if (file->descriptor < 0) {
-    file->temporaryPath.clear();
-    return cannotWrite(path, errno);
-  }
-  llvm::sys::RemoveFileOnSignal(file->temporaryPath);
-  file->targetPath = target;
-  if (exists)
-    ::fchmod(file->descriptor, status.st_mode & 0777);
-  return file;
-}
-
-OutputFile::~OutputFile() {
-  if (descriptor >= 0)
-    ::close(descriptor);
-  if (!temporaryPath.empty()) {
-    ::unlink(temporaryPath.c_str());
-    llvm::sys::DontRemoveFileOnSignal(temporaryPath);
-  }
-}
-
-Error OutputFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    ssize_t count = llvm::sys::RetryAfterSignal(-1, ::write, descriptor, bytes.data(), bytes.size());
-    if (count < 0)
-      return cannotWrite(path, errno);
-    bytes.remove_prefix(count);
-    written += count;
-  }
-  return Error::success();
-}
-
-Error OutputFile::alignTo(uint64_t alignment) {
-  return write(std::string((alignment - written % alignment) % alignment, '\0'));
-}
-
-Error OutputFile::commit() {
-  if (::close(std::exchange(descriptor, -1)) != 0)
-    return cannotWrite(path, errno);
-  if (temporaryPath.empty())
-    return Error::success();
-  if (::rename(temporaryPath.c_str(), targetPath.c_str()) != 0)
-    return cannotWrite(path, errno);
-  llvm::sys::DontRemoveFileOnSignal(std::exchange(temporaryPath, {}));
-  return Error::success();
-}
-
-Error writeFile(const std::string &path, std::string_view contents) {
-  std::unique_ptr<OutputFile> file = TENON_TRY(OutputFile::create(path));
-  TENON_CHECK(file->write(contents));
-  return file->commit();
-}
-
 Expected<std::unique_ptr<TemporaryFolder>> TemporaryFolder::create() {
   llvm::SmallString<128> parent;
   llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, parent);
   std::string path = fs::path(parent.c_str()) / "tenon-XXXXXX";
+  const leftovers::Uninterrupted guard;
   if (!::mkdtemp(path.data()))
     return badInput("cannot make a temporary folder in '{}': {}; set TMPDIR to a folder that can be written",
                     parent.c_str(), llvm::sys::StrError(errno));
+  leftovers::add(path);
   std::unique_ptr<TemporaryFolder> folder(new TemporaryFolder);
   folder->path = std::move(path);
   return folder;
@@ -176,6 +109,7 @@ Expected<std::unique_ptr<TemporaryFolder>> TemporaryFolder::create() {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(path, ignored);
+  leftovers::forget(path);
 }
 
 std::string TemporaryFolder::pathOf(std::string_view name) const { return fmt::format("{}/{}", path, name); }

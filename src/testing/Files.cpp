@@ -1,16 +1,15 @@
 #include "testing/Files.h"
 
+#include "basics/Replacing.h"
 #include "testing/Words.h"
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <memory>
-#include <unistd.h>
 
 namespace tenon::testing {
 namespace {
@@ -19,12 +18,6 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void refuse(const char *action, const std::string &path, int cause) {
   throw Error(joined("cannot ", action, " '", path, "': ", std::strerror(cause)));
-}
-
-/// Returns the cause of a failure, or 0.
-int writeAndClose(std::FILE *file, std::string_view contents) {
-  const int cause = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() ? 0 : errno;
-  return std::fclose(file) == 0 || cause != 0 ? cause : errno;
 }
 
 } // namespace
@@ -43,20 +36,7 @@ std::string readFile(const std::string &path) {
 }
 
 void writeFile(const std::string &path, std::string_view contents) {
-  static std::atomic<int> written = 0;
-  std::error_code absent;
-  const bool isDirect = fs::exists(path, absent) && !fs::is_regular_file(path, absent);
-  const std::string target = fs::is_regular_file(path, absent) ? fs::canonical(path).string() : path;
-  const std::string first = isDirect ? path : joined(target, ".", getpid(), "-", written++, ".tmp");
-  std::FILE *file = std::fopen(first.c_str(), isDirect ? "wbe" : "wbex");
-  if (!file)
-    refuse("write", path, errno);
-  int cause = writeAndClose(file, contents);
-  if (!isDirect && cause == 0 && std::rename(first.c_str(), target.c_str()) != 0)
-    cause = errno;
-  if (!isDirect && cause != 0)
-    std::remove(first.c_str());
-  if (cause != 0)
+  if (const int cause = replacing::replaceFile(path, contents))
     refuse("write", path, cause);
 }
 

@@ -1,5 +1,6 @@
 #include "verify/CommandText.h"
 
+#include "report/Text.h"
 #include "targets/plugin/Plugin.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -14,7 +15,14 @@ std::string shellWord(std::string_view text) {
   };
   if (!text.empty() && llvm::all_of(text, isPlain))
     return std::string(text);
-  return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
+  if (report::visible(text) == text && text.find('\n') == std::string_view::npos)
+    return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
+  // A terminal cannot show these bytes, so they are spelled in a form that the shell reads back.
+  std::string word = "$'";
+  for (const char letter : text)
+    word += isPlain(letter) ? std::string(1, letter)
+                            : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+  return word + "'";
 }
 
 std::string commandText(std::vector<std::string> arguments, const CompileOptions &options, int threads,

@@ -1,6 +1,7 @@
 #include "verify/Isolation.h"
 
 #include "support/Files.h"
+#include "support/Subprocess.h"
 
 #include <llvm/ADT/StringRef.h>
 
@@ -13,7 +14,6 @@
 #include <fcntl.h>
 #include <map>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -62,7 +62,6 @@ void limitChild(double seconds) {
     (void)std::signal(number, SIG_DFL);
   const rlimit noCore{};
   setrlimit(RLIMIT_CORE, &noCore);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   sigevent kill{};
   kill.sigev_notify = SIGEV_SIGNAL;
   kill.sigev_signo = SIGKILL;
@@ -144,7 +143,7 @@ Error runIsolated(size_t count, IsolationLimits limits, llvm::function_ref<Error
     if (next < count && std::ssize(running) < limits.jobs) {
       const Child child{next, scratch->pathOf(fmt::format("{}.log", next)), Clock::now(), shareDeadline()};
       (void)std::fflush(nullptr);
-      const pid_t id = fork();
+      const pid_t id = forkDependant();
       if (id == 0) {
         ownDeadline = child.deadline.get();
         limitChild(limits.seconds);

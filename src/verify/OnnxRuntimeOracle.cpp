@@ -4,6 +4,7 @@
 #include "import/source/Source.h"
 #include "io/TensorFile.h"
 #include "support/Files.h"
+#include "support/Subprocess.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
@@ -134,12 +135,10 @@ Expected<OracleRun> runInOnnxRuntime(const std::string &modelPath, const Signatu
     list += value + '\0';
   TENON_CHECK(writeFile(folder->pathOf("exposed"), list));
   const std::string logPath = folder->pathOf("log");
-  std::string problem;
-  const int status =
-      llvm::sys::ExecuteAndWait(*python, command, std::nullopt, {"", logPath, logPath}, 0, 0, &problem);
-  if (status < 0)
-    return badInput("running '{}' failed: {}; {}", *python, problem, advice);
-  if (status != 0) {
+  Expected<int> status = runToExit(command, {"/dev/null", logPath, logPath});
+  if (!status)
+    return badInput("{}; {}", takeFailure(status.takeError()).message, advice);
+  if (*status != 0) {
     const auto log = TENON_TRY(MappedFile::open(logPath));
     const std::string cause = lastLine(log->contents());
     if (cause.starts_with("ModuleNotFoundError"))

@@ -2,18 +2,21 @@
 
 import platform
 import shutil
+import signal
 import zipfile
 
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from faulty_system import FaultySystem
 from harness import TENON, refusal, saved, tenon
-from jvm import JAR, class_path, java, run
+from jvm import JAR, class_path, java, jdk_program, run
 from one_node import noise
 from onnx import helper, numpy_helper
 from small_models import ODD_NAME, packed, write
 from typed_graph import Graph
+from writers import dense
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +98,7 @@ def test_a_name_may_hold_anything(tmp_path):
         ("--input x.npy text.pb", "text.pb: the file is"),
         ("--input x.npy x.npy", "input 'y'"),
         ("--input x.npy y.npy y.npy", "no input is left for y.npy"),
-        ("--input x.npy y.npy --output-dir x.npy", "cannot write x.npy/output_0.npy"),
+        ("--input x.npy y.npy --output-dir x.npy", "x.npy is not a folder"),
     ],
 )
 def test_bad_input_is_refused(words, message, arithmetic, tmp_path):
@@ -105,6 +108,34 @@ def test_bad_input_is_refused(words, message, arithmetic, tmp_path):
     said = java("-jar", arithmetic, *words.split(), cwd=tmp_path, status=2)
     assert said.startswith("tenon: error: ")
     assert message in said
+
+
+@pytest.mark.parametrize("sent", [0, signal.SIGTERM])
+def test_outputs_are_replaced_together(sent, tmp_path):
+    onnx.save(dense(1, ("y", "z")), tmp_path / "two.onnx")
+    jar, system, folder = packed(tmp_path / "two.onnx"), FaultySystem(tmp_path), tmp_path.resolve() / "out"
+    command = [
+        jdk_program("java"),
+        "-jar",
+        jar,
+        "--input",
+        saved(tmp_path / "x.npy", noise(1, 4)),
+        "--output-dir",
+        folder,
+    ]
+    folder.mkdir()
+    (folder / "output_0.npy").symlink_to("linked")
+    whole = system.run(command, "writes", folder=folder)
+    assert whole.returncode == 0
+    assert (folder / "output_0.npy").is_symlink()
+    new = files_in(folder)
+    for file in folder.iterdir():
+        file.write_text("old")
+    old = files_in(folder)
+    finished = system.run(command, "writes", at=whole.calls, folder=folder, send=sent)
+    assert sent or (finished.returncode, "No space left on device" in finished.stderr) == (2, True)
+    # Java handles a signal on another thread, so this one may get to its end.
+    assert files_in(folder) in ((old, new) if sent else (old,))
 
 
 def test_a_jar_is_a_library_too(arithmetic, classes, tmp_path):

@@ -71,3 +71,12 @@ def test_as_onnx(classifier, path, tmp_path):
 def test_a_model_saved_as_a_folder(classifier, tmp_path):
     classifier.model.save(tmp_path / "unzipped", zipped=False)
     assert_outputs(tmp_path / "unzipped", classifier.inputs, classifier.expected(), tmp_path)
+
+    # The weights may leave the folder only together with the rest, as in Hugging Face's cache.
+    (tmp_path / "blobs").mkdir()
+    for name in "model.weights.h5", "metadata.json", "config.json":
+        member = tmp_path / "unzipped" / name
+        member.symlink_to(member.rename(tmp_path / "blobs" / name))
+        if name != "config.json":
+            assert "outside the model's folder" in refusal("inspect", tmp_path / "unzipped")
+    tenon("inspect", tmp_path / "unzipped")

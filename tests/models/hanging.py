@@ -7,10 +7,11 @@ PATIENCE = 30
 
 
 class HangingCompiler:
-    def __init__(self, folder, unless=""):
-        """`unless` is shell code that runs first."""
+    def __init__(self, folder, unless="", alone=False):
+        """`unless` is shell code that runs first. If `alone`, it hangs by itself, without a child."""
         self.path, pipe = folder / "compiler", folder / "compiler.pipe"
-        self.path.write_text(f'#!/bin/sh\n{unless}\n(echo; exec sleep {4 * PATIENCE}) > "$0.pipe" &\nwait\n')
+        hang = f'exec > "$0.pipe"; echo; exec sleep {4 * PATIENCE}'
+        self.path.write_text(f"#!/bin/sh\n{unless}\n" + (f"{hang}\n" if alone else f"({hang}) &\nwait\n"))
         self.path.chmod(0o700)
         os.mkfifo(pipe)
         self.reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)

@@ -245,3 +245,29 @@ def test_python_follows_a_rebuilt_plugin(model, probe, doubling, tmp_path):
         timeout=HANG_SECONDS,
         check=True,
     )
+
+
+def test_inspecting_runs_only_a_real_plugin(probe, model, tmp_path):
+    def loads_code(subject, status):
+        return (
+            "dynamically loaded"
+            in tenon("inspect", subject, status=status, environment={"LD_DEBUG": "files"}).stderr
+        )
+
+    assert loads_code(probe, 0)
+    (tmp_path / "mentions.c").write_text('const char text[] = "tenon_plugin_entry";\n')
+    (tmp_path / "imports.c").write_text(
+        "void tenon_plugin_entry(void);\nvoid f(void) { tenon_plugin_entry(); }\n"
+    )
+    for name in "mentions", "imports":
+        assert not loads_code(build_library(tmp_path / f"{name}.so", tmp_path / f"{name}.c"), 2)
+    assert not loads_code(compiled(model, probe, tmp_path), 0)
+
+    named = write_model(
+        tmp_path / "named.onnx",
+        NEGATIONS.replace(" x)", " tenon_plugin_entry)").replace("(x)", "(tenon_plugin_entry)"),
+    )
+    tenon("compile", named, "-o", tmp_path / "named.so")
+    (tmp_path / "cut.so").write_bytes((tmp_path / "named.so").read_bytes()[:-1])
+    assert not loads_code(tmp_path / "named.so", 0)
+    assert not loads_code(tmp_path / "cut.so", 2)

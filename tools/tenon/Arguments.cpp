@@ -93,7 +93,9 @@ public:
       std::ranges::reverse(words);
       app.parse(words);
     } catch (const CLI::Success &request) {
-      app.exit(request);
+      std::ostringstream text;
+      app.exit(request, text);
+      print(text.str());
       return ExitCode::Success;
     } catch (const CLI::ParseError &error) {
       return reportError(badInput("{}\nRun with --help for the options.", error.what()), json);

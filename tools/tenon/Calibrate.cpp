@@ -1,12 +1,14 @@
 #include "Calibrate.h"
 
+#include "Destinations.h"
 #include "Ranking.h"
-#include "Reports.h"
 #include "accuracy/Calibrating.h"
 #include "accuracy/Evaluation.h"
 #include "driver/Approximating.h"
 #include "support/Files.h"
+#include "support/Outputs.h"
 
+#include <llvm/Support/FileSystem.h>
 #include <nlohmann/json.hpp>
 
 namespace tenon::cli {
@@ -64,8 +66,8 @@ bool wantsRanking(const Arguments &arguments) { return arguments.tune.rank || ar
 Error checkArguments(const Arguments &arguments) {
   if (wantsRanking(arguments) && arguments.data.data.empty())
     return badInput("ranking the layers needs samples; give them with --data");
-  if (arguments.report == arguments.output)
-    return badInput("--output and --report both name {}; give each its own file", arguments.output);
+  if (arguments.report)
+    TENON_CHECK(checkDistinct({{"--output", arguments.output}, {"--report", *arguments.report}}));
   if (arguments.model.empty() && arguments.options.calibration.empty())
     return badInput("MODEL is required\nRun with --help for the options.");
   if (isArtefact(arguments.model))
@@ -73,7 +75,10 @@ Error checkArguments(const Arguments &arguments) {
   // A table may be converted in place.
   Arguments kept = arguments;
   kept.options.calibration.clear();
-  return checkDestination(kept, "--output", arguments.output);
+  TENON_CHECK(checkDestination(kept, "--output", arguments.output));
+  if (!llvm::sys::fs::equivalent(arguments.output, arguments.options.calibration))
+    forbidReading(arguments.output, "--output");
+  return Error::success();
 }
 
 } // namespace
@@ -130,7 +135,7 @@ Expected<ExitCode> calibrateCommand(const Arguments &arguments) {
   }
   if (arguments.json)
     printJson(json);
-  else if (arguments.output != "/dev/stdout")
+  else
     print(fmt::format("Wrote {} ranges to {}{} in {:.1f} s\n{}", table.entries.size(), arguments.output,
                       origin, seconds, ranking));
   return ExitCode::Success;

@@ -2,6 +2,7 @@
 #include "driver/Gpu.h"
 #include "driver/hpvm/Building.h"
 #include "driver/hpvm/CompilerFlags.h"
+#include "report/Text.h"
 
 #include <llvm/ADT/StringSwitch.h>
 
@@ -51,7 +52,7 @@ Expected<ExitCode> ccCommand(const Arguments &arguments) {
   const BuiltProgram built = TENON_TRY(buildProgram(options));
   // Like any C compiler, it otherwise succeeds in silence.
   for (const std::string &note : built.notes)
-    fmt::print(stderr, "tenon: note: {}\n", note);
+    (void)std::fputs(fmt::format("tenon: note: {}\n", report::visible(note)).c_str(), stderr);
   if (!arguments.json)
     return ExitCode::Success;
 

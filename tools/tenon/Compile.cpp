@@ -1,6 +1,6 @@
+#include "Destinations.h"
 #include "Offload.h"
 #include "Output.h"
-#include "Reports.h"
 #include "approximate/Int8.h"
 #include "artefact/LoadedArtefact.h"
 #include "driver/Assembly.h"
@@ -10,6 +10,7 @@
 #include "driver/Inspection.h"
 #include "export/jar/Jar.h"
 #include "support/Files.h"
+#include "support/Outputs.h"
 #include "targets/plugin/Plugin.h"
 
 #include <llvm/ADT/StringSwitch.h>
@@ -51,9 +52,8 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
     return badInput("{} needs --emit hpvm-c", arguments.emitHpvm.given.front());
   if (llvm::sys::fs::equivalent(arguments.model, arguments.output))
     return badInput("{} is the model itself; choose another name for the output", arguments.output);
-  if (isReadBy(arguments, arguments.output))
-    return badInput("--output {} would replace a file that this command reads; choose another name",
-                    arguments.output);
+  TENON_CHECK(prepareDestination(arguments, "--output", arguments.output));
+  forbidReading(arguments.output, "--output");
   if (arguments.emit != "onnx" && llvm::StringRef(arguments.output).ends_with_insensitive(".onnx"))
     return badInput("{} would not hold ONNX; add --emit onnx, or choose another name", arguments.output);
   if (arguments.emit != "jar" && llvm::StringRef(arguments.output).ends_with_insensitive(".jar"))
@@ -96,7 +96,7 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
     report["emulated"] = true;
   if (arguments.json)
     printJson(report);
-  else if (arguments.output != "/dev/stdout")
+  else
     print(fmt::format("{}{}Wrote {} in {:.1f} s{}\n", int8Summary, textOf(placement), arguments.output,
                       seconds, isForEmulation ? ". It runs only under emulation, and on no GPU." : ""));
   return ExitCode::Success;

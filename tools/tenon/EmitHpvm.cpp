@@ -1,6 +1,7 @@
 // `compile --emit hpvm-c`.
 #include "Output.h"
 #include "driver/HpvmExporting.h"
+#include "export/hpvm/Folder.h"
 #include "export/hpvm/HpvmExport.h"
 #include "export/hpvm/Source.h"
 #include "targets/plugin/Plugin.h"
@@ -87,6 +88,8 @@ std::string textOf(const hpvmc::Network &network, const hpvmc::Written &written)
 Expected<ExitCode> emitHpvmCommand(const Arguments &arguments) {
   TENON_CHECK(checkNothingIsCompiled(arguments.options));
   hpvmc::ExportOptions options = TENON_TRY(exportOptionsOf(arguments));
+  // Without a commit it leaves nothing.
+  TENON_CHECK(hpvmc::Folder::create(arguments.output).takeError());
   std::optional<Progress> progress(std::in_place, "Writing HPVM-C");
   options.progress = [&](int64_t done, int64_t total) { progress->update(done, total); };
   const hpvmc::Network network = TENON_TRY(translateToHpvm(arguments.model, arguments.options));

@@ -1,5 +1,6 @@
 #include "InspectProgram.h"
 
+#include "Destinations.h"
 #include "Output.h"
 #include "driver/hpvm/CompilerFlags.h"
 #include "driver/hpvm/Outlining.h"
@@ -35,6 +36,8 @@ Expected<ExitCode> inspectProgram(const Arguments &arguments) {
     return badInput("--draw {}: the name must end in .svg, or in .dot or .gv for Graphviz", arguments.output);
   if (!arguments.options.shapes.empty())
     return badInput("a program's tensors get their shapes when it runs, so --shape does not apply");
+  if (!drawing.empty())
+    TENON_CHECK(checkDestination(arguments, "--draw", arguments.output));
 
   const hpvm::Outline outline = TENON_TRY(readOutline(arguments));
   if (!drawing.empty())

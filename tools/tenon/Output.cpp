@@ -1,5 +1,10 @@
 #include "Output.h"
 
+#include "Destinations.h"
+#include "Stopping.h"
+#include "report/Text.h"
+
+#include <llvm/ADT/StringExtras.h>
 #include <nlohmann/json.hpp>
 
 #include <cstdio>
@@ -12,27 +17,24 @@ namespace {
 constexpr int jsonVersion = 1;
 
 void write(std::FILE *stream, std::string_view text) {
-  (void)std::fwrite(text.data(), 1, text.size(), stream);
-}
-
-std::string escapeControls(std::string_view text, bool keepLines) {
-  std::string result;
-  for (const char character : text)
-    if ((static_cast<unsigned char>(character) < ' ' || character == '\x7f') &&
-        !(keepLines && character == '\n'))
-      result += fmt::format("\\x{:02x}", character);
-    else
-      result += character;
-  return result;
+  const bool isWritten =
+      std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+  if (!isWritten && stream == stdout)
+    stopForStandardOutput(errno);
 }
 
 void printAsIs(const nlohmann::ordered_json &object) {
-  print(object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  write(stdout, object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 } // namespace
 
-void print(std::string_view text) { write(stdout, text); }
+void print(std::string_view text) {
+  std::vector<std::string> parts;
+  for (const llvm::StringRef part : llvm::split(text, '\t'))
+    parts.push_back(report::visible(part));
+  write(standardOutputIsTaken() ? stderr : stdout, llvm::join(parts, "\t"));
+}
 
 void printJson(const nlohmann::ordered_json &object) {
   nlohmann::ordered_json marked = object;
@@ -44,17 +46,20 @@ ExitCode reportError(Error error, bool json) {
   const Failure failure = takeFailure(std::move(error));
   const bool isFault = failure.blame == Blame::Tenon;
   write(stderr, fmt::format("tenon: {}: {}\n", isFault ? "internal error" : "error",
-                            escapeControls(failure.message, true)));
+                            report::visible(failure.message)));
   if (json)
     printAsIs({{"error", failure.message}});
   return isFault ? ExitCode::Fault : ExitCode::BadInput;
 }
 
-std::string printable(std::string_view name) { return escapeControls(name, false); }
+std::string printable(std::string_view name) {
+  return llvm::join(llvm::split(report::visible(name), '\n'), "\\x0a");
+}
 
-Progress::Progress(std::string_view activity) : activity(activity), shown(isatty(STDERR_FILENO) != 0) {
+Progress::Progress(std::string_view activity)
+    : activity(printable(activity)), shown(isatty(STDERR_FILENO) != 0) {
   if (shown)
-    write(stderr, fmt::format("{}...", activity));
+    write(stderr, this->activity + "...");
 }
 
 void Progress::update(int64_t done, int64_t total) {

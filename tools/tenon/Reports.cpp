@@ -9,8 +9,6 @@
 #include "verify/suites/Results.h"
 
 #include <fmt/ranges.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 
 namespace tenon::cli {
 namespace {
@@ -114,54 +112,6 @@ report::Case caseOf(const CaseResult &result) {
 }
 
 } // namespace
-
-bool isReadBy(const Arguments &arguments, const std::string &path) {
-  std::vector<std::string> read{
-      arguments.model,         arguments.source,       arguments.test.knownFailures,
-      arguments.data.classes,  arguments.eval.against, arguments.options.calibration,
-      arguments.options.tuning};
-  if (isPlugin(arguments.options))
-    read.push_back(arguments.options.target);
-  for (const std::string &folder : arguments.data.data)
-    read.push_back(folder + "/labels.csv");
-  for (const std::string &given :
-       llvm::concat<const std::string>(arguments.inputs, arguments.expected, arguments.data.data,
-                                       arguments.data.labels, arguments.data.inputs))
-    read.insert(read.end(), {given, llvm::StringRef(given).split('=').second.str()});
-  // Without the number of a point.
-  read.push_back(llvm::StringRef(arguments.options.tuning).rsplit(':').first.str());
-  return llvm::any_of(read, [&](const std::string &file) {
-    return llvm::sys::fs::is_regular_file(file) && llvm::sys::fs::equivalent(file, path);
-  });
-}
-
-Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path) {
-  if (isReadBy(arguments, path))
-    return badInput("{} {} would replace a file that this command reads; choose another name", option, path);
-  // A suite finds its files by itself, so they are known by their kind.
-  if (llvm::sys::fs::is_regular_file(path) &&
-      llvm::is_contained({".onnx", ".keras", ".h5", ".hdf5", ".pb", ".npy", ".npz"},
-                         llvm::sys::path::extension(path)))
-    return badInput("{} {} would replace a model or a tensor; choose another name", option, path);
-  // Opening a pipe and closing it again would end its reader.
-  if (llvm::sys::fs::get_file_type(path) == llvm::sys::fs::file_type::fifo_file)
-    return Error::success();
-  return withContext(OutputFile::create(path).takeError(), option);
-}
-
-Error checkReportPath(const Arguments &arguments) {
-  const std::string &junit = arguments.test.junit;
-  if (!junit.empty() && arguments.report == junit)
-    return badInput("--junit and --report both name {}; give each its own file", junit);
-  if (!junit.empty())
-    TENON_CHECK(checkDestination(arguments, "--junit", junit));
-  const std::optional<std::string> &predictions = arguments.eval.predictions;
-  if (predictions && predictions == arguments.report)
-    return badInput("--predictions and --report both name {}; give each its own file", *predictions);
-  if (predictions)
-    TENON_CHECK(checkDestination(arguments, "--predictions", *predictions));
-  return arguments.report ? checkDestination(arguments, "--report", *arguments.report) : Error::success();
-}
 
 Error writeReport(const Arguments &arguments, const report::Report &report) {
   if (!arguments.report)

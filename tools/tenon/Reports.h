@@ -12,11 +12,6 @@ struct Verification;
 
 namespace tenon::cli {
 
-bool isReadBy(const Arguments &arguments, const std::string &path);
-/// Fails if the file that `option` names could not be written, or is one that the command reads.
-Error checkDestination(const Arguments &arguments, const std::string &option, const std::string &path);
-/// Fails if the page or the JUnit file could not be written, or would replace a file that the command reads.
-Error checkReportPath(const Arguments &arguments);
 /// Does nothing without `--report`.
 Error writeReport(const Arguments &arguments, const report::Report &report);
 

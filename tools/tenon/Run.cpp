@@ -5,8 +5,8 @@
 #include "io/Npy.h"
 #include "io/ValueFile.h"
 #include "support/Files.h"
+#include "support/Outputs.h"
 
-#include <llvm/Support/FileSystem.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
@@ -93,11 +93,28 @@ Expected<std::string> writeOutput(const Arguments &arguments, const Session &ses
   return path;
 }
 
+Expected<std::vector<std::string>> writeOutputs(const Arguments &arguments, const Session &session,
+                                                llvm::ArrayRef<ModelValue> outputs) {
+  for (auto [port, value] : llvm::zip(session.outputPorts, outputs))
+    if (arguments.outputFormat == "npy" && port.kind == ValueKind::Tensor)
+      TENON_CHECK(withContext(encodeNpyHeader(value.items.front()).takeError(),
+                              fmt::format("output '{}'", port.name)));
+  std::vector<std::string> paths;
+  TENON_CHECK(writeTogether(arguments.output, [&]() -> Error {
+    for (auto [number, value] : llvm::enumerate(outputs))
+      paths.push_back(TENON_TRY(writeOutput(arguments, session, number, value)));
+    return Error::success();
+  }));
+  return paths;
+}
+
 } // namespace
 
 Expected<ExitCode> runCommand(const Arguments &arguments) {
   if (arguments.outputFormat == "dimg" && !isLoadable(arguments.model))
     return badInput("a .dimg file holds what the NVDLA stored, so it needs a .nvdla file to run");
+  if (!arguments.output.empty())
+    TENON_CHECK(withContext(checkCanWriteIn(arguments.output), "--output-dir"));
   Session session = TENON_TRY(openSession(arguments));
   // As in NVIDIA's runtime, since its own tests carry their inputs or expect zeros.
   if (const SimulatedLoadable *loadable = session.executable->loadable();
@@ -109,14 +126,9 @@ Expected<ExitCode> runCommand(const Arguments &arguments) {
   if (arguments.inputs.empty() && !session.inputs.empty())
     return badInput("give --input a file for each of '{}'", fmt::join(namesOf(session.inputPorts), "', '"));
   const std::vector<ModelValue> outputs = TENON_TRY(runSession(arguments, session));
-  // Before the first write, so that a refusal leaves every earlier file as it was.
-  for (auto [port, value] : llvm::zip(session.outputPorts, outputs))
-    if (!arguments.output.empty() && arguments.outputFormat == "npy" && port.kind == ValueKind::Tensor)
-      TENON_CHECK(withContext(encodeNpyHeader(value.items.front()).takeError(),
-                              fmt::format("output '{}'", port.name)));
+  std::vector<std::string> paths;
   if (!arguments.output.empty())
-    if (const std::error_code error = llvm::sys::fs::create_directories(arguments.output))
-      return badInput("cannot create the folder {}: {}", arguments.output, error.message());
+    paths = TENON_TRY(writeOutputs(arguments, session, outputs));
 
   Json entries = Json::array();
   std::string text;
@@ -125,9 +137,8 @@ Expected<ExitCode> runCommand(const Arguments &arguments) {
     const auto [line, itemLines] = describeOutput(value, entry);
     text += fmt::format("{}: {}", printable(port.name), line);
     if (!arguments.output.empty()) {
-      const std::string path = TENON_TRY(writeOutput(arguments, session, number, value));
-      entry["file"] = path;
-      text += "  -> " + path;
+      entry["file"] = paths[number];
+      text += "  -> " + printable(paths[number]);
     }
     text += '\n' + itemLines;
     entries.push_back(std::move(entry));

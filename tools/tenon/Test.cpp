@@ -9,6 +9,7 @@
 #include "driver/Plugins.h"
 #include "runtime/cpu_count.h"
 #include "support/Files.h"
+#include "support/Outputs.h"
 #include "verify/bindings/LanguageBinding.h"
 #include "verify/suites/Catalogue.h"
 #include "verify/suites/JUnit.h"
@@ -180,6 +181,8 @@ Expected<ExitCode> testCommand(const Arguments &arguments) {
   if (arguments.test.list)
     return list(cases, arguments.json);
 
+  if (!arguments.test.saveTo.empty())
+    TENON_CHECK(withContext(checkCanWriteIn(arguments.test.saveTo), "--save-cases"));
   TENON_CHECK(checkSetUp(arguments.options));
   if (binding)
     TENON_CHECK(startBinding(*binding, arguments, cases.size()));

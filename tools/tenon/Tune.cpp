@@ -1,14 +1,16 @@
 #include "Calibrate.h"
+#include "Destinations.h"
 #include "Ranking.h"
 #include "Reports.h"
 #include "accuracy/tune/Plot.h"
 #include "accuracy/tune/Tuner.h"
+#include "basics/Replacing.h"
 #include "driver/Gpu.h"
 #include "driver/Plugins.h"
 #include "support/Files.h"
+#include "support/Outputs.h"
 #include "verify/CommandText.h"
 
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <nlohmann/json.hpp>
 
@@ -31,25 +33,23 @@ Expected<Paths> choosePaths(const Arguments &arguments) {
   if (paths.tuning.empty())
     paths.tuning = usual;
   // No file belongs beside /dev/null or /dev/stdout.
-  const std::string &stem = llvm::sys::path::parent_path(paths.tuning) == "/dev" ? usual : paths.tuning;
+  const std::string &stem = replacing::isWrittenInPlace(paths.tuning) ? usual : paths.tuning;
   if (paths.plot.empty())
     paths.plot = stem + ".svg";
   if (paths.progress.empty())
     paths.progress = stem + ".progress";
-  std::map<std::string, std::string> optionFor;
-  for (const auto &[option, path] : {std::pair{"--output", paths.tuning},
-                                     {"--plot", paths.plot},
-                                     {"--progress", paths.progress},
-                                     {"--report", arguments.report.value_or("")}}) {
-    if (path.empty())
-      continue;
+  std::vector<Destination> destinations{
+      {"--output", paths.tuning}, {"--plot", paths.plot}, {"--progress", paths.progress}};
+  for (const auto &[option, path] : destinations)
     TENON_CHECK(checkDestination(arguments, option, path));
-    llvm::SmallString<128> whole(path);
-    TENON_CHECK(llvm::errorCodeToError(llvm::sys::fs::make_absolute(whole)));
-    llvm::sys::path::remove_dots(whole, true);
-    if (const auto [other, isNew] = optionFor.try_emplace(whole.str().str(), option); !isNew)
-      return badInput("{} and {} both name {}; give each its own file", other->second, option, path);
-  }
+  if (arguments.report)
+    destinations.emplace_back("--report", *arguments.report);
+  TENON_CHECK(checkDistinct(destinations));
+  if (replacing::isWrittenInPlace(paths.progress))
+    return badInput("--progress {} is read back and then removed, so it must be a plain file",
+                    paths.progress);
+  forbidReading(paths.tuning, "--output");
+  forbidReading(paths.plot, "--plot");
   return paths;
 }
 

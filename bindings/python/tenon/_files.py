@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
 import secrets
-import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _CHUNK_BYTES = 1 << 20
+_MOST_LINKS = 40
+_OWN_DESCRIPTORS = Path("/proc/self/fd")
 
 
 def is_path(value: object) -> bool:
@@ -41,21 +44,49 @@ def digest_of_file(path: Path) -> str:
 
 def write_whole(path: PathLike, chunks: Iterable[bytes]) -> None:
     """Writes under another name and renames, so that a failure, or a reader, never meets half a file."""
-    if Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as device:
-            device.writelines(chunks)
-        return
-    target = Path(path).resolve()
-    unfinished = target.with_name(f".tenon-{secrets.token_hex(8)}.tmp")
     try:
-        file = unfinished.open("xb")
+        descriptor = _descriptor_named_by(Path(path))
+        if descriptor is None and (Path(path).is_file() or not Path(path).exists()):
+            _replace(Path(os.path.realpath(path)), chunks)
+            return
+        # Opening /dev/stdout again would lose its position in a file.
+        with Path(path).open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream:
+            stream.writelines(chunks)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _descriptor_named_by(path: Path) -> int | None:
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath(_OWN_DESCRIPTORS):
+            return int(path.name)
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+
+
+def _open_nameless(folder: Path) -> BinaryIO | None:
+    """Even SIGKILL leaves nothing of such a file. Not every file system has them."""
+    with suppress(OSError):
+        if _OWN_DESCRIPTORS.is_dir():
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
+def _replace(target: Path, chunks: Iterable[bytes]) -> None:
+    unfinished = target.with_name(f".tenon-{secrets.token_hex(8)}.tmp")
+    nameless = _open_nameless(target.parent)
     try:
-        with file:
+        with nameless or unfinished.open("xb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), target.stat().st_mode & 0o777)
             file.writelines(chunks)
-        if target.exists():
-            shutil.copymode(target, unfinished)
+            file.flush()
+            if nameless:
+                # Python follows the link only if it is given a descriptor, which is otherwise unused.
+                os.link(_OWN_DESCRIPTORS / str(file.fileno()), unfinished, src_dir_fd=file.fileno())
         unfinished.replace(target)
     finally:
-        unfinished.unlink(missing_ok=True)
+        with suppress(OSError):
+            unfinished.unlink()

@@ -101,7 +101,8 @@ class Origin:
             if path.suffix == ".mlir" or file.read(4) in _KERAS_SIGNATURES:
                 return [path]
         others = [path.parent / location for location in _onnx.external_data_of(path)]
-        if not all(other.resolve().is_relative_to(path.parent.resolve()) for other in others):
+        folder, store = path.parent.resolve(), path.resolve().parent
+        if not all(real.is_relative_to(folder) or real.parent == store for real in map(Path.resolve, others)):
             raise ValueError("external data lies outside the model's folder")
         if not all(other.is_file() for other in others):
             raise ValueError("external data is not in a regular file")

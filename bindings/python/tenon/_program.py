@@ -92,6 +92,7 @@ class Command:
             **os.environ,
             **self.variables,
             "TMPDIR": self._scratch.name,
+            "TENON_PARENT": str(os.getpid()),
         }
         with self.new_path("output.json").open("w+b") as output:
             reader, writer = _progress.open_channel()
@@ -138,8 +139,10 @@ class Command:
             return InternalError(
                 message or f"tenon {self.words[0]} ended with status {status}, and no result"
             )
-        if message.endswith("tenon: error: out of memory"):
+        if message == "out of memory" or message.endswith("tenon: error: out of memory"):
             return ResourceError(f"tenon {self.words[0]} ran out of memory")
+        if message.startswith("cannot start a thread"):
+            return ResourceError(f"tenon {self.words[0]} {message}")
         error = self._refusal(message.removesuffix("\nRun with --help for the options."))
         if flags := dict.fromkeys(re.findall(r"(?<![\w-])--[a-z][a-z-]*", str(error))):
             keywords = ", ".join(f"{flag} is {flag[2:].replace('-', '_')}=" for flag in flags)

@@ -7,6 +7,7 @@
 #include "driver/hpvm/Units.h"
 #include "hpvm/ir/Dialect.h"
 #include "ir/TextVersion.h"
+#include "support/Outputs.h"
 #include "targets/plugin/Plugin.h"
 
 #include <fmt/ranges.h>
@@ -48,8 +49,8 @@ Error checkOutput(const std::string &output, const ProgramOptions &options) {
       llvm::any_of(read, [&](auto &file) { return fs::equivalent(file, output); }))
     return badInput("writing {} would replace a file that this command reads; choose another name with -o",
                     output);
-  // Better to learn now than after compiling that the folder is missing. A pipe may be opened only once.
-  return isStream(output) ? Error::success() : OutputFile::create(output).takeError();
+  // Better to learn now than after compiling that the folder is missing.
+  return checkCanWrite(output);
 }
 
 Error copyOut(const std::string &scratch, const std::string &output) {
@@ -87,6 +88,7 @@ Expected<BuiltProgram> buildEachSource(const ProgramOptions &options) {
     }
     const std::string output =
         options.output.empty() ? defaultOutput(options.form, source.word) : options.output;
+    TENON_CHECK(checkOutput(output, options));
     if (const std::optional<std::string> unit = TENON_TRY(compiler.compile(source, output))) {
       TENON_CHECK(writeFile(output, *unit));
       built.outputs.push_back(output);

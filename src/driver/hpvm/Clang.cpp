@@ -1,5 +1,6 @@
 #include "driver/hpvm/Clang.h"
 
+#include "support/Subprocess.h"
 #include "targets/cuda/toolchain/Tool.h"
 
 #include <llvm/Config/llvm-config.h>
@@ -52,12 +53,7 @@ Expected<bool> Clang::run(llvm::ArrayRef<std::string> arguments, std::optional<l
       llvm::sys::printArg(llvm::errs() << ' ', word, /*Quote=*/false);
     llvm::errs() << '\n';
   }
-  std::string problem;
-  const int status = llvm::sys::ExecuteAndWait(path, command, std::nullopt,
-                                               {input, std::nullopt, std::nullopt}, 0, 0, &problem);
-  if (status < 0)
-    return badInput("running '{}' failed: {}", path, problem);
-  return status == 0;
+  return TENON_TRY(runToExit(command, {.input = std::optional<std::string>(input)})) == 0;
 }
 
 } // namespace tenon

@@ -1,13 +1,13 @@
 #include "export/hpvm/Folder.h"
 
 #include "support/Files.h"
+#include "support/Leftovers.h"
 #include "support/Versions.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
-#include <llvm/Support/Signals.h>
 #include <llvm/Support/xxhash.h>
 
 namespace tenon::hpvmc {
@@ -67,6 +67,7 @@ Expected<std::unique_ptr<Folder>> Folder::create(const std::string &output) {
   const fs::path parent = isThere(home) ? home : home.parent_path();
   std::error_code cause;
   fs::path staging;
+  const leftovers::Uninterrupted guard;
   do {
     llvm::SmallString<32> name;
     llvm::sys::fs::createUniquePath(".tenon-%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
@@ -74,6 +75,7 @@ Expected<std::unique_ptr<Folder>> Folder::create(const std::string &output) {
   } while (!fs::create_directory(staging, cause) && !cause);
   if (cause)
     return cannotWrite(output, cause);
+  leftovers::add(staging);
   folder->staging = staging;
   if (fs::create_directory(staging / folder->weightsName, cause); cause)
     return cannotWrite(output, cause);
@@ -81,10 +83,9 @@ Expected<std::unique_ptr<Folder>> Folder::create(const std::string &output) {
 }
 
 Folder::~Folder() {
-  for (const std::string &name : added)
-    llvm::sys::DontRemoveFileOnSignal((staging / name).string());
   if (std::error_code ignored; !staging.empty())
     fs::remove_all(staging, ignored);
+  leftovers::forget(staging);
 }
 
 Error Folder::readManifest() {
@@ -136,13 +137,26 @@ Expected<std::string> Folder::add(const std::string &name) {
                     (home / name).string(),
                     earlier.contains(name) ? "has changed since Tenon wrote it" : "was not written by Tenon");
   added.push_back(name);
-  const std::string path = staging / name;
-  llvm::sys::RemoveFileOnSignal(path);
-  return path;
+  return staging / name;
+}
+
+Error Folder::withFinalNames(Error error) const {
+  if (!error)
+    return error;
+  Failure failure = takeFailure(std::move(error));
+  const std::string temporary = staging / "";
+  if (const size_t start = failure.message.find(temporary); start != std::string::npos)
+    failure.message.replace(start, temporary.size(), home / "");
+  return makeError(failure.blame, failure.message);
 }
 
 Error Folder::commit() {
   TENON_CHECK(writeManifest());
+  std::vector<std::string> stale;
+  for (const std::string &name : llvm::make_first_range(earlier))
+    if (!llvm::is_contained(added, name) && isOwn(name))
+      stale.push_back(name);
+  const leftovers::Uninterrupted guard;
   std::error_code cause;
   if (!home.empty() && !isThere(home)) {
     fs::rename(staging, home, cause);
@@ -155,9 +169,8 @@ Error Folder::commit() {
   for (const std::string &name : added)
     if (fs::rename(staging / name, home / name, cause); cause)
       return cannotWrite(home / name, cause);
-  for (const std::string &name : llvm::make_first_range(earlier))
-    if (!llvm::is_contained(added, name) && isOwn(name))
-      fs::remove(home / name, cause);
+  for (const std::string &name : stale)
+    fs::remove(home / name, cause);
   return Error::success();
 }
 

@@ -31,6 +31,9 @@ public:
 
   Error commit();
 
+  /// Puts a file's final path for its temporary one in the message.
+  Error withFinalNames(Error error) const;
+
 private:
   Folder() = default;
   Error readManifest();

@@ -38,10 +38,18 @@ inline void expect_samples(const std::string &path, long values_in_each, long ex
          std::to_string(expected));
 }}
 
+// A failure leaves an earlier plain file whole.
 static void write_file(const std::string &path, const std::string &bytes) {{
-  FILE *file = fopen(path.c_str(), "wb");
-  if (!file || fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size() || fclose(file) != 0)
-    fail("cannot write '" + path + "'");
+  struct stat status;
+  const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  const std::string first = in_place ? path : path + ".unfinished";
+  FILE *file = fopen(first.c_str(), "wb");
+  if (file && fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() && fclose(file) == 0 &&
+      (in_place || rename(first.c_str(), path.c_str()) == 0))
+    return;
+  if (file && !in_place)
+    remove(first.c_str());
+  fail("cannot write '" + path + "'");
 }}
 
 struct Options {{

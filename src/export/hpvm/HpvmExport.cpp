@@ -80,29 +80,36 @@ Expected<WrittenData> writeData(const Network &network, const std::string &name,
   return written;
 }
 
+Expected<Written> writeAll(const Network &network, const ExportOptions &options, Folder &folder) {
+  Written written{folder.sourcePath(), folder.weightsPath(),
+                  options.batch.value_or(network.batch > 1 ? *network.batch : defaultBatch)};
+  std::error_code cause;
+  const std::filesystem::path weights =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(folder.weightsPath(), cause), cause);
+  if (cause)
+    return badInput("cannot find the full path of '{}': {}", written.weights, cause.message());
+  TENON_CHECK(writeFile(TENON_TRY(folder.addSource()),
+                        sourceOf(network, {options.isForCudnn, written.batch, weights})));
+  for (const std::string &name : llvm::make_first_range(options.data))
+    written.data[name] = TENON_TRY(writeData(network, name, options, folder));
+  for (const Node &node : network.nodes)
+    for (const Weight &weight : node.weights) {
+      TENON_CHECK(
+          writeFile(TENON_TRY(folder.addToWeights(nameOf(node, weight) + ".bin")), bytesOf(weight.values)));
+      ++written.weightFiles;
+    }
+  TENON_CHECK(folder.commit());
+  return written;
+}
+
 } // namespace
 
 Expected<Written> exportNetwork(const Network &network, const ExportOptions &options,
                                 const std::string &output) {
   const std::unique_ptr<Folder> folder = TENON_TRY(Folder::create(output));
-  Written written{folder->sourcePath(), folder->weightsPath(),
-                  options.batch.value_or(network.batch > 1 ? *network.batch : defaultBatch)};
-  std::error_code cause;
-  const std::filesystem::path weights =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(folder->weightsPath(), cause), cause);
-  if (cause)
-    return badInput("cannot find the full path of '{}': {}", written.weights, cause.message());
-  TENON_CHECK(writeFile(TENON_TRY(folder->addSource()),
-                        sourceOf(network, {options.isForCudnn, written.batch, weights})));
-  for (const std::string &name : llvm::make_first_range(options.data))
-    written.data[name] = TENON_TRY(writeData(network, name, options, *folder));
-  for (const Node &node : network.nodes)
-    for (const Weight &weight : node.weights) {
-      TENON_CHECK(
-          writeFile(TENON_TRY(folder->addToWeights(nameOf(node, weight) + ".bin")), bytesOf(weight.values)));
-      ++written.weightFiles;
-    }
-  TENON_CHECK(folder->commit());
+  Expected<Written> written = writeAll(network, options, *folder);
+  if (!written)
+    return folder->withFinalNames(written.takeError());
   return written;
 }
 

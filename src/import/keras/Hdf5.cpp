@@ -4,6 +4,7 @@
 #include "import/keras/Hdf5Walk.h"
 #include "io/TensorProto.h"
 #include "support/Files.h"
+#include "support/Subprocess.h"
 
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
@@ -119,7 +120,7 @@ bool isHdf5(std::string_view contents) { return contents.starts_with("\x89HDF\r\
 Expected<Hdf5Contents> readHdf5(std::string_view contents) {
   constexpr int cannotWrite = 73;
   const auto folder = TENON_TRY(TemporaryFolder::create());
-  const pid_t child = fork();
+  const pid_t child = forkDependant();
   if (child < 0)
     return badInput("cannot start a process: {}", std::strerror(errno));
   if (child == 0) {

@@ -2,6 +2,7 @@
 
 #include "data/Compressed.h"
 #include "import/keras/Importer.h"
+#include "io/ExternalData.h"
 #include "support/Files.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -87,10 +88,11 @@ Expected<SavedFile> fromFolder(const std::string &path) {
         "this is a TensorFlow SavedModel; load it in the Keras that made it and {}, or convert it "
         "to ONNX",
         howToSave);
+  ExternalData members(path + "/" + std::string(configName));
   return fromMembers([&](std::string_view name) -> Expected<data::Bytes> {
     if (!holds(path, name))
       return badInput("this folder has no {}, so it is not a whole Keras model; {}", name, howToSave);
-    const auto file = TENON_TRY(MappedFile::open(path + "/" + std::string(name)));
+    const auto file = TENON_TRY(members.open(std::string(name)));
     return data::Bytes{file->contents(), file};
   });
 }

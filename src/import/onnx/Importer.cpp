@@ -82,7 +82,7 @@ void eraseUnused(mlir::Block &body) {
   }
 }
 
-Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &folder,
+Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &path,
                 const ImportOptions &options) {
   const Graph &graph = model.graph;
   if (graph.outputs.empty())
@@ -95,7 +95,7 @@ Error buildMain(mlir::ModuleOp module, const Model &model, const std::string &fo
   builder.setInsertionPointToEnd(module.getBody());
   mlir::func::FuncOp function = TENON_TRY(declareFunction(builder, signature));
   builder.setInsertionPointToEnd(function.addEntryBlock());
-  TensorReader tensors(model, folder);
+  TensorReader tensors(model, path);
   WholeLayers layers;
   {
     // The importer's abandoned drafts use values for as long as it lives.
@@ -153,8 +153,7 @@ Expected<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext &conte
                                                         const ImportOptions &options) {
   tn::loadDialects(context);
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
-  TENON_CHECK(
-      withContext(buildMain(*module, model, llvm::sys::path::parent_path(path).str(), options), path));
+  TENON_CHECK(withContext(buildMain(*module, model, path, options), path));
   return module;
 }
 

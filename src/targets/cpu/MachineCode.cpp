@@ -119,6 +119,8 @@ Expected<std::string> linkSharedLibrary(const std::string &object) {
                                           stream, stream, {{lld::Gnu, &lld::elf::link}});
   // lld resets all of LLVM's options.
   keepInstructionOrder();
+  if (result.retCode != 0 && messages.find(output) != std::string::npos)
+    return badInput("cannot write a temporary file; set TMPDIR to a folder with room: {}", messages);
   if (result.retCode != 0)
     return internalFault("linking failed: {}", messages);
   return std::string(TENON_TRY(MappedFile::open(output))->contents());

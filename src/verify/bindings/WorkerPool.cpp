@@ -1,5 +1,7 @@
 #include "verify/bindings/WorkerPool.h"
 
+#include "support/Subprocess.h"
+
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Errno.h>
@@ -12,7 +14,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -40,14 +41,6 @@ struct Envelope {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{};
 };
-
-/// Like `fork`, but the child does not outlive this process.
-pid_t forkDependant() {
-  const pid_t parent = getpid(), child = fork();
-  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
-    _exit(1);
-  return child;
-}
 
 class Keeper {
 public:

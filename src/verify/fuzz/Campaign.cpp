@@ -1,9 +1,8 @@
 #include "verify/fuzz/Campaign.h"
 
+#include "support/Outputs.h"
 #include "verify/Isolation.h"
 #include "verify/fuzz/Saving.h"
-
-#include <llvm/Support/FileSystem.h>
 
 #include <chrono>
 
@@ -18,11 +17,9 @@ constexpr std::string_view refusal = "no graph can be checked with these options
 /// A processor that cannot run the code, or a judge that is not installed, would otherwise be a finding in
 /// every graph.
 Error checkSetUp(const Settings &settings) {
-  if (settings.drawOnly) {
-    const std::error_code error = llvm::sys::fs::create_directories(settings.folder);
-    return error ? badInput("{}: cannot make the folder: {}", settings.folder, error.message())
-                 : Error::success();
-  }
+  TENON_CHECK(withContext(checkCanWriteIn(settings.folder), "--output-dir"));
+  if (settings.drawOnly)
+    return Error::success();
   const Tensor zero(ElementType::Float32, {});
   const draft::Graph graph{{{"x", zero.type(), std::vector<draft::Extent>()}},
                            {{"y", zero.type(), std::vector<draft::Extent>()}},

@@ -59,18 +59,19 @@ public:
     }
     noteContents(drawn->testCase.model.graph, result);
     TENON_CHECK(note(result));
-    Expected<Verdict> verdict = settings.drawOnly ? save(*drawn, graph) : check(*drawn, settings);
+    if (settings.drawOnly) {
+      // Noted first, since a folder that cannot be written is no finding in the graph.
+      result.verdict = Verdict();
+      TENON_CHECK(note(result));
+      return draft::writeCase(drawn->testCase, asModelValues(drawn->outputs),
+                              fmt::format("{}/seed-{}-graph-{}", settings.folder, settings.seed, graph));
+    }
+    Expected<Verdict> verdict = check(*drawn, settings);
     result.verdict = verdict ? *verdict : breakdown(verdict.takeError());
     return note(result);
   }
 
 private:
-  Expected<Verdict> save(const Drawn &drawn, int64_t graph) const {
-    TENON_CHECK(draft::writeCase(drawn.testCase, asModelValues(drawn.outputs),
-                                 fmt::format("{}/seed-{}-graph-{}", settings.folder, settings.seed, graph)));
-    return Verdict();
-  }
-
   /// A graph's last line counts. Until it has a verdict, it is a finding without a group.
   Error note(const Result &result) {
     journal << nlohmann::json(result).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n'

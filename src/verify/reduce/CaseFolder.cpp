@@ -2,6 +2,7 @@
 
 #include "driver/Plugins.h"
 #include "support/Files.h"
+#include "support/Outputs.h"
 #include "support/Versions.h"
 #include "verify/CommandText.h"
 #include "verify/reduce/Edits.h"
@@ -97,7 +98,7 @@ Error checkFolderIsFree(const std::string &folder) {
   for (const std::string &name : caseFilesIn(folder))
     if (record.find(recordLine(folder, name)) == std::string::npos)
       return badInput("{}: the reduced case would replace {}; choose another folder", folder, name);
-  return Error::success();
+  return checkCanWriteIn(folder);
 }
 
 Expected<std::string> saveCase(const FailingCase &failing, llvm::ArrayRef<ModelValue> expected,
@@ -105,17 +106,25 @@ Expected<std::string> saveCase(const FailingCase &failing, llvm::ArrayRef<ModelV
   TENON_CHECK(checkFolderIsFree(folder));
   std::error_code error;
   const fs::path root = fs::absolute(folder, error);
-  for (const std::string &name : caseFilesIn(root))
-    fs::remove(root / name, error);
-
   const std::string replay = replayCommand(failing, root);
-  TENON_CHECK(draft::writeCase(failing.subject, expected, root));
-  TENON_CHECK(writeFile(root / "data.json", limitsAsJson(expected, failing.verification.limits)));
-  TENON_CHECK(writeFile(root / "replay.txt", replay + "\n"));
-  std::string record = heading.line();
-  for (const std::string &name : caseFilesIn(root))
-    record += recordLine(root, name);
-  TENON_CHECK(writeFile(root / recordName, record));
+  // The record needs the files' contents, and must take its place together with them.
+  const auto scratch = TENON_TRY(TemporaryFolder::create());
+  const fs::path staged = scratch->pathOf("case");
+  TENON_CHECK(draft::writeCase(failing.subject, expected, staged));
+  TENON_CHECK(writeFile(staged / "data.json", limitsAsJson(expected, failing.verification.limits)));
+  TENON_CHECK(writeFile(staged / "replay.txt", replay + "\n"));
+  const Names earlier = caseFilesIn(root), names = caseFilesIn(staged);
+  TENON_CHECK(writeTogether(root / "test_data_set_0", [&]() -> Error {
+    std::string record = heading.line();
+    for (const std::string &name : names) {
+      TENON_CHECK(writeFile(root / name, TENON_TRY(MappedFile::open(staged / name))->contents()));
+      record += recordLine(staged, name);
+    }
+    return writeFile(root / recordName, record);
+  }));
+  for (const std::string &name : earlier)
+    if (!names.contains(name))
+      fs::remove(root / name, error);
   return replay;
 }
 

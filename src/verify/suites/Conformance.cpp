@@ -1,6 +1,7 @@
 #include "verify/suites/Conformance.h"
 
 #include "import/onnx/Model.h"
+#include "support/Subprocess.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
@@ -38,7 +39,7 @@ Expected<std::string> packagedData() {
     return missing(fmt::format("there is no program '{}'", name));
   const auto folder = TENON_TRY(TemporaryFolder::create());
   const std::string answer = folder->pathOf("answer");
-  if (llvm::sys::ExecuteAndWait(*python, {*python, "-c", findPackage}, std::nullopt, {"", answer, ""}) != 0)
+  if (TENON_TRY(runToExit({*python, "-c", findPackage}, {"/dev/null", answer, "/dev/null"})) != 0)
     return missing(fmt::format("{} has no onnx package", *python));
   const std::string data =
       fmt::format("{}/backend/test/data", TENON_TRY(MappedFile::open(answer))->contents());

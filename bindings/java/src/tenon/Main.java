@@ -44,8 +44,19 @@ final class Main {
   }
 
   private static void stop(int status, String message) {
-    System.err.println((status == FAULT ? "tenon: internal error: " : "tenon: error: ") + message);
+    System.err.println((status == FAULT ? "tenon: internal error: " : "tenon: error: ") + visible(message));
     System.exit(status);
+  }
+
+  /** A name from a model must not drive the terminal. */
+  private static String visible(String text) {
+    return String.valueOf(text).replaceAll("[\\p{Cc}\\u202a-\\u202e\\u2066-\\u2069&&[^\\n]]", "?");
+  }
+
+  private static void print(String line) {
+    System.out.println(visible(line));
+    if (System.out.checkError())
+      throw new IllegalArgumentException("cannot write to standard output");
   }
 
   private void parse(Deque<String> words) {
@@ -100,14 +111,16 @@ final class Main {
 
   private void execute() {
     if (helps) {
-      System.out.println(usage());
+      print(usage());
     } else if (!isPacked && modelPath == null) {
       throw new IllegalArgumentException("name an artefact, before --input\n" + usage());
     } else if (describes) {
       try (ArtefactFile file = isPacked ? PackedModel.onClassPath() : ArtefactFile.of(modelPath)) {
-        System.out.println(Description.read(file));
+        print(Description.read(file).toString());
       }
     } else {
+      if (outputFolder != null)
+        OutputFiles.checkCanWriteIn(outputFolder);
       try (Model model = isPacked ? Model.loadPacked(threads) : Model.load(modelPath, threads)) {
         report(model.outputs(), model.run(readInputs(model.inputs())));
       }
@@ -150,19 +163,19 @@ final class Main {
   }
 
   private void report(List<Port> ports, Outputs outputs) {
-    // Before the first write, so that a refusal leaves every earlier file as it was.
-    List<ByteBuffer[]> files = new ArrayList<>();
-    for (int i = 0; outputFolder != null && i < ports.size(); ++i)
-      files.add(encode(ports.get(i), outputs.get(i)));
-    for (int i = 0; i < ports.size(); ++i) {
-      String line = ports.get(i).name().replaceAll("\\p{Cc}", "?") + ": " + Summary.of(outputs.get(i));
-      if (outputFolder != null) {
-        Path file = outputFolder.resolve("output_" + i + "." + formatOf(ports.get(i)));
-        ValueFiles.write(file, files.get(i));
-        line += "  -> " + file;
+    if (outputFolder != null)
+      try (OutputFiles files = new OutputFiles()) {
+        for (int i = 0; i < ports.size(); ++i)
+          files.write(fileOf(ports, i), encode(ports.get(i), outputs.get(i)));
+        files.commit();
       }
-      System.out.println(line);
-    }
+    for (int i = 0; i < ports.size(); ++i)
+      print(ports.get(i).name().replace('\n', '?') + ": " + Summary.of(outputs.get(i)) +
+            (outputFolder == null ? "" : "  -> " + fileOf(ports, i)));
+  }
+
+  private Path fileOf(List<Port> ports, int index) {
+    return outputFolder.resolve("output_" + index + "." + formatOf(ports.get(index)));
   }
 
   private String formatOf(Port port) { return port.kind() == Port.Kind.TENSOR ? outputFormat : "pb"; }

@@ -4,13 +4,9 @@ import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
-import java.util.UUID;
 
 /** The files of {@link Main}. What is wrong with one is an IllegalArgumentException. */
 final class ValueFiles {
@@ -39,24 +35,6 @@ final class ValueFiles {
       throw new IllegalArgumentException(path + ": the file is cut short, or is no .npy or .pb file", cut);
     } catch (IllegalArgumentException problem) {
       throw new IllegalArgumentException(path + ": " + problem.getMessage(), problem);
-    }
-  }
-
-  /** A failure leaves the old file whole. */
-  static void write(Path path, ByteBuffer... parts) {
-    Path temporary = path.resolveSibling(path.getFileName() + "." + UUID.randomUUID());
-    try {
-      Files.createDirectories(path.toAbsolutePath().getParent());
-      try (FileChannel file =
-               FileChannel.open(temporary, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-        for (ByteBuffer part : parts)
-          while (part.hasRemaining())
-            file.write(part);
-      }
-      Files.move(temporary, path, StandardCopyOption.ATOMIC_MOVE);
-    } catch (IOException problem) {
-      temporary.toFile().delete();
-      throw new IllegalArgumentException("cannot write " + path + ": " + problem, problem);
     }
   }
 }

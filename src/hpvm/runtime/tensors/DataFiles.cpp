@@ -1,10 +1,10 @@
 #include "hpvm/runtime/tensors/DataFiles.h"
 
 #include "basics/Halves.h"
+#include "basics/Replacing.h"
 #include "hpvm/runtime/tensors/HostTensor.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -119,19 +119,8 @@ std::vector<uint32_t> readLabelRange(const char *path, int start, int end) {
 }
 
 std::optional<std::string> replaceFile(const std::string &path, std::string_view contents) {
-  static std::atomic<uint64_t> count;
-  struct stat status{};
-  const bool isDirect = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  const std::string written =
-      isDirect ? path : joined(path.substr(0, path.rfind('/') + 1), ".tenon-", getpid(), '-', ++count);
-  const Descriptor file(open(written.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file && writeAll(file, contents.data(), contents.size()) &&
-      (isDirect || std::rename(written.c_str(), path.c_str()) == 0))
-    return std::nullopt;
-  std::string cause = std::strerror(errno);
-  if (file && !isDirect)
-    unlink(written.c_str());
-  return cause;
+  const int cause = replacing::replaceFile(path, contents);
+  return cause == 0 ? std::nullopt : std::optional<std::string>(std::strerror(cause));
 }
 
 } // namespace tenon::hpvm::tensors
