@@ -80,8 +80,13 @@ std::string describeCompilation(llvm::ArrayRef<CompiledPartition> partitions, co
   const CompileOptions &options = replay.options;
   Json records = Json::array();
   for (const CompiledPartition &partition : partitions) {
-    records.push_back(partition.record);
-    records.back()["executor"] = partition.image.executor;
+    // An ordered object copies all its values when it grows.
+    Json::object_t record;
+    record.reserve(partition.record.size() + 1);
+    for (const auto &[name, value] : partition.record.items())
+      record.emplace(name, Json(value));
+    record["executor"] = partition.image.executor;
+    records.emplace_back(std::move(record));
   }
   Json metadata{{"version", recordVersion},
                 {"compiler", TENON_VERSION},

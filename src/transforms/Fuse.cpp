@@ -79,11 +79,11 @@ Value splitConcat(Builder &builder, Operation *op) {
     const llvm::SmallVector<Value> below = std::exchange(pieces, {});
     for (llvm::ArrayRef<Value> rest = below; !rest.empty();) {
       const llvm::ArrayRef<Value> some = rest.take_front(maxPieces / 2);
-      pieces.push_back(some.size() == 1 ? some.front() : builder.remake(op, some));
+      pieces.push_back(some.size() == 1 ? some.front() : builder.make<ConcatOp>(some, concat.getAxis()));
       rest = rest.drop_front(some.size());
     }
   }
-  return builder.remake(op, pieces);
+  return builder.make<ConcatOp>(pieces, concat.getAxis());
 }
 
 size_t piecesOf(Operation *op) { return mlir::isa<ConcatOp>(op) ? op->getNumOperands() : 0; }

@@ -15,7 +15,7 @@ namespace {
 
 using Functions = std::vector<std::string>;
 
-constexpr size_t maxStretch = 32, maxCalls = 256;
+constexpr size_t maxStretch = 32, maxOperands = 256, maxCalls = 256;
 /// Moving an element takes about as long as this many vectorised operations.
 constexpr int64_t workPerElement = 8;
 
@@ -73,16 +73,19 @@ private:
   Functions emitBlock(mlir::Block &block) {
     Functions functions;
     std::vector<mlir::Operation *> stretch;
+    size_t operands = 0;
     auto endStretch = [&] {
       if (!stretch.empty())
         functions.push_back(emitFunction(Code::Symbols::Fixed, [&] { emitStretch(stretch); }));
       stretch.clear();
+      operands = 0;
     };
     for (mlir::Operation &op : block) {
       auto require = mlir::dyn_cast<tn::RequireOp>(op);
       if (mlir::isa<tn::FusedOp>(op) || (require && !tn::isPrecondition(require, schedule.inputSymbols)))
         stretch.push_back(&op);
-      if (stretch.size() == maxStretch)
+      operands += op.getNumOperands();
+      if (stretch.size() == maxStretch || operands >= maxOperands)
         endStretch();
       llvm::TypeSwitch<mlir::Operation *>(&op).Case<tn::BindOp, tn::IfOp, tn::LoopOp>([&](auto control) {
         endStretch();

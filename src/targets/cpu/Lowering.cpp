@@ -59,11 +59,13 @@ Expected<std::unique_ptr<llvm::Module>> lowerToLlvm(mlir::ModuleOp module, llvm:
   mlir::cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
   mlir::populateVectorToLLVMConversionPatterns(converter, patterns);
   mlir::LLVMConversionTarget target(*module.getContext());
-  target.addLegalOp<mlir::ModuleOp>();
   // LLVM folds anyway, and MLIR's folders would bring in operations of further dialects.
   const mlir::ConversionConfig config{.foldingMode = mlir::DialectConversionFoldingMode::Never};
-  if (mlir::failed(mlir::applyFullConversion(module, target, std::move(patterns), config)))
-    return internalFault("could not lower the generated code: {}", diagnostics);
+  // A conversion keeps all that it replaces until it ends, so each takes one function.
+  const mlir::FrozenRewritePatternSet frozen(std::move(patterns));
+  for (mlir::Operation &function : *module.getBody())
+    if (mlir::failed(mlir::applyFullConversion(&function, target, frozen, config)))
+      return internalFault("could not lower the generated code: {}", diagnostics);
 
   std::unique_ptr<llvm::Module> lowered = mlir::translateModuleToLLVMIR(module, context, "tenon");
   if (!lowered)

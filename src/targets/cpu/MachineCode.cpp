@@ -20,8 +20,8 @@ namespace {
 /// The generators have already tiled, unrolled and vectorised. What is left is to tidy the index
 /// arithmetic; LLVM's full pipeline takes several times as long and reshapes loops that were right.
 constexpr llvm::StringLiteral tidyingPasses =
-    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),early-cse,"
-    "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+    "function<eager-inv>(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),"
+    "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 /// A tile fills the registers, and its instructions are emitted in an order that fits them. LLVM's scheduler
 /// would move loads up until sums spill in the inner loop. It can be turned off only for the whole process.

@@ -241,11 +241,11 @@ nlohmann::ordered_json describeStep(tn::FusedOp op, const Step &step, const Sche
     after.push_back(schedule.steps.find(producer)->second.number);
   llvm::sort(after);
   return {{"nodes", tn::sourceNodes(op.getLoc())},
-          {"operations", operations},
+          {"operations", std::move(operations)},
           {"function", step.kernel.function},
           {"kernel", step.kernel.description},
           {"cost", tn::operationCount(op).str()},
-          {"buffers", buffers},
+          {"buffers", std::move(buffers)},
           {"after", after}};
 }
 
@@ -262,6 +262,8 @@ Expected<Schedule> buildSchedule(mlir::func::FuncOp function, Alignment alignmen
 
 nlohmann::ordered_json describeSchedule(const Schedule &schedule) {
   nlohmann::ordered_json record{{"weight_bytes", schedule.weightBytes}};
+  // An ordered object copies all its values when it grows, and targets add a few members to this one.
+  record.get_ref<nlohmann::ordered_json::object_t &>().reserve(16);
   if (staticExtents(schedule.arena.sizes)) {
     const std::vector<Dim> offsets = schedule.arena.offsets<Dim>(std::identity{});
     record["arena_bytes"] = offsets.back().value();
