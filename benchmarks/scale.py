@@ -9,6 +9,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import onnx
 
@@ -33,16 +34,19 @@ def cost_of_compiling(tenon: Path, model: Path) -> Cost:
     return Cost(cost["cpu_seconds"], cost["peak_memory_mb"])
 
 
-def measure(tenon: Path, folder: Path, shape: str, nodes: int, runs: int) -> list[Cost]:
-    """The least costs of the small graph and of the large one, which take turns."""
-    models = [folder / "small.onnx", folder / "large.onnx"]
-    for model, count in zip(models, (nodes, nodes * GROWTH), strict=True):
+def mean_of(costs: list[Cost]) -> Cost:
+    return Cost(fmean(cost.seconds for cost in costs), fmean(cost.megabytes for cost in costs))
+
+
+def measure(tenon: Path, folder: Path, shape: str, nodes: int, runs: int) -> tuple[Cost, Cost]:
+    """The small graph is compiled on both sides of the large one, so that other load falls on both alike."""
+    small, large = folder / "small.onnx", folder / "large.onnx"
+    costs: dict[Path, list[Cost]] = {small: [], large: []}
+    for model, count in ((small, nodes), (large, nodes * GROWTH)):
         onnx.save(SHAPES[shape](GrowingGraph(count)), model)
-    turns = [[cost_of_compiling(tenon, model) for model in models] for _ in range(runs)]
-    return [
-        Cost(min(cost.seconds for cost in costs), min(cost.megabytes for cost in costs))
-        for costs in zip(*turns, strict=True)
-    ]
+    for model in [small, large, small] * runs:
+        costs[model].append(cost_of_compiling(tenon, model))
+    return mean_of(costs[small]), mean_of(costs[large])
 
 
 def main() -> None:
@@ -51,7 +55,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=BUILD, help="where to put the temporary files")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--nodes", type=int, default=5000, help=f"the larger graph has {GROWTH} times this")
-    parser.add_argument("--runs", type=int, default=3, help="of each graph; the least cost counts")
+    parser.add_argument("--runs", type=int, default=1, help="of the larger graph; the costs are means")
     arguments = parser.parse_args()
     if arguments.nodes < 1 or arguments.runs < 1:
         parser.error("--nodes and --runs must be at least 1")

@@ -139,7 +139,9 @@ def wrapped(inner, level, calls):
     }
     inbound = [tensor("in", 0), *(tensor(name, call) for call in range(calls - 1))]
     layers = [{**first, "name": "in"}, {**inner, "name": name, "inbound_nodes": inbound}]
-    ports = {"input_layers": [["in", 0, 0]], "output_layers": [[name, calls - 1, 0]]}
+    # Among the outputs, Keras also counts the call that defined a model.
+    last = calls if inner["class_name"] == "Functional" else calls - 1
+    ports = {"input_layers": [["in", 0, 0]], "output_layers": [[name, last, 0]]}
     return {"class_name": "Functional", "config": {"name": f"level{level}", "layers": layers, **ports}}
 
 

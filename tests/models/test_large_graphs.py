@@ -6,6 +6,7 @@ import pytest
 from harness import FULL, assert_agree, saved, tenon, tenon_json
 
 from benchmarks import peer
+from benchmarks.graph import END
 from benchmarks.large_graphs import SHAPES, TOKENS, WIDTH, GrowingGraph
 
 # A walk that recurses along 2,000 nodes overflows this, as one along 128,000 would the usual 8 MiB.
@@ -36,6 +37,15 @@ def test_a_concatenation_of_many_pieces(axis, count, tmp_path):
     kinds = [graph.node("Mul", [x, graph.bias(WIDTH)]) for _ in range(min(count, 131))]
     pieces = [kinds[number % len(kinds)] for number in range(count)]
     assert_runs_right(graph, graph.giving(graph.node("Concat", pieces, axis=axis)), tmp_path)
+
+
+@pytest.mark.parametrize("step", [1, 3, -1])
+def test_vectors_that_span_the_pieces_of_a_concatenation(step, tmp_path):
+    graph = GrowingGraph(0)
+    pieces = [graph.input(3, width) for width in graph.random.integers(0, 40, 21)]
+    ends = (0, END) if step > 0 else (-1, -END)
+    joined = graph.slice(graph.node("Concat", pieces, axis=1), 1, *ends, step)
+    assert_runs_right(graph, graph.giving(joined), tmp_path)
 
 
 def test_a_convolution_followed_by_many_scales(tmp_path):

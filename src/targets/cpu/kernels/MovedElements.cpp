@@ -8,6 +8,8 @@
 namespace tenon::cpu {
 namespace {
 
+constexpr size_t maxMaskedPieces = 8;
+
 class Mover {
 public:
   Mover(Elements &elements, Coordinates at, const Lanes &lanes)
@@ -159,10 +161,25 @@ private:
       boundary = boundary + tn::shapeOf(piece)[axis];
     const Bool before = less(inLanes(along), code.dim(boundary));
     const Lanes later = before.variesByLane() ? Lanes{active.count, active.active & !before} : active;
+    // Masks would visit every piece for each vector. A long list skips the halves that no lane lies in.
+    const bool skips = pieces.size() > maxMaskedPieces && along.step > 0 && !along.start.variesByLane();
+    auto fromHalf = [&](mlir::ValueRange some, const Coordinate &within, const Lanes &inside,
+                        const Bool &needed) {
+      return elements.guarded(
+          needed, inside, [&](const Lanes &same) { return pick(some, axis, within, same); },
+          [&] { return elements.zeros(some[0], inside); });
+    };
     return elements.guarded(
         before, active,
-        [&](const Lanes &earlier) { return pick(pieces.take_front(half), axis, along, earlier); },
-        [&] { return pick(pieces.drop_front(half), axis, along + code.dim(boundary * -1), later); });
+        [&](const Lanes &earlier) {
+          return fromHalf(pieces.take_front(half), along, earlier,
+                          skips ? less(along.start, code.dim(boundary)) : Bool(true));
+        },
+        [&] {
+          return fromHalf(pieces.drop_front(half), along + code.dim(boundary * -1), later,
+                          skips ? !less(along.start + along.step * (active.count - 1), code.dim(boundary))
+                                : Bool(true));
+        });
   }
 
   /// `index` is at least `-low`.
