@@ -116,6 +116,10 @@ class Root:
         self.ccache = folder.resolve()
         # With its own limit, the root's ccache would trim a larger cache.
         self.settings["CCACHE_MAXSIZE"] = "0"
+        # It hashes these.
+        self.settings |= {
+            name: value for name, value in os.environ.items() if name.startswith(("LANG", "LC_"))
+        }
 
     def path(self, name: str) -> Path:
         """A relative name is in /work, where the commands start."""

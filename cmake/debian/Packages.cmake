@@ -48,7 +48,7 @@ tenon_deb(runtime libtenon-runtime${abi} SECTION libs TARGETS tenon_runtime ${co
   "library that runs the models which Tenon compiles"
   "It loads and runs an artefact on a CPU, a GPU, the NVDLA simulator or a"
   "plug-in. It needs no LLVM and no compiler.")
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 
 tenon_deb(development libtenon-dev SECTION libdevel NEEDS runtime TARGETS TenonTesting ${hpvm_archives} DESCRIPTION

@@ -38,6 +38,11 @@ def test_only_the_compiler_needs_llvm(debs):
     assert {"libllvm22", "libmlir-22", "libtenon-dev"} <= needs(debs["tenon"])
 
 
+def test_programs_that_link_the_runtime_get_their_dependency(debs):
+    shlibs = run("dpkg-deb", "--info", debs["libtenon-runtime0"], "shlibs")
+    assert shlibs.startswith("libtenon_runtime 0 libtenon-runtime0 (>= ")
+
+
 def test_no_file_is_in_two_packages(debs):
     listings = "".join(run("dpkg-deb", "--contents", deb) for deb in debs.values())
     files = re.findall(r"(?m)^[-l]\S+ root/root .* \./(\S+)", listings)
@@ -66,11 +71,12 @@ def test_the_copyright_files_have_what_is_linked_statically(usr):
 
 @pytest.mark.skipif(not shutil.which("lintian"), reason="needs lintian")
 def test_lintian_has_no_error_or_warning(debs):
-    # The address is the builder's, and may be a local one.
+    # The builder's address may be a local one, and the packages are not for Debian's archive.
+    ignored = "bogus-mail-host,initial-upload-closes-no-bugs"
     run(
         "lintian",
         "--allow-root",
         "--fail-on=error,warning",
-        "--suppress-tags=bogus-mail-host",
+        f"--suppress-tags={ignored}",
         *debs.values(),
     )
