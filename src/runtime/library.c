@@ -17,7 +17,7 @@
 #define MFD_EXEC 0x10U
 #endif
 
-enum { NAME_CAPACITY = 32 };
+enum { NAME_CAPACITY = 48 };
 
 static tenon_error *cannot_stage(void) {
   return tenon_fail(TENON_ERROR_RESOURCES, "cannot put the artefact's code in memory: %s", strerror(errno));
@@ -41,8 +41,11 @@ static tenon_error *stage(const char *bytes, size_t size, int *descriptor) {
 
 /* A library can outlast the descriptor that named it, so this moves on until the name is unknown. */
 static tenon_error *find_unused_name(int *descriptor, char name[NAME_CAPACITY]) {
+  /* A debugger opens the name too. With "self" it would read a descriptor of its own, and could hang. */
+  char process[16] = "";
+  const bool has_number = readlink("/proc/self", process, sizeof process - 1) > 0;
   for (;;) {
-    snprintf(name, NAME_CAPACITY, "/proc/self/fd/%d", *descriptor);
+    snprintf(name, NAME_CAPACITY, "/proc/%s/fd/%d", has_number ? process : "self", *descriptor);
     void *namesake = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
     if (!namesake)
       return NULL;

@@ -26,6 +26,12 @@ static void require(bool granted) {
   abort();
 }
 
+/* qemu refuses to protect no pages. */
+static void allow(const guarded_block *block, int protection) {
+  const size_t open = block->mapping_size - 2 * (size_t)GUARD_BYTES;
+  require(open == 0 || mprotect(block->mapping + GUARD_BYTES, open, protection) == 0);
+}
+
 static guarded_block *add_block(guarded_blocks *blocks, const char *role, int number, size_t size) {
   guarded_block *items = realloc(blocks->items, (blocks->count + 1) * sizeof *items);
   require(items != NULL);
@@ -36,7 +42,7 @@ static guarded_block *add_block(guarded_blocks *blocks, const char *role, int nu
   snprintf(block->name, sizeof block->name, number < 0 ? "%s" : "%s %d", role, number);
   block->mapping = mmap(NULL, block->mapping_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(block->mapping != MAP_FAILED);
-  require(mprotect(block->mapping + GUARD_BYTES, open, PROT_READ | PROT_WRITE) == 0);
+  allow(block, PROT_READ | PROT_WRITE);
   block->data = block->mapping + GUARD_BYTES + (blocks->side == FLUSH_AT_END ? open - size : 0);
   return block;
 }
@@ -46,8 +52,7 @@ void *add_read_only_copy(guarded_blocks *blocks, const char *role, int number, c
   const guarded_block *block = add_block(blocks, role, number, size);
   if (size != 0)
     memcpy(block->data, data, size);
-  require(mprotect(block->mapping + GUARD_BYTES, block->mapping_size - 2 * (size_t)GUARD_BYTES, PROT_READ) ==
-          0);
+  allow(block, PROT_READ);
   return block->data;
 }
 

@@ -49,8 +49,11 @@ int sharedBytesOn(int architecture) {
 
 /// The dynamic linker knows a library by its path, even after that has come to mean another file.
 int descriptorWithUnusedPath(int descriptor, std::string &path) {
+  // A debugger opens the path too. With "self" it would read a descriptor of its own, and could hang.
+  char process[16] = "";
+  const bool hasNumber = readlink("/proc/self", process, sizeof process - 1) > 0;
   while (descriptor >= 0) {
-    path = "/proc/self/fd/" + std::to_string(descriptor);
+    path = std::string("/proc/") + (hasNumber ? process : "self") + "/fd/" + std::to_string(descriptor);
     void *namesake = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (!namesake)
       break;

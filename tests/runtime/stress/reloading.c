@@ -1,5 +1,9 @@
 /* Loading and unloading in a loop, on one thread and on many. */
+#define _GNU_SOURCE
 #include "stress.h"
+
+#include <link.h>
+#include <string.h>
 
 enum { LOADERS = 6 };
 
@@ -18,8 +22,14 @@ static void load_in_a_loop(int number, void *shared) {
   }
 }
 
+static int check_name(struct dl_phdr_info *library, size_t size, void *unused) {
+  require(!strstr(library->dlpi_name, "/proc/self/"), "a debugger cannot open %s", library->dlpi_name);
+  return 0;
+}
+
 void reload(const char *path, long rounds) {
   loaders all = {open_subject(path), 2};
+  dl_iterate_phdr(check_name, NULL);
   /* So that what the model needs, such as the simulator, is opened and closed too. */
   tenon_model_release(all.given.model);
   all.given.model = NULL;
