@@ -344,8 +344,7 @@ def test_a_lack_of_memory_or_threads_is_an_error(bed, calls):
         refusals += 1
         assert_refused(finished)
         assert "memory" in finished.stderr or "thread" in finished.stderr
-        # At first the command line has not been read.
-        assert call == 1 or json.loads(finished.stdout)["error"]
+        assert json.loads(finished.stdout)["error"]
         assert contents_of(bed.home) == bed.old or bed.is_new()
         assert not contents_of(bed.scratch)
     assert refusals > 0

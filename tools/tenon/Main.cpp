@@ -23,12 +23,12 @@ ExitCode compileTensors() {
 ExitCode runProgram(int argc, char **argv) {
   if (argc == 2 && std::string_view(argv[1]) == "compile-tensors")
     return compileTensors();
+  if (std::any_of(argv, argv + argc, [](std::string_view word) { return word == "--json"; }))
+    reportFatalErrorsAsJson();
   auto parsed = parseArguments(argc, argv);
   auto *arguments = std::get_if<Arguments>(&parsed);
   if (!arguments)
     return *std::get_if<ExitCode>(&parsed);
-  if (arguments->json)
-    reportFatalErrorsAsJson();
   if (arguments->output == "-" && arguments->command != runCommand && arguments->emit != "hpvm-c")
     arguments->output = "/dev/stdout";
   if (Error error = checkReportPaths(*arguments))

@@ -1,8 +1,13 @@
 #include "support/Files.h"
 
+#include "basics/Replacing.h"
+#include "support/Outputs.h"
+
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <filesystem>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <thread>
 
@@ -68,6 +73,43 @@ TEST_F(Files, ErrorsNameThePathAndTheCause) {
   EXPECT_EQ(takeFailure(writeFile(path + "/inside", "")).blame, Blame::Input);
   fs::create_symlink("file", path);
   EXPECT_THAT(takeFailure(writeFile(path, "")).message, HasSubstr("symbolic links"));
+}
+
+TEST_F(Files, ManyFilesTakeTheirPlacesTogetherOrNotAtAll) {
+  constexpr int count = 100;
+  const std::string inner = folder->pathOf("new/inner");
+  const auto writeAll = [&](const char *contents, const std::string &last) {
+    return writeTogether(inner, [&]() -> Error {
+      for (int number = 0; number < count; ++number)
+        TENON_CHECK(writeFile(fmt::format("{}/{}", inner, number), contents));
+      return writeFile(last, contents);
+    });
+  };
+  EXPECT_TRUE(llvm::errorToBool(writeAll("first", path + "/absent")));
+  EXPECT_EQ(entryCount(), 0);
+  cantFail(writeAll("second", path));
+  EXPECT_TRUE(llvm::errorToBool(writeAll("third", path + "/absent")));
+  EXPECT_EQ(std::distance(fs::directory_iterator(inner), {}), count);
+  for (const fs::directory_entry &entry : fs::directory_iterator(inner))
+    EXPECT_EQ(contentsOf(entry.path()), "second");
+}
+
+// The test kit's recordings and pages, and the files of HPVM-C programs, are written so.
+TEST_F(Files, ReplacingWithoutRoomKeepsTheOldFileBehindALink) {
+  const std::string link = folder->pathOf("link");
+  fs::create_symlink("file", link);
+  ASSERT_EQ(replacing::replaceFile(link, "old"), 0);
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{4, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const int cause = replacing::replaceFile(link, "too long");
+  setrlimit(RLIMIT_FSIZE, &usual);
+  (void)std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(cause, EFBIG);
+  EXPECT_EQ(contentsOf(path), "old");
+  EXPECT_EQ(entryCount(), 2);
 }
 
 TEST_F(Files, ATemporaryFolderGoesWithItsContents) {
