@@ -70,6 +70,8 @@ tenon_deb(compiler tenon SECTION devel NEEDS ${compiler_needs} TARGETS tenon ten
   "Tenon compiles ONNX and Keras models to one file for a CPU, an NVIDIA GPU or"
   "an accelerator, and checks that it computes what the model says. It also"
   "measures speed and accuracy, quantises, and builds HPVM-C programs.")
+# dpkg-shlibdeps misses this on some runs, when it takes the link that llvm-22-dev has on the program's search path.
+set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "libllvm22 (>= 1:${LLVM_PACKAGE_VERSION})")
 set(CPACK_DEBIAN_COMPILER_PACKAGE_SUGGESTS "clang-22, bash-completion")
 
 include(CPack)

@@ -16,7 +16,7 @@ pytestmark = [
 @pytest.fixture(scope="module")
 def debs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("the debs")
-    run("make", "-C", ROOT, "deb", "SETUP=no", "COMPRESSION=zstd", f"DIST={folder}")
+    run("make", "-C", ROOT, "deb", "SETUP=no", "COMPRESSION=gzip", f"DIST={folder}")
     return {path.name.partition("_")[0]: path for path in folder.iterdir()}
 
 
