@@ -25,7 +25,10 @@ void tenon_delay_forks(void) {
 
 void tenon_allow_forks(void) {
   pthread_mutex_lock(&lock);
-  if (threads_in_loader > 0 && --threads_in_loader == 0)
+  /* It is 0 already in the child of a constructor's own fork. */
+  if (threads_in_loader > 0)
+    --threads_in_loader;
+  if (threads_in_loader == 0)
     pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
 }
