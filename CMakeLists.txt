@@ -20,6 +20,7 @@ if(NOT TENON_BUILD_COMPILER)
 endif()
 
 option(TENON_BUILD_TESTS "Build the C++ test programs" ON)
+option(TENON_FUZZ_PARSERS "Build the readers of files with sanitizers, for make fuzz-parsers" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Libraries.cmake)

@@ -15,6 +15,7 @@
 #                      These take FILTER=text, SHARD=I/N, JOBS=N, FULL=1, SEED=N, LIST=1 and JUNIT=file.
 #   make check-load    run one model a million times from eight threads, and check its bits and its memory
 #   make test-real-models   fetch models from Hugging Face into REAL_MODELS, and check them against ONNX Runtime
+#   make fuzz-parsers       fuzz each reader of files for SECONDS=900; FILTER=text chooses among them
 #   make operators-doc      rewrite docs/operators.md from the last full run of the conformance suite
 #   make bench         compare with ONNX Runtime and OpenVINO; ARGS=--help lists the options
 #                      Without ARGS it goes on to the next two.
@@ -49,9 +50,12 @@ EXPORT_PYTHON ?= $(VENV_PYTHON)
 DIST ?= dist
 COMPRESSION ?= xz
 MAINTAINER ?= $(shell scripts/maintainer.sh)
+FUZZ_BUILD ?= build-fuzz
+CORPUS ?= $(FUZZ_BUILD)/corpus
 # Not from the environment, where these are common names.
 NAME :=
 WEIGHTS :=
+SECONDS := 900
 
 TENON := $(BUILD)/bin/tenon
 DEMO := $(BUILD)/demo
@@ -70,7 +74,7 @@ with_package = PYTHONPATH=$(BUILD)/python $(PYTHON)
 
 .NOTPARALLEL:
 .PHONY: build configure install demo test test-full $(QUICK_CHECKS) $(PYTHON_CHECKS) check-load test-real-models real-models \
-        operators-doc bench bench-dynamic bench-kit bench-large bench-scale bench-python bench-torch gpu-bundle gpu-spills \
+        fuzz-parsers operators-doc bench bench-dynamic bench-kit bench-large bench-scale bench-python bench-torch gpu-bundle gpu-spills \
         bench-hpvm openmp-packages dnn-benchmarks check-dnn check-lenet bench-dnn \
         lint format java java-packages python configure-python wheel deb jar package check-fresh \
         build-packages lint-packages python-packages test-packages kit-packages deb-packages
@@ -152,6 +156,12 @@ $(QUICK_CHECKS) $(PYTHON_CHECKS): configure
 check-load: configure $(call python_packages,requirements)
 	@cmake --build $(BUILD) --target tenon stress-plain
 	@TENON=$(TENON) TENON_TEST_FULL=1 $(PYTHON) -m pytest --quiet --capture=no -p no:cacheprovider tests/runtime/test_long_run.py
+
+fuzz-parsers: build-packages
+	@test -f $(FUZZ_BUILD)/build.ninja || cmake --preset default -B $(FUZZ_BUILD) -DTENON_FUZZ_PARSERS=ON
+	cmake --build $(FUZZ_BUILD) --target fuzz-parser
+	@python3 tests/fuzz_parsers.py --program $(FUZZ_BUILD)/bin/fuzz-parser --corpus '$(CORPUS)' \
+	  --seconds '$(SECONDS)' --filter '$(FILTER)'
 
 operators-doc: build $(call python_packages,requirements)
 	$(PYTHON) tests/conformance/operators_page.py --tenon $(TENON) --results $(BUILD)/conformance.json

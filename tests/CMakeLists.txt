@@ -8,6 +8,7 @@ find_package(rapidcheck REQUIRED)
 # So that the test programs find the emulator.
 set(CMAKE_BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
+add_subdirectory(fuzz)
 add_subdirectory(unit)
 add_subdirectory(guards)
 add_subdirectory(numerical)

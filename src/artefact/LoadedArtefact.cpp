@@ -4,6 +4,7 @@
 #include "runtime/format.h"
 #include "runtime/partitions.h"
 #include "support/Files.h"
+#include "support/JsonDepth.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/FileSystem.h>
@@ -41,6 +42,7 @@ Error appendParts(const tenon_value_info *info, int64_t &nextSymbol, std::vector
 
 Expected<ArtefactDescription> toDescription(const tenon_description *source, const std::string &path) {
   TENON_CHECK(withContext(recordHeading.check(tenon_metadata(source)), path));
+  TENON_CHECK(withContext(checkJsonDepth(tenon_metadata(source), "the record of its compilation"), path));
   ArtefactDescription description{.formatVersion = tenon_format_version(source),
                                   .architecture = tenon_architecture(source),
                                   .metadata = tenon_metadata(source)};

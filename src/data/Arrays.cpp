@@ -1,5 +1,6 @@
 #include "data/Arrays.h"
 
+#include "data/Limits.h"
 #include "data/Words.h"
 #include "io/Npy.h"
 #include "io/RawElements.h"
@@ -163,7 +164,12 @@ Expected<Source> sourceOfArray(const std::string &path, const Tensor &array, con
 
 Expected<LabelList> labelsOfArray(const std::string &path, const Tensor &array) {
   LabelList labels{.path = path, .origin = rowsOf(path)};
-  if (array.rank() == 0 || llvm::is_contained(array.shape(), array.size()) || array.size() == 0) {
+  const bool isFlat =
+      array.rank() == 0 || llvm::is_contained(array.shape(), array.size()) || array.size() == 0;
+  if (const int64_t count = isFlat ? array.size() : array.shape()[0]; count > limits::items)
+    return badInput("{}: {} labels are more than the limit of {}; split the data", path, count,
+                    limits::items);
+  if (isFlat) {
     for (int64_t index = 0; index < array.size(); ++index)
       labels.texts.push_back(fmt::to_string(array.getDouble(index)));
     return labels;
@@ -174,7 +180,7 @@ Expected<LabelList> labelsOfArray(const std::string &path, const Tensor &array) 
   const int64_t width = array.shape()[1];
   for (int64_t row = 0; row < array.shape()[0]; ++row) {
     std::vector<int64_t> hot;
-    for (int64_t column = 0; column < width; ++column)
+    for (int64_t column = 0; column < width && hot.size() < 2; ++column)
       if (array.getDouble(row * width + column) != 0)
         hot.push_back(column);
     if (hot.size() != 1 || array.getDouble(row * width + hot.front()) != 1)

@@ -1,5 +1,6 @@
 #include "data/Compressed.h"
 
+#include "data/Limits.h"
 #include "support/Files.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -14,8 +15,14 @@
 namespace tenon::data {
 namespace {
 
-constexpr size_t chunkSize = size_t{1} << 20;
+constexpr size_t chunkSize = size_t{1} << 16;
 constexpr std::string_view gzipMagic = "\x1f\x8b\x08";
+
+Error tooLarge(uint64_t byteLimit) {
+  return badInput("it unpacks to far more than its own size, past the limit of {} bytes; if that is right, "
+                  "unpack it or save it without compression",
+                  byteLimit);
+}
 
 /// Collects what `read` puts in its buffer, until it returns 0. A mapping outlives its file's name.
 Expected<Bytes> spool(llvm::function_ref<Expected<size_t>(std::span<char>)> read) {
@@ -36,6 +43,8 @@ Expected<Bytes> gunzip(std::string_view packed) {
   if (inflateInit2(&stream, MAX_WBITS + gzipWrapper) != Z_OK)
     return internalFault("zlib cannot start");
   const llvm::scope_exit closer([&] { inflateEnd(&stream); });
+  const uint64_t byteLimit = limits::unpackedBytes(packed.size());
+  uint64_t total = 0;
   bool ended = false;
   return spool([&](std::span<char> buffer) -> Expected<size_t> {
     stream.next_out = reinterpret_cast<Bytef *>(buffer.data());
@@ -53,7 +62,11 @@ Expected<Bytes> gunzip(std::string_view packed) {
       else
         ended = status == Z_STREAM_END;
     }
-    return buffer.size() - stream.avail_out;
+    const size_t size = buffer.size() - stream.avail_out;
+    total += size;
+    if (total > byteLimit)
+      return tooLarge(byteLimit);
+    return size;
   });
 }
 
@@ -72,7 +85,14 @@ Expected<Archive> openArchive(std::string_view contents) {
   return Archive(archive, zip_discard);
 }
 
-Expected<Bytes> unpackEntry(zip_t *archive, zip_uint64_t index, uint64_t byteLimit = UINT64_MAX) {
+uint64_t declaredSize(zip_t *archive, zip_uint64_t index) {
+  zip_stat_t status;
+  return zip_stat_index(archive, index, 0, &status) == 0 ? status.size : 0;
+}
+
+/// Gives no more than the declared size, so that limits can be checked before anything is unpacked.
+Expected<Bytes> unpackEntry(zip_t *archive, zip_uint64_t index) {
+  uint64_t left = declaredSize(archive, index);
   zip_file_t *member = zip_fopen_index(archive, index, 0);
   if (!member)
     return badInput("{}", zip_strerror(archive));
@@ -81,9 +101,9 @@ Expected<Bytes> unpackEntry(zip_t *archive, zip_uint64_t index, uint64_t byteLim
     const zip_int64_t size = zip_fread(member, buffer.data(), buffer.size());
     if (size < 0)
       return badInput("{}", zip_file_strerror(member));
-    if (std::cmp_greater(size, byteLimit))
-      return badInput("it unpacks to far more than the archive's size");
-    byteLimit -= size;
+    if (std::cmp_greater(size, left))
+      return badInput("it unpacks to more than the archive says, so that is damaged");
+    left -= size;
     return static_cast<size_t>(size);
   });
 }
@@ -106,11 +126,20 @@ bool isZip(std::string_view contents) {
 
 Expected<std::vector<ArchiveMember>> unpackZip(std::string_view contents, std::string_view suffix) {
   const Archive archive = TENON_TRY(openArchive(contents));
-  std::vector<ArchiveMember> members;
+  const uint64_t byteLimit = limits::unpackedBytes(contents.size());
+  uint64_t total = 0;
+  std::vector<std::pair<zip_int64_t, const char *>> wanted;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     const char *name = zip_get_name(archive.get(), index, 0);
     if (!name || !std::string_view(name).ends_with(suffix))
       continue;
+    // Members may overlap in the archive, so the limit is on their sum.
+    if (__builtin_add_overflow(total, declaredSize(archive.get(), index), &total) || total > byteLimit)
+      return tooLarge(byteLimit);
+    wanted.emplace_back(index, name);
+  }
+  std::vector<ArchiveMember> members;
+  for (const auto &[index, name] : wanted) {
     Expected<Bytes> bytes = unpackEntry(archive.get(), index);
     if (!bytes)
       return withContext(bytes.takeError(), name);
@@ -125,7 +154,9 @@ Expected<std::optional<Bytes>> unpackMember(std::string_view contents, const std
   const zip_int64_t index = zip_name_locate(archive.get(), name.c_str(), 0);
   if (index < 0)
     return std::nullopt;
-  Expected<Bytes> bytes = unpackEntry(archive.get(), index, byteLimit);
+  if (declaredSize(archive.get(), index) > byteLimit)
+    return withContext(tooLarge(byteLimit), name);
+  Expected<Bytes> bytes = unpackEntry(archive.get(), index);
   if (!bytes)
     return withContext(bytes.takeError(), name);
   return *bytes;

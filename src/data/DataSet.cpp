@@ -2,6 +2,7 @@
 
 #include "data/Binding.h"
 #include "data/Labels.h"
+#include "data/Limits.h"
 #include "data/Preprocessor.h"
 #include "data/Words.h"
 
@@ -158,9 +159,13 @@ Expected<DataSet> DataSet::open(const DataOptions &options, llvm::ArrayRef<Value
     const auto *bare = llvm::find_if(sources, [](const Source &source) { return !source.labels; });
     return badInput("{} holds no labels; give them with --labels", bare->path);
   }
+  const int64_t count = std::clamp<int64_t>(options.limit.value_or(INT64_MAX), 1, streams.front().size());
+  if (count > data::limits::items)
+    return badInput("{}: {} samples are more than the limit of {}; take fewer with --limit",
+                    sources.front().path, count, data::limits::items);
   DataSet set;
   set.contents = contents;
-  set.chosen.resize(std::clamp<int64_t>(options.limit.value_or(INT64_MAX), 1, streams.front().size()));
+  set.chosen.resize(count);
   std::iota(set.chosen.begin(), set.chosen.end(), 0);
   return set;
 }

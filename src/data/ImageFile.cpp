@@ -2,8 +2,11 @@
 // call setjmp.
 #include "data/ImageFile.h"
 
+#include "data/Limits.h"
 #include "data/Netpbm.h"
 #include "support/Files.h"
+
+#include <llvm/Support/FileSystem.h>
 
 #include <csetjmp>
 #include <cstdio>
@@ -22,12 +25,15 @@ constexpr std::string_view pngMagic = "\x89PNG\r\n\x1a\n";
 
 struct Decoding {
   std::string_view rest;
+  int64_t fileBytes = std::ssize(rest);
   Tensor pixels;
   std::string problem;
 
   bool allocate(int64_t height, int64_t width, int64_t channels) {
     if (height * width > maxPixels)
       problem = fmt::format("{}x{} pixels are too many", height, width);
+    else if (height * width > limits::pixels(fileBytes))
+      problem = fmt::format("its {} bytes cannot hold {}x{} pixels", fileBytes, height, width);
     else
       pixels = Tensor(ElementType::UInt8, {height, width, channels});
     return problem.empty();
@@ -41,6 +47,7 @@ struct Decoding {
 struct JpegDecoding : Decoding {
   jpeg_decompress_struct jpeg{};
   jpeg_error_mgr errors{};
+  jpeg_progress_mgr progress{};
   std::jmp_buf escape{};
 };
 
@@ -59,6 +66,15 @@ void warnJpeg(j_common_ptr jpeg, int /*level*/) {
       failJpeg(jpeg);
 }
 
+/// A scan of a few bytes costs a pass over the whole image.
+void limitScans(j_common_ptr jpeg) {
+  auto &decoding = *static_cast<JpegDecoding *>(jpeg->client_data);
+  if (decoding.jpeg.input_scan_number <= limits::jpegScans)
+    return;
+  decoding.problem = fmt::format("it has more scans than the limit of {}", limits::jpegScans);
+  std::longjmp(decoding.escape, 1);
+}
+
 void decodeJpeg(JpegDecoding &decoding) {
   jpeg_decompress_struct &jpeg = decoding.jpeg;
   jpeg.err = jpeg_std_error(&decoding.errors);
@@ -68,6 +84,8 @@ void decodeJpeg(JpegDecoding &decoding) {
   if (setjmp(decoding.escape) != 0)
     return;
   jpeg_create_decompress(&jpeg);
+  decoding.progress.progress_monitor = limitScans;
+  jpeg.progress = &decoding.progress;
   jpeg_mem_src(&jpeg, reinterpret_cast<const uint8_t *>(decoding.rest.data()), decoding.rest.size());
   jpeg_read_header(&jpeg, TRUE);
   if (!decoding.allocate(jpeg.image_height, jpeg.image_width, jpeg.num_components))
@@ -151,6 +169,10 @@ bool isImage(std::string_view contents) {
 }
 
 Expected<Tensor> readImage(const std::string &path) {
+  // A table can name any path, and a pipe or a device may never end.
+  if (llvm::sys::fs::file_status status;
+      !llvm::sys::fs::status(path, status) && llvm::sys::fs::is_other(status))
+    return badInput("{}: cannot read the image: it is a pipe or a device", path);
   const auto file = TENON_TRY(MappedFile::open(path));
   const std::string_view contents = file->contents();
   if (isNetpbm(contents)) {

@@ -2,6 +2,7 @@
 
 #include "data/Arrays.h"
 #include "data/ClassList.h"
+#include "data/Limits.h"
 #include "data/Records.h"
 #include "data/TableSource.h"
 #include "data/Words.h"
@@ -259,7 +260,7 @@ Expected<Labelling> findLabels(llvm::ArrayRef<Source> sources, const DataOptions
     labelling.values.push_back(TENON_TRY(numberOf(*list, index, byName, options.classes)));
   if (labelling.classNames.empty())
     for (auto [value, name] : llvm::zip(labelling.values, list->names))
-      if (!name.empty()) {
+      if (!name.empty() && value < limits::namedClasses) {
         labelling.classNames.resize(std::max<size_t>(labelling.classNames.size(), value + 1));
         labelling.classNames[value] = name;
       }

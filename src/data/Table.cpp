@@ -1,5 +1,6 @@
 #include "data/Table.h"
 
+#include "data/Limits.h"
 #include "data/Words.h"
 
 #include <fmt/ranges.h>
@@ -194,6 +195,8 @@ Expected<Lines> readLines(const std::string &path, const Bytes &bytes) {
       rest = rest.substr(1);
     if (!trimmed(line).empty())
       result.lines.push_back({number, line});
+    if (std::ssize(result.lines) > limits::items)
+      return badInput("{}: it has more lines than the limit of {}; split it", path, limits::items);
   }
   return result;
 }
@@ -214,6 +217,9 @@ Expected<std::shared_ptr<const Table>> Table::read(const std::string &path, cons
   }
   if (table.rowCount() == 0)
     return badInput("{}: the table has no rows", path);
+  if (table.width() > limits::cells(std::ssize(bytes.view)) / table.rowCount())
+    return badInput("{}: the table has {} columns, but its {} rows leave nearly all of them out", path,
+                    table.width(), table.rowCount());
   TENON_CHECK(table.scanRows());
   return std::make_shared<const Table>(std::move(table));
 }

@@ -17,18 +17,34 @@ using SharedTable = std::shared_ptr<const Table>;
 
 bool isNumber(const std::string &cell) { return parseNumber(cell).has_value(); }
 
-/// Mostly, so that one bad label is reported as such.
-template <typename Test>
-bool mostly(const Cells &cells, Test test) {
-  return 10 * llvm::count_if(cells, test) >= 9 * std::ssize(cells) - 9 && llvm::any_of(cells, test);
-}
+/// What a column's cells are.
+class Census {
+public:
+  explicit Census(const Cells &cells = {}) {
+    for (const std::string &cell : cells)
+      add(cell);
+  }
 
-bool holdsWholeNumbers(const Cells &cells) {
-  const auto isFraction = [](const std::string &cell) { return isNumber(cell) && !parseWhole(cell); };
-  return mostly(cells, parseWhole) && llvm::count_if(cells, isFraction) <= std::ssize(cells) / 10;
-}
+  void add(const std::string &cell) { ++(!isNumber(cell) ? names : parseWhole(cell) ? wholes : fractions); }
+  bool holdsWholeNumbers() const { return isMost(wholes) && fractions <= total() / 10; }
+  bool holdsNames() const { return isMost(names); }
 
-bool holdsNames(const Cells &cells) { return mostly(cells, std::not_fn(isNumber)); }
+private:
+  int64_t total() const { return wholes + fractions + names; }
+  /// Not all, so that one bad label is reported as such.
+  bool isMost(int64_t count) const { return count > 0 && 10 * count >= 9 * total() - 9; }
+
+  int64_t wholes = 0, fractions = 0, names = 0;
+};
+
+/// Reading a column splits every row, so this reads them all at once.
+std::vector<Census> censusOfEachColumn(const Table &table) {
+  std::vector<Census> columns(table.width(), Census());
+  for (int64_t row = 0; row < table.rowCount(); ++row)
+    for (auto [column, cell] : llvm::zip(columns, table.row(row)))
+      column.add(cell);
+  return columns;
+}
 
 bool countsRows(const Cells &cells) {
   const int64_t first = parseWhole(cells.front()).value_or(0);
@@ -64,11 +80,13 @@ LabelList labelsIn(const SharedTable &table, int64_t column) {
   LabelList labels{.path = table->path(), .texts = table->column(column), .origin = [table](int64_t row) {
                      return table->origin(row);
                    }};
-  for (auto [number, name] : llvm::enumerate(table->header())) {
+  const std::optional<int64_t> imageColumn = imageColumnOf(*table);
+  for (int64_t number = std::ssize(table->header()) - 1; number >= 0 && labels.names.empty(); --number) {
+    const std::string &name = table->header()[number];
     const std::vector<std::string> words = wordsOf(name);
     if (llvm::is_contained(words, "name") && (words.size() == 1 || labelLikeness(name) > 0) &&
-        imageColumnOf(*table) != number)
-      labels.names = table->column(static_cast<int64_t>(number));
+        imageColumn != number)
+      labels.names = table->column(number);
   }
   return labels;
 }
@@ -87,8 +105,8 @@ Expected<std::optional<int64_t>> labelColumnAmong(const Table &table, Columns co
   columns = {columns.front(), columns.back()};
   const Columns ends = columns;
   llvm::erase_if(columns, [&](int64_t at) {
-    const Cells cells = table.column(at);
-    return !holdsWholeNumbers(cells) && !holdsNames(cells);
+    const Census census(table.column(at));
+    return !census.holdsWholeNumbers() && !census.holdsNames();
   });
   if (columns.empty())
     return badInput(
@@ -97,7 +115,7 @@ Expected<std::optional<int64_t>> labelColumnAmong(const Table &table, Columns co
         table.path());
   if (columns.size() > 1) {
     prefer(columns, [&](int64_t at) { return isNamedAsLabels(table, at, 1); });
-    prefer(columns, [&](int64_t at) { return holdsNames(table.column(at)); });
+    prefer(columns, [&](int64_t at) { return Census(table.column(at)).holdsNames(); });
     prefer(columns, [&](int64_t at) { return !llvm::all_equal(table.column(at)); });
   }
   if (columns.size() > 1)
@@ -170,13 +188,15 @@ Expected<Source> openImageList(const SharedTable &table, int64_t column, const D
 std::optional<LabelList> labelsAcross(const SharedTable &table, const Columns &columns, bool isKeyed) {
   if (columns.size() < 2 || (table->rowCount() == 1 && (isKeyed || !table->header().empty())))
     return std::nullopt;
-  Tensor matrix(ElementType::Float64, {table->rowCount(), std::ssize(columns)});
+  std::vector<double> elements;
   for (int64_t row = 0; row < table->rowCount(); ++row) {
     const auto values = llvm::expectedToOptional(readFeatures(*table, row, columns, {std::ssize(columns)}));
     if (!values)
       return std::nullopt;
-    llvm::copy(values->elements<double>(), &matrix.mutableElements<double>()[row * columns.size()]);
+    llvm::append_range(elements, values->elements<double>());
   }
+  const Tensor matrix = Tensor::borrow(ElementType::Float64, {table->rowCount(), std::ssize(columns)},
+                                       elements.data(), nullptr);
   std::optional<LabelList> labels = llvm::expectedToOptional(labelsOfArray(table->path(), matrix));
   if (labels && table->rowCount() > 1)
     labels->origin = [table](int64_t row) { return table->origin(row); };
@@ -214,7 +234,10 @@ Expected<LabelList> labelsOfTable(const SharedTable &table, std::optional<int64_
   if (std::optional<LabelList> labels = labelsAcross(table, columns, keyColumn.has_value()))
     return std::move(*labels);
   prefer(columns, [&](int64_t at) { return isNamedAsLabels(*table, at, 1); });
-  prefer(columns, [&](int64_t at) { return holdsWholeNumbers(table->column(at)); });
+  if (columns.size() > 1) {
+    const std::vector<Census> census = censusOfEachColumn(*table);
+    prefer(columns, [&](int64_t at) { return census[at].holdsWholeNumbers(); });
+  }
   prefer(columns, [&](int64_t at) { return isNamedAsLabels(*table, at, 2); });
   prefer(columns, [&](int64_t at) { return at > 0 || !countsRows(table->column(at)); });
   if (columns.size() > 1)

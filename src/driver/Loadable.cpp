@@ -3,6 +3,7 @@
 #include "artefact/RecordVersion.h"
 #include "runtime/cpu_count.h"
 #include "support/Files.h"
+#include "support/JsonDepth.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -70,6 +71,7 @@ Expected<LoadableFile> decode(std::string_view contents, const std::string &conf
     return badInput("the file has no manifest at its end: it is an artefact that was cut short");
   std::string metadata = blob ? std::string(blob->data.begin(), blob->data.end()) : "";
   TENON_CHECK(recordHeading.check(metadata));
+  TENON_CHECK(checkJsonDepth(metadata, "the record of its compilation"));
   return LoadableFile{TENON_TRY(checked(nvdla::Program::load(std::move(loadable), {configuration}))),
                       std::move(metadata)};
 }

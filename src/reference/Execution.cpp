@@ -106,7 +106,8 @@ Tensor Execution::stack(mlir::Value source, mlir::Value result, llvm::ArrayRef<T
   for (const tn::PassedSymbol &passed : tn::passedSymbols(source, result))
     symbols[passed.symbol] = entries.empty() ? 0 : entries.front().shape()[passed.sourceAxis];
   Extents shape{std::ssize(entries)};
-  for (const Dim &dim : llvm::drop_begin(tn::shapeOf(result)))
+  const Shape dims = tn::shapeOf(result);
+  for (const Dim &dim : llvm::drop_begin(dims))
     shape.push_back(std::max<int64_t>(dim.evaluate(symbols), 0));
   Tensor whole(tn::elementTypeOf(result), shape);
   for (auto [index, entry] : llvm::enumerate(entries))

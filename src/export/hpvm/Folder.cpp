@@ -1,6 +1,7 @@
 #include "export/hpvm/Folder.h"
 
 #include "support/Files.h"
+#include "support/JsonDepth.h"
 #include "support/Leftovers.h"
 #include "support/Versions.h"
 
@@ -97,7 +98,8 @@ Error Folder::readManifest() {
     const auto file = TENON_TRY(MappedFile::open(path));
     llvm::StringRef text = file->contents();
     text.consume_front("\xef\xbb\xbf");
-    manifest = llvm::expectedToOptional(llvm::json::parse(text));
+    if (!llvm::errorToBool(checkJsonDepth(text, "it")))
+      manifest = llvm::expectedToOptional(llvm::json::parse(text));
   }
   const llvm::json::Object *fields = manifest ? manifest->getAsObject() : nullptr;
   const bool isManifest = fields && fields->getString("format") == formatName;

@@ -49,7 +49,9 @@ void countLayers(const Layer &holder, std::map<std::string, int64_t> &counts) {
   }
 }
 
-Expected<Translation> translate(const SavedFile &file) {
+} // namespace
+
+Expected<Translation> translateModel(const SavedFile &file) {
   Layer model = TENON_TRY(readLayers(file));
   TENON_CHECK(checkSupported(model, file));
   Builder graph;
@@ -66,10 +68,8 @@ Expected<Translation> translate(const SavedFile &file) {
   return translation;
 }
 
-} // namespace
-
 Expected<Translation> translateModel(const std::string &path) {
-  Expected<Translation> translation = translate(TENON_TRY(readSavedFile(path)));
+  Expected<Translation> translation = translateModel(TENON_TRY(readSavedFile(path)));
   if (!translation)
     return withContext(translation.takeError(), path);
   return translation;

@@ -6,6 +6,8 @@
 
 namespace tenon::keras {
 
+struct SavedFile;
+
 struct Translation {
   /// Its nodes are named after the layers, and its inputs and outputs are the Keras model's own.
   draft::Model model;
@@ -20,5 +22,6 @@ bool isKerasModel(const std::string &path);
 
 /// `path` is a .keras or .h5 file, or the folder that a .keras file unpacks to.
 Expected<Translation> translateModel(const std::string &path);
+Expected<Translation> translateModel(const SavedFile &file);
 
 } // namespace tenon::keras

@@ -8,3 +8,5 @@ tenon_library(TenonNvdlaFormat
   LINK fmt::fmt)
 target_include_directories(TenonNvdlaFormat SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(TenonNvdlaFormat PRIVATE nlohmann_json::nlohmann_json)
+# FlatBuffers reads fields through casts, and a loadable's fields need not be aligned.
+set_source_files_properties(Container.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fmax-type-align=1>)

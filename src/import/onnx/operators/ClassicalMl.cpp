@@ -1,5 +1,6 @@
 // Linear models and support vector machines.
 #include "import/onnx/operators/MlCommon.h"
+#include "support/ModelLimits.h"
 
 namespace tenon::onnx {
 namespace {
@@ -119,8 +120,10 @@ Expected<Tensor> contestWeights(Node &node, llvm::ArrayRef<int64_t> perClass) {
   const int64_t vectors = starts.back();
   TENON_CHECK(checkLength("coefficients", coefficients.size(), (classes - 1) * vectors));
   TENON_CHECK(checkLength("rho", node.reals("rho").size(), pairs));
-  if (pairs * vectors > INT32_MAX)
-    return badInput("{} classes with {} support vectors are too many", classes, vectors);
+  if (checkedByteSize(ElementType::Float32, {pairs, vectors}).value_or(INT64_MAX) > limits::describedBytes)
+    return badInput(
+        "{} classes with {} support vectors are too many: their table passes the limit of {} bytes", classes,
+        vectors, limits::describedBytes);
   Tensor weights(ElementType::Float32, {pairs, vectors});
   for (int64_t own = 0; own < classes; ++own)
     for (int64_t row = 0; row < classes - 1; ++row) {

@@ -1,4 +1,5 @@
 #include "import/onnx/operators/Forest.h"
+#include "support/ModelLimits.h"
 
 namespace tenon::onnx::ml {
 namespace {
@@ -81,8 +82,10 @@ Expected<VoteTables> tabulateVotes(const Forest &forest, int64_t targets) {
   for (const Fork &fork : forest.forks)
     most = std::max<int64_t>(most, std::ssize(fork.votes));
   const Extents shape{std::ssize(forest.forks), most};
-  if (elementCount(shape) > INT32_MAX)
-    return badInput("{} nodes with up to {} votes each are too many", shape[0], most);
+  if (elementCount(shape) >
+      limits::describedBytes / static_cast<int64_t>(sizeof(int64_t) + byteSizeOf(forest.sumType)))
+    return badInput("{} nodes with up to {} votes each are too many: their tables pass the limit of {} bytes",
+                    shape[0], most, limits::describedBytes);
   VoteTables tables{Tensor(ElementType::Int64, shape), Tensor(forest.sumType, shape)};
   std::ranges::fill(tables.targets.mutableElements<int64_t>(), targets);
   for (int64_t fork = 0; fork < shape[0]; ++fork) {
