@@ -1,9 +1,9 @@
+#include "basics/Halves.h"
 #include "support/Planted.h"
 #include "targets/cpu/kernels/Product.h"
 
 #include "targets/cpu/kernels/RegisterTile.h"
 
-#include <bit>
 #include <cstring>
 #include <numeric>
 
@@ -45,12 +45,6 @@ void packPanel(const RightLayout &layout, const std::byte *matrix, int64_t first
       }
 }
 
-/// Rounds to nearest even.
-uint16_t toBFloat16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return std::isnan(value) ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-}
-
 /// From [step][column] in float32 to [pair of steps][column][step in the pair] in bfloat16.
 std::string inPairs(const std::string &panel, int64_t width) {
   std::string pairs(panel.size() / 2, 0);
@@ -59,7 +53,7 @@ std::string inPairs(const std::string &panel, int64_t width) {
     for (int64_t column = 0; column < width; ++column) {
       float value = 0;
       std::memcpy(&value, &panel[(step * width + column) * sizeof value], sizeof value);
-      const uint16_t half = toBFloat16(value);
+      const uint16_t half = roundToBFloat16(value);
       std::memcpy(&pairs[((step / 2 * width + column) * 2 + step % 2) * sizeof half], &half, sizeof half);
     }
   return pairs;

@@ -1,4 +1,5 @@
 #include "targets/cuda/code/Packing.h"
+#include "basics/Halves.h"
 
 #include <fmt/ranges.h>
 #include <llvm/ADT/Sequence.h>
@@ -65,20 +66,6 @@ void copyInto(Tensor &result, const Tensor &input, llvm::ArrayRef<int64_t> permu
   if (axes.size() > 2)
     std::swap(*std::ranges::min_element(axes.begin(), axes.end() - 1, {}, &Axis::from), axes.end()[-2]);
   copy(axes, runBytes, input.bytes(), result.mutableBytes());
-}
-
-uint16_t roundToHalf(float value) {
-  const uint32_t bits = std::bit_cast<uint32_t>(value), magnitude = bits & 0x7fffffff;
-  // Adding a half leaves the units of a subnormal number in the low bits.
-  const uint32_t subnormal = std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) & 0x7ff;
-  const uint32_t normal = (magnitude - ((127 - 15) << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-  const uint32_t finite = magnitude < 0x38800000 ? subnormal : std::min<uint32_t>(normal, 0x7c00);
-  return (bits >> 16 & 0x8000) | (magnitude > 0x7f800000 ? 0x7e00 : finite);
-}
-
-uint16_t roundToBFloat16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return std::isnan(value) ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 template <typename To, typename From, typename Function>
