@@ -16,7 +16,14 @@ from benchmarks.gpu import cases
 from benchmarks.gpu.checks.case import Case
 
 PROJECT = Path(__file__).parents[2]
-COPIED = ("include/tenon", "src/runtime", "src/cuda/format", "src/cuda/executor", "src/cuda/libraries")
+COPIED = (
+    "include/tenon",
+    "src/basics",
+    "src/runtime",
+    "src/cuda/format",
+    "src/cuda/executor",
+    "src/cuda/libraries",
+)
 ENTRY = 'from checks.main import main\n\nif __name__ == "__main__":\n    raise SystemExit(main())\n'
 LARGEST_MEGABYTES = 50
 

@@ -1,9 +1,10 @@
 // Errors as values for the libraries under src/cuda, which use the standard library alone.
 #pragma once
 
+#include "basics/Result.h"
+
 #include <tenon/runtime.h>
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -35,38 +36,9 @@ Problem problem(tenon_error_code code, const Parts &...parts) {
   return {code, joined(parts...)};
 }
 
-/// Success, or a problem.
-class [[nodiscard]] Status {
-public:
-  Status() = default;
-  Status(Problem found) : found(std::move(found)) {}
-
-  bool ok() const { return !found; }
-  /// Only when not `ok()`.
-  const Problem &problem() const { return *found; }
-
-private:
-  std::optional<Problem> found;
-};
-
-/// A value, or a problem.
+using Status = BasicStatus<Problem>;
 template <typename T>
-class [[nodiscard]] Result {
-public:
-  Result(T value) : value(std::move(value)) {}
-  Result(Problem found) : found(std::move(found)) {}
-
-  bool ok() const { return value.has_value(); }
-  const Problem &problem() const { return found; }
-  T &operator*() { return *value; }
-  const T &operator*() const { return *value; }
-  T *operator->() { return &*value; }
-  const T *operator->() const { return &*value; }
-
-private:
-  std::optional<T> value;
-  Problem found;
-};
+using Result = BasicResult<T, Problem>;
 
 } // namespace tenon::cuda
 

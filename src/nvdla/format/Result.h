@@ -2,9 +2,10 @@
 // Every problem is the fault of the loadable or of the caller's data.
 #pragma once
 
+#include "basics/Result.h"
+
 #include <fmt/format.h>
 
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -19,38 +20,9 @@ Problem problem(fmt::format_string<Args...> format, Args &&...args) {
   return {fmt::format(format, std::forward<Args>(args)...)};
 }
 
-/// Success, or a problem.
-class [[nodiscard]] Status {
-public:
-  Status() = default;
-  Status(Problem found) : found(std::move(found)) {}
-
-  bool ok() const { return !found; }
-  /// Only when not `ok()`.
-  const std::string &message() const { return found->message; }
-
-private:
-  std::optional<Problem> found;
-};
-
-/// A value, or a problem.
+using Status = BasicStatus<Problem>;
 template <typename T>
-class [[nodiscard]] Result {
-public:
-  Result(T value) : value(std::move(value)) {}
-  Result(Problem found) : found(std::move(found)) {}
-
-  bool ok() const { return value.has_value(); }
-  const std::string &message() const { return found.message; }
-  T &operator*() { return *value; }
-  const T &operator*() const { return *value; }
-  T *operator->() { return &*value; }
-  const T *operator->() const { return &*value; }
-
-private:
-  std::optional<T> value;
-  Problem found;
-};
+using Result = BasicResult<T, Problem>;
 
 } // namespace tenon::nvdla
 
