@@ -48,7 +48,7 @@ Expected<mlir::RankedTensorType> SliceOp::inferType() {
     if (!sizes[axis].isStatic() || sizes[axis].value() <= 0)
       continue;
     for (const Dim &index : {starts[axis], starts[axis] + (sizes[axis] - 1) * getSteps()[axis]})
-      if (isKnownNegative(index) || isKnownNegative(from[axis] - 1 - index))
+      if (isNegativeNumber(index) || isNegativeNumber(from[axis] - 1 - index))
         return badInput("index {} is outside axis {} of {}", index.str(), axis, describe(getInput()));
   }
   return checkedTensorType(sizes, mlirElementOf(getInput()));
@@ -80,7 +80,7 @@ Expected<mlir::RankedTensorType> PadOp::inferType() {
   if (rankOf(getValue()) != 0)
     return badInput("the padding value must be a scalar, not {}", describe(getValue()));
   for (auto [extent, low, high] : llvm::zip(shape, getLow().getValues(), getHigh().getValues())) {
-    if (isKnownNegative(low) || isKnownNegative(high))
+    if (isNegativeNumber(low) || isNegativeNumber(high))
       return badInput("pads must not be negative");
     if (getKind() != PadKind::Constant && extent == 0 && low + high != 0)
       return badInput("an empty axis can only be padded with a constant");

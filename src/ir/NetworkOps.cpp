@@ -23,7 +23,7 @@ Error slideWindow(const Window &window, Shape &shape) {
     const int64_t stride = window.strides[axis];
     if (window.sizes[axis] < 1 || stride < 1 || window.dilations[axis] < 1)
       return badInput("window sizes, strides and dilations must be positive");
-    if (isKnownNegative(window.padLow[axis]) || isKnownNegative(window.padHigh[axis]))
+    if (isNegativeNumber(window.padLow[axis]) || isNegativeNumber(window.padHigh[axis]))
       return badInput("pads must not be negative");
     const Dim inputEnd = shape[axis + 2] + window.padLow[axis];
     const Dim padded = inputEnd + window.padHigh[axis];
@@ -33,7 +33,7 @@ Error slideWindow(const Window &window, Shape &shape) {
       const Dim rounded = ceilDiv(padded - span, stride) + 1;
       positions = max(rounded - 1, min(rounded, ceilDiv(inputEnd, stride)));
     }
-    if (isKnownNegative(positions - 1))
+    if (isNegativeNumber(positions - 1))
       return badInput("a window of {} does not fit the padded extent {} of axis {}", span.str(), padded.str(),
                       axis + 2);
     shape[axis + 2] = positions;

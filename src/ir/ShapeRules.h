@@ -5,7 +5,7 @@
 
 namespace tenon::tn {
 
-inline bool isKnownNegative(const Dim &dim) { return dim.isStatic() && dim.value() < 0; }
+inline bool isNegativeNumber(const Dim &dim) { return dim.isStatic() && dim.value() < 0; }
 
 inline Error checkSameElements(mlir::Value a, mlir::Value b) {
   if (mlirElementOf(a) != mlirElementOf(b))

@@ -1,6 +1,7 @@
 #include "targets/schedule/ArenaPlan.h"
 
 #include "support/Planted.h"
+#include "targets/schedule/Sizing.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -11,7 +12,6 @@
 namespace tenon::schedule {
 namespace {
 
-constexpr int64_t typicalExtent = 64;
 /// Sums of sizes up to this cannot overflow.
 constexpr int64_t largestTypicalSize = int64_t{1} << 40;
 /// The tighter method looks at each pair of buffers that are alive together, so it is for at most this many.

@@ -8,6 +8,7 @@
 #include "targets/cpu/code/Interleave.h"
 #include "targets/cpu/code/Math.h"
 #include "targets/cpu/kernels/LayerKernels.h"
+#include "targets/schedule/Sizing.h"
 
 namespace tenon::cpu {
 namespace {
@@ -22,12 +23,8 @@ constexpr int64_t panelVectors = 2;
 /// The exponentials that are in progress at once.
 constexpr int64_t chains = 4;
 
-int64_t roundUp(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
-
-/// The least multiple of `unit` that cuts `total` into as few pieces as `limit` does.
-int64_t evenPiece(const Dim &total, int64_t limit, int64_t unit) {
-  return roundUp(total.isStatic() ? ceilDiv(total, ceilDiv(total, limit)).value() : limit, unit);
-}
+using schedule::evenPiece;
+using schedule::roundUp;
 
 class AttentionKernel {
 public:

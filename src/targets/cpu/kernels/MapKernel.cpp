@@ -4,16 +4,13 @@
 #include "ir/Model.h"
 #include "support/Planted.h"
 #include "targets/cpu/kernels/Elements.h"
+#include "targets/schedule/Sizing.h"
 
 namespace tenon::cpu {
 namespace {
 
 /// Enough work to hide the cost of starting a task.
 constexpr int64_t operationsPerTask = 8192;
-/// Stands in for a symbolic extent when tasks are sized.
-constexpr int64_t typicalExtent = 64;
-
-int64_t typical(const Dim &dim) { return dim.evaluate(Extents(dim.symbolCount(), typicalExtent)); }
 
 class MapKernel {
 public:
@@ -30,10 +27,11 @@ public:
   void generate() {
     const Dim run = extentOf(runStart, shape.size());
     const Dim rows = extentOf(rowStart, runStart);
-    const int64_t costOfElement =
-        1 + typical(tn::operationCount(kernel.op)) / std::max<int64_t>(typical(product(shape)), 1);
+    const int64_t costOfElement = 1 + schedule::typicalValue(tn::operationCount(kernel.op)) /
+                                          std::max<int64_t>(schedule::typicalValue(product(shape)), 1);
     const int64_t elementsPerTask = std::max<int64_t>(operationsPerTask / costOfElement, 1);
-    const int64_t rowsPerTask = std::max<int64_t>(elementsPerTask / std::max<int64_t>(typical(run), 1), 1);
+    const int64_t rowsPerTask =
+        std::max<int64_t>(elementsPerTask / std::max<int64_t>(schedule::typicalValue(run), 1), 1);
     vectorsPerPiece = llvm::divideCeil(elementsPerTask, lanes);
 
     Shape grid(shape.begin(), shape.begin() + rowStart);

@@ -22,7 +22,7 @@ constexpr int64_t maxPrefetchShares = 8;
 constexpr int64_t minChunkRows = 96;
 constexpr int64_t maxChunkRows = 256;
 /// Stands in for a symbolic extent. Every tile size divides it.
-constexpr int64_t typicalExtent = 840;
+constexpr int64_t divisibleExtent = 840;
 
 /// A constant right operand's layout, in elements.
 struct RightLayout {
@@ -76,14 +76,14 @@ ProductTiling chooseTiling(const Product &product, const Machine &machine) {
   ProductTiling tiling{};
   tiling.lanes = unit.lanes(elementBytes * product.depthPerStep());
   const int64_t vectors = staticOr(ceilDiv(product.columns, tiling.lanes), 2);
-  const RegisterTile tile = RegisterTile::choose(staticOr(product.rows, typicalExtent), vectors, unit,
+  const RegisterTile tile = RegisterTile::choose(staticOr(product.rows, divisibleExtent), vectors, unit,
                                                  RegisterTile::LastPanel::Narrower);
   tiling.rows = tile.rows;
   tiling.vectors = tile.vectors;
   tiling.tiles = ceilDiv(product.rows, tiling.rows);
   tiling.fullTiles = max(product.rows - tiling.tiles * (tiling.rows - 1), 0);
 
-  const int64_t rowBytes = std::max<int64_t>(staticOr(product.depth, typicalExtent), 1) * elementBytes;
+  const int64_t rowBytes = std::max<int64_t>(staticOr(product.depth, divisibleExtent), 1) * elementBytes;
   const int64_t chunkTiles = std::clamp(chunkBytes / rowBytes, minChunkRows, maxChunkRows) / tiling.rows;
   tiling.tilesPerChunk = evenPiece(staticOr(tiling.tiles, chunkTiles), chunkTiles);
 

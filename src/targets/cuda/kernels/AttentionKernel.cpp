@@ -5,6 +5,7 @@
 #include "targets/cuda/kernels/Map.h"
 #include "targets/cuda/kernels/PlanWriter.h"
 #include "targets/cuda/kernels/Threads.h"
+#include "targets/schedule/Sizing.h"
 #include "transforms/Attention.h"
 #include "transforms/NarrowOperands.h"
 
@@ -13,7 +14,8 @@ namespace {
 
 constexpr int64_t floatBytes = sizeof(float);
 
-int64_t roundUp(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
+using schedule::evenPiece;
+using schedule::roundUp;
 
 std::optional<transforms::Attention> attentionIn(tn::FusedOp op) {
   const auto softmaxes = op.getBody()->getOps<tn::SoftmaxOp>();
@@ -64,11 +66,6 @@ struct Tiles {
                     keyParts * queries * (sizes.valueWidth + 8) * floatBytes);
   }
 };
-
-/// The least multiple of `unit` that cuts `total` into as few pieces as `limit` does.
-int64_t evenPiece(const Dim &total, int64_t limit, int64_t unit) {
-  return roundUp(total.isStatic() ? ceilDiv(total, ceilDiv(total, limit)).value() : limit, unit);
-}
 
 /// Wide tiles have the most reuse. Narrow ones make more blocks, whose warps share out the keys.
 Tiles tilesWith(const Sizes &sizes, bool areWide, int64_t mostKeys) {
