@@ -1,11 +1,11 @@
 #include "import/onnx/WholeLayers.h"
 
+#include "import/onnx/ActivationParameters.h"
 #include "ir/WholeLayer.h"
 
 #include <mlir/IR/IRMapping.h>
 #include <mlir/Transforms/RegionUtils.h>
 
-#include <cfloat>
 #include <cmath>
 
 namespace tenon::onnx {
@@ -14,30 +14,24 @@ namespace {
 using Layer = WholeLayers::Layer;
 
 struct Activation {
-  struct Parameter {
-    const char *name = nullptr;
-    float fallback = 0;
-  };
-
   Name type;
   const char *name;
-  std::array<Parameter, 2> parameters{};
 };
 
 /// Those that become more than one operation.
 constexpr std::array<Activation, 12> activations{{
-    {"Celu", "celu", {{{"alpha", 1}}}},
-    {"Clip", "clip", {{{"min", -FLT_MAX}, {"max", FLT_MAX}}}},
-    {"Elu", "elu", {{{"alpha", 1}}}},
+    {"Celu", "celu"},
+    {"Clip", "clip"},
+    {"Elu", "elu"},
     {"Gelu", "gelu"},
-    {"HardSigmoid", "hard_sigmoid", {{{"alpha", 0.2F}, {"beta", 0.5F}}}},
+    {"HardSigmoid", "hard_sigmoid"},
     {"HardSwish", "hard_swish"},
-    {"LeakyRelu", "leaky_relu", {{{"alpha", 0.01F}}}},
+    {"LeakyRelu", "leaky_relu"},
     {"Mish", "mish"},
-    {"Selu", "selu", {{{"alpha", 1.6732632F}, {"gamma", 1.050701F}}}},
+    {"Selu", "selu"},
     {"Softsign", "softsign"},
-    {"Swish", "swish", {{{"alpha", 1}}}},
-    {"ThresholdedRelu", "thresholded_relu", {{{"alpha", 1}}}},
+    {"Swish", "swish"},
+    {"ThresholdedRelu", "thresholded_relu"},
 }};
 
 struct Recurrent {
@@ -63,17 +57,18 @@ std::optional<Layer> activationLayer(const Activation &activation, Node &node) {
   Layer layer{activation.name, {}, {node.input(0)}, {node.output(0)}};
   if (activation.type == "Gelu" && node.text("approximate", "none") == "tanh")
     layer.name = "gelu_tanh";
+  const ActivationParameters parameters = activationParameters(activation.type);
   const bool limitsAreInputs = activation.type == "Clip" && node.opset() >= 11;
-  for (const auto [number, parameter] : llvm::enumerate(activation.parameters)) {
-    if (!parameter.name)
+  for (const auto [number, parameter] : llvm::enumerate(parameters)) {
+    if (parameter.attribute.empty())
       break;
-    std::optional<double> value = node.real(parameter.name, parameter.fallback);
+    std::optional<double> value = node.real(parameter.attribute, parameter.fallback);
     if (limitsAreInputs)
       value = node.hasInput(1 + number) ? tn::scalarValue(node.input(1 + number))
                                         : std::copysign(HUGE_VAL, parameter.fallback);
     if (!value || std::isnan(*value))
       return std::nullopt;
-    layer.parameters.set(parameter.name, builder.getF64FloatAttr(*value));
+    layer.parameters.set(parameter.attribute, builder.getF64FloatAttr(*value));
   }
   return layer;
 }

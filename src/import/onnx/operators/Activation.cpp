@@ -1,7 +1,7 @@
 // Activation functions. The formulas are arranged so that no step overflows or cancels needlessly.
+#include "import/onnx/ActivationParameters.h"
 #include "import/onnx/operators/Layers.h"
 
-#include <cfloat>
 #include <numbers>
 
 namespace tenon::onnx {
@@ -11,14 +11,8 @@ using enum tn::UnaryKind;
 
 /// A function of floats with up to two parameters.
 struct Activation {
-  struct Parameter {
-    Name attribute;
-    float fallback = 0;
-  };
-
   Name type;
   Result (*formula)(Emitter &emit, Value x, double first, double second);
-  Parameter first{}, second{};
 };
 
 /// exp(x) - 1, which as written would lose every digit of a tiny x.
@@ -48,48 +42,34 @@ constexpr std::array activations{
     Activation{"Celu",
                [](Emitter &emit, Value x, double alpha, double) {
                  return belowZero(emit, x, emit.mul(expMinusOne(emit, emit.div(x, alpha)), alpha));
-               },
-               {"alpha", 1}},
+               }},
     Activation{"Clip",
-               [](Emitter &emit, Value x, double low, double high) { return limited(emit, x, low, high); },
-               {"min", -FLT_MAX},
-               {"max", FLT_MAX}},
-    Activation{"Elu",
-               [](Emitter &emit, Value x, double alpha, double) {
-                 return belowZero(emit, x, emit.mul(expMinusOne(emit, x), alpha));
-               },
-               {"alpha", 1}},
-    Activation{"HardSigmoid", ramp, {"alpha", 0.2F}, {"beta", 0.5F}},
+               [](Emitter &emit, Value x, double low, double high) { return limited(emit, x, low, high); }},
+    Activation{"Elu", [](Emitter &emit, Value x, double alpha,
+                         double) { return belowZero(emit, x, emit.mul(expMinusOne(emit, x), alpha)); }},
+    Activation{"HardSigmoid", ramp},
     Activation{"HardSwish",
                [](Emitter &emit, Value x, double,
                   double) { // Near -3 the sum x + 3 is exact, and x / 6 + 0.5 is not.
                  return emit.mul(x, emit.mul(limited(emit, emit.add(x, 3.0), 0, 6), 1.0 / 6));
                }},
-    Activation{
-        "LeakyRelu",
-        [](Emitter &emit, Value x, double alpha, double) { return belowZero(emit, x, emit.mul(x, alpha)); },
-        {"alpha", 0.01F}},
+    Activation{"LeakyRelu", [](Emitter &emit, Value x, double alpha,
+                               double) { return belowZero(emit, x, emit.mul(x, alpha)); }},
     Activation{"Mish", [](Emitter &emit, Value x, double,
                           double) { return emit.mul(x, emit.unary(Tanh, emit.unary(Softplus, x))); }},
     Activation{"Relu", [](Emitter &emit, Value x, double, double) { return emit.max(x, 0.0); }},
     Activation{"Selu",
                [](Emitter &emit, Value x, double alpha, double gamma) {
                  return emit.mul(belowZero(emit, x, emit.mul(expMinusOne(emit, x), alpha)), gamma);
-               },
-               {"alpha", 1.6732632F},
-               {"gamma", 1.050701F}},
+               }},
     Activation{"Sigmoid", plain<Sigmoid>},
     Activation{"Softplus", plain<Softplus>},
     Activation{"Softsign", [](Emitter &emit, Value x, double,
                               double) { return emit.div(x, emit.add(emit.unary(Abs, x), 1.0)); }},
-    Activation{"Swish",
-               [](Emitter &emit, Value x, double alpha, double) { return swishOf(emit, x, alpha); },
-               {"alpha", 1}},
+    Activation{"Swish", [](Emitter &emit, Value x, double alpha, double) { return swishOf(emit, x, alpha); }},
     Activation{"Tanh", plain<Tanh>},
-    Activation{
-        "ThresholdedRelu",
-        [](Emitter &emit, Value x, double alpha, double) { return emit.select(emit.less(alpha, x), x, 0.0); },
-        {"alpha", 1}},
+    Activation{"ThresholdedRelu", [](Emitter &emit, Value x, double alpha,
+                                     double) { return emit.select(emit.less(alpha, x), x, 0.0); }},
 };
 
 /// The table's size if there is no such activation.
@@ -106,10 +86,11 @@ Result activate(Emitter &emit, const Activation &activation, Value x, double fir
 template <size_t Index>
 Result fromTable(Emitter &emit, Node &node) {
   const Activation &activation = std::get<Index>(activations);
-  auto read = [&](const Activation::Parameter &parameter) {
+  auto read = [&](const ActivationParameter &parameter) {
     return parameter.attribute.empty() ? 0 : node.real(parameter.attribute, parameter.fallback);
   };
-  return activate(emit, activation, node.input(0), read(activation.first), read(activation.second));
+  const auto [first, second] = activationParameters(activation.type);
+  return activate(emit, activation, node.input(0), read(first), read(second));
 }
 
 /// Unlike those in the table, it takes integers too.
@@ -208,9 +189,9 @@ Result swishOf(Emitter &emit, Value x, double alpha) {
 Result namedActivation(Emitter &emit, Name type, Value x, llvm::ArrayRef<double> parameters) {
   if (indexOf(type) == activations.size())
     return badInput("the activation '{}' is not supported", type);
-  const Activation &activation = activations[indexOf(type)];
-  return activate(emit, activation, x, parameters.empty() ? activation.first.fallback : parameters[0],
-                  parameters.size() < 2 ? activation.second.fallback : parameters[1]);
+  const auto [first, second] = activationParameters(type);
+  return activate(emit, activations[indexOf(type)], x, parameters.empty() ? first.fallback : parameters[0],
+                  parameters.size() < 2 ? second.fallback : parameters[1]);
 }
 
 Converters activationConverters() {
