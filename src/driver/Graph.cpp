@@ -90,10 +90,10 @@ Expected<Graph> Graph::read(const std::string &path, const CompileOptions &optio
   importOptions.keepLayers = isPlugin(options);
   if (isOffloading(options) && options.shapes.empty())
     importOptions.shapes = shapesOfOneItem(TENON_TRY(source::readFacts(path)));
-  return importOnnx(path, importOptions);
+  return importSource(path, importOptions);
 }
 
-Expected<Graph> Graph::importOnnx(const std::string &path, const onnx::ImportOptions &options) {
+Expected<Graph> Graph::importSource(const std::string &path, const onnx::ImportOptions &options) {
   Graph graph(path);
   graph.owned = TENON_TRY(source::importModel(*graph.context, path, options));
   return graph;

@@ -14,10 +14,11 @@ struct ImportOptions;
 
 class Graph {
 public:
-  /// Reads a `.mlir` file as tn, and any other as ONNX, and approximates it as the options say.
+  /// Reads a `.mlir` file as tn, and any other as ONNX or Keras, and approximates it as the options say.
   /// For the NVDLA, a batch that is left open is 1.
   static Expected<Graph> load(const std::string &path, const CompileOptions &options);
-  static Expected<Graph> importOnnx(const std::string &path, const onnx::ImportOptions &options);
+  /// An ONNX or a Keras model, as it is.
+  static Expected<Graph> importSource(const std::string &path, const onnx::ImportOptions &options);
   /// `name` stands for the text in messages.
   static Expected<Graph> parse(std::string_view text, const std::string &name);
 

@@ -16,7 +16,8 @@ std::optional<std::string_view> describeForeignFile(std::string_view contents) {
     return "this is a zip archive, such as a PyTorch file, not an ONNX model; unpack it or export "
            "it to ONNX";
   if (start.starts_with("\x89HDF\r\n"))
-    return "this is an HDF5 file, such as a Keras model, not an ONNX model; export it to ONNX";
+    return "this is an HDF5 file, not an ONNX model; if it is a Keras model, give it to tenon compile or "
+           "tenon verify";
   if (start.starts_with("\x1f\x8b"))
     return "this is a gzip archive, not an ONNX model; unpack it first";
   if (start.starts_with("\x93NUMPY"))

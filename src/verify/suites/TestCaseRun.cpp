@@ -93,7 +93,7 @@ public:
     const onnx::ModelFacts facts = TENON_TRY(onnx::readFacts(modelPath));
     // Importing says what is unsupported, which matters more than the files.
     if (!facts.unsupportedInputs.empty() || !facts.unsupportedOperators.empty())
-      TENON_CHECK(Graph::importOnnx(modelPath, {}).takeError());
+      TENON_CHECK(Graph::importSource(modelPath, {}).takeError());
     declared = facts.inputs;
     return Error::success();
   }
@@ -171,7 +171,7 @@ private:
       return Error::success();
     compiledShapes = known.shapes;
     const CompileOptions ranged = TENON_TRY(withRanges(known, inputs));
-    Graph graph = TENON_TRY(Graph::importOnnx(modelPath, known));
+    Graph graph = TENON_TRY(Graph::importSource(modelPath, known));
     const int64_t cameQuantised = countProducts(graph.function()).quantised;
     TENON_CHECK(graph.approximate(ranged));
     madeInt8 = options.precision == "int8" && countProducts(graph.function()).quantised > cameQuantised;
@@ -184,7 +184,7 @@ private:
                                       llvm::ArrayRef<ModelValue> inputs) const {
     if (!lacksRanges(options))
       return options;
-    Graph graph = TENON_TRY(Graph::importOnnx(modelPath, known));
+    Graph graph = TENON_TRY(Graph::importSource(modelPath, known));
     const std::vector<Tensor> parts =
         TENON_TRY(takeApart(portsOf(graph.signature().inputs), inputs.drop_front(known.constants.size())));
     return calibratedOn(std::move(graph), parts, options);
