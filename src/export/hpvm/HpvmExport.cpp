@@ -4,16 +4,13 @@
 #include "export/hpvm/Builder.h"
 #include "export/hpvm/Folder.h"
 #include "export/hpvm/Source.h"
+#include "io/RawElements.h"
 #include "support/Files.h"
 
 namespace tenon::hpvmc {
 namespace {
 
 constexpr int64_t defaultBatch = 100;
-
-std::string_view bytesOf(const Tensor &tensor) {
-  return {reinterpret_cast<const char *>(tensor.bytes()), tensor.byteSize()};
-}
 
 /// From the model's type and layout to float32 NCHW.
 Tensor asStored(const Tensor &sample, const Port &input, const Image &stored) {

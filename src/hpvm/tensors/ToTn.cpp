@@ -18,8 +18,6 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
-Shape dimsOf(llvm::ArrayRef<int64_t> extents) { return {extents.begin(), extents.end()}; }
-
 /// As ONNX spells it.
 llvm::StringRef operatorOf(Operation *op) {
   return llvm::TypeSwitch<Operation *, llvm::StringRef>(op)
@@ -82,7 +80,7 @@ private:
     const unsigned index = main.getNumArguments();
     const auto names =
         builder.getDictionaryAttr({builder.getNamedAttr(tn::nameAttribute, builder.getStringAttr(name))});
-    (void)main.insertArgument(index, tn::tensorType(dimsOf(shape), builder.getF32Type()), names,
+    (void)main.insertArgument(index, tn::tensorType(toShape(shape), builder.getF32Type()), names,
                               main.getLoc());
     return main.getArgument(index);
   }
@@ -92,7 +90,7 @@ private:
   Value shaped(Value handle, llvm::ArrayRef<int64_t> shape) {
     const Known &found = known[handle];
     return found.weight ? builder.constant(found.weight->reshaped(shape))
-                        : builder.reshape(found.value, dimsOf(shape));
+                        : builder.reshape(found.value, toShape(shape));
   }
 
   Value image(Value handle) { return shaped(handle, shapeOf(handle)); }
@@ -157,7 +155,7 @@ private:
 
   template <typename Conv>
   Expected<Value> convolve(Conv conv, int64_t groups) {
-    const tn::DimsAttr pads = builder.dims(dimsOf(conv.getPads()));
+    const tn::DimsAttr pads = builder.dims(toShape(conv.getPads()));
     const Value input = image(conv.getInput());
     return builder.tryMake<tn::ConvOp>(input, image(conv.getFilter()), Value(), conv.getStrides(),
                                        Extents{1, 1}, pads, pads, groups);
@@ -171,7 +169,7 @@ private:
 
   template <typename Pool>
   Expected<Value> pool(Pool call, tn::PoolKind kind, Value input) {
-    const tn::DimsAttr pads = builder.dims(dimsOf(call.getPads()));
+    const tn::DimsAttr pads = builder.dims(toShape(call.getPads()));
     return builder.tryMake<tn::PoolOp>(kind, input, call.getWindow(), call.getStrides(), Extents{1, 1}, pads,
                                        pads,
                                        /*ceil_mode=*/false, /*count_padding=*/false);

@@ -159,9 +159,6 @@ const std::vector<Port> &Program::outputs() const { return state->outputs; }
 const TensorDescriptor &Program::inputTensor(size_t index) const {
   return state->inputBindings[index].tensor;
 }
-const TensorDescriptor &Program::outputTensor(size_t index) const {
-  return state->outputBindings[index].tensor;
-}
 const std::vector<Layer> &Program::layers() const { return state->layers; }
 
 uint64_t Program::memoryBytes() const {

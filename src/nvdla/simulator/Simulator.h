@@ -56,9 +56,8 @@ public:
   /// By bind id. Without a note they are N, C, H, W in the device's type.
   const std::vector<Port> &inputs() const;
   const std::vector<Port> &outputs() const;
-  /// How each lies in the device's memory.
+  /// How an input lies in the device's memory.
   const TensorDescriptor &inputTensor(size_t index) const;
-  const TensorDescriptor &outputTensor(size_t index) const;
   /// In the order in which they run.
   const std::vector<Layer> &layers() const;
   /// The memory that the runtime allocates.
