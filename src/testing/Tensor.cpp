@@ -11,6 +11,23 @@
 namespace tenon::testing {
 namespace {
 
+// `toCore` casts.
+#define SAME_NUMBER(name) static_assert(static_cast<int>(Type::name) == static_cast<int>(core::Type::name))
+SAME_NUMBER(Float32);
+SAME_NUMBER(UInt8);
+SAME_NUMBER(Int8);
+SAME_NUMBER(UInt16);
+SAME_NUMBER(Int16);
+SAME_NUMBER(Int32);
+SAME_NUMBER(Int64);
+SAME_NUMBER(Bool);
+SAME_NUMBER(Float16);
+SAME_NUMBER(Float64);
+SAME_NUMBER(UInt32);
+SAME_NUMBER(UInt64);
+SAME_NUMBER(BFloat16);
+#undef SAME_NUMBER
+
 /// Rounds once, to nearest even, into a 16-bit format.
 uint16_t narrow(double value, int fractionBits) {
   const int infinity = 0x7fff >> fractionBits << fractionBits, bias = infinity >> (fractionBits + 1);
