@@ -66,7 +66,8 @@ private:
     if (start && !(start->to(expected.type()) == expected) &&
         agrees(start->to(result.type()), expected, limits)) {
       check.passed = false;
-      check.summary = idleTraining;
+      check.provesNothing = true;
+      check.summary = "its starting values would pass too, which proves nothing; take more or larger steps";
     } else if (largestIn(expected) > 0 && agrees(Tensor(result.type(), result.shape()), expected, limits)) {
       verdict.warnings.push_back(joined("zeros would pass for '", check.name,
                                         "' too, since the reference is within the tolerance of zero"));

@@ -19,10 +19,6 @@ struct Sides {
   bool isLastStep;
 };
 
-/// The summary of a parameter that agrees, but would have agreed had it never been updated.
-constexpr std::string_view idleTraining =
-    "its starting values would pass too, which proves nothing; take more or larger steps";
-
 /// Adds a check for each name on either side or among the tolerances, and a failed one if nothing was
 /// compared.
 void judgePairs(Verdict &verdict, const Sides &sides, Rounding rounding, const Tolerances &tolerances,

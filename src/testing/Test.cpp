@@ -152,7 +152,7 @@ Verdict Test::train(int steps, const std::function<void(int)> &step, const Refer
     step(number);
     verdict = judgeResults(*expected, number, number == steps);
     if (const Check *first = verdict.firstFailure()) {
-      if (first->compared > 0 && first->summary == idleTraining)
+      if (first->provesNothing)
         return verdict;
       verdict.notes.insert(verdict.notes.begin(),
                            joined("The runs part at step ", number, " of ", steps,

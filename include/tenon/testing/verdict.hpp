@@ -32,6 +32,8 @@ struct Check {
   double maxAbsoluteError = 0, rmsRelativeError = 0;
   /// Patterns that the errors fit, the likeliest first.
   std::vector<std::string> causes;
+  /// In a training check: the parameter agrees, but fails because its starting values would agree too.
+  bool provesNothing = false;
 };
 
 struct [[nodiscard]] Verdict {
