@@ -1,8 +1,6 @@
 /* A grid of blocks, each a grid of leaves that compute one element. */
-#include "../common/ports.h"
+#include "inputs.h"
 #include "sgemm.h"
-
-enum { A = 0, B = 2, C = 4, ROWS = 6, COLUMNS, DEPTH, ALPHA, BETA };
 
 static void element(float *a, size_t a_bytes, float *b, size_t b_bytes, float *c, size_t c_bytes, long rows,
                     long columns, long depth, float alpha, float beta) {
@@ -16,10 +14,6 @@ static void element(float *a, size_t a_bytes, float *b, size_t b_bytes, float *c
     sum += a[row * depth + k] * b[k * columns + column];
   c[row * columns + column] = alpha * sum + beta * c[row * columns + column];
 }
-
-#define PASS_ALL(child)                                                                                      \
-  (PASS_BUFFER(child, A), PASS_BUFFER(child, B), PASS_BUFFER(child, C), PASS_VALUE(child, ROWS),             \
-   PASS_VALUE(child, COLUMNS), PASS_VALUE(child, DEPTH), PASS_VALUE(child, ALPHA), PASS_VALUE(child, BETA))
 
 static void block(float *a, size_t a_bytes, float *b, size_t b_bytes, float *c, size_t c_bytes, long rows,
                   long columns, long depth, float alpha, float beta) {

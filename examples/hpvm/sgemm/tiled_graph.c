@@ -1,8 +1,8 @@
 /* The leaves of a block copy a tile of each factor into memory that they share, and meet at barriers. */
-#include "../common/ports.h"
+#include "inputs.h"
 #include "sgemm.h"
 
-enum { A = 0, B = 2, C = 4, ROWS = 6, COLUMNS, DEPTH, ALPHA, BETA, A_TILE, B_TILE = A_TILE + 2 };
+enum { A_TILE = BETA + 1, B_TILE = A_TILE + 2 };
 
 static void allocate_tiles(void) {
   __hpvm__hint(GPU_TARGET);
@@ -31,10 +31,6 @@ static void element(float *a, size_t a_bytes, float *b, size_t b_bytes, float *c
   if (row < rows && column < columns)
     c[row * columns + column] = alpha * sum + beta * c[row * columns + column];
 }
-
-#define PASS_ALL(child)                                                                                      \
-  (PASS_BUFFER(child, A), PASS_BUFFER(child, B), PASS_BUFFER(child, C), PASS_VALUE(child, ROWS),             \
-   PASS_VALUE(child, COLUMNS), PASS_VALUE(child, DEPTH), PASS_VALUE(child, ALPHA), PASS_VALUE(child, BETA))
 
 static void block(float *a, size_t a_bytes, float *b, size_t b_bytes, float *c, size_t c_bytes, long rows,
                   long columns, long depth, float alpha, float beta) {
