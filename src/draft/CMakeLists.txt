@@ -1,1 +1,1 @@
-tenon_library(TenonDraft SOURCES Encoding.cpp Reader.cpp Writer.cpp LINK TenonIO TenonOnnx)
+tenon_library(TenonDraft SOURCES Encoding.cpp Reader.cpp Reads.cpp Writer.cpp LINK TenonIO TenonOnnx)

@@ -1,36 +1,16 @@
 #include "verify/fuzz/Sketch.h"
 
+#include "draft/Reads.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <cmath>
-#include <set>
 
 namespace tenon::fuzz {
 namespace {
 
 /// A result may be this many times the size of an input.
 constexpr int64_t largestGrowth = 12;
-
-using Names = std::set<std::string>;
-
-/// Every name in a sketch is unique, so what a subgraph defines for itself can simply be struck out.
-Names namesReadBy(const draft::Node &node) {
-  Names read(node.inputs.begin(), node.inputs.end());
-  for (const auto &[name, attribute] : node.attributes) {
-    const auto *graph = std::get_if<std::shared_ptr<const draft::Graph>>(&attribute);
-    if (!graph)
-      continue;
-    for (const draft::Node &inner : llvm::reverse((*graph)->nodes)) {
-      read.merge(namesReadBy(inner));
-      for (const std::string &output : inner.outputs)
-        read.erase(output);
-    }
-    for (const draft::Declaration &input : (*graph)->inputs)
-      read.erase(input.name);
-  }
-  read.erase("");
-  return read;
-}
 
 draft::Declaration withShape(const std::string &name, const Tensor &tensor) {
   return {name, tensor.type(), std::vector<draft::Extent>(tensor.shape().begin(), tensor.shape().end())};
@@ -247,9 +227,7 @@ draft::Model Sketch::modelOf(draft::Graph graph) const {
 
 std::pair<draft::Case, Tensors> Sketch::finish() {
   draft::Graph &graph = state.graph;
-  Names read;
-  for (const draft::Node &node : graph.nodes)
-    read.merge(namesReadBy(node));
+  const draft::Names read = namesReadIn(graph.nodes);
   std::erase_if(graph.inputs, [&](const draft::Declaration &input) { return !read.contains(input.name); });
   std::erase_if(graph.initializers, [&](const auto &entry) { return !read.contains(entry.first); });
   Tensors inputs, outputs;

@@ -9,28 +9,6 @@ using draft::Graph;
 using draft::Node;
 using Subgraph = std::shared_ptr<const Graph>;
 
-std::vector<const Graph *> subgraphsOf(const Node &node) {
-  std::vector<const Graph *> graphs;
-  for (const auto &[name, attribute] : node.attributes)
-    if (const auto *graph = std::get_if<Subgraph>(&attribute))
-      graphs.push_back(graph->get());
-  return graphs;
-}
-
-Names capturesOf(const Graph &graph) {
-  Names names = namesReadIn(graph.nodes);
-  for (const draft::Declaration &output : graph.outputs)
-    names.insert(output.name);
-  for (const draft::Declaration &input : graph.inputs)
-    names.erase(input.name);
-  for (const auto &[name, tensor] : graph.initializers)
-    names.erase(name);
-  for (const Node &node : graph.nodes)
-    for (const std::string &output : node.outputs)
-      names.erase(output);
-  return names;
-}
-
 void editSubgraphs(Node &node, llvm::function_ref<void(Graph &)> edit) {
   for (auto &[name, attribute] : node.attributes)
     if (auto *graph = std::get_if<Subgraph>(&attribute)) {
@@ -65,21 +43,6 @@ Names removeDead(Graph &graph) {
 }
 
 } // namespace
-
-Names namesReadBy(const Node &node) {
-  Names names(node.inputs.begin(), node.inputs.end());
-  for (const Graph *graph : subgraphsOf(node))
-    names.merge(capturesOf(*graph));
-  names.erase("");
-  return names;
-}
-
-Names namesReadIn(llvm::ArrayRef<Node> nodes) {
-  Names names;
-  for (const Node &node : nodes)
-    names.merge(namesReadBy(node));
-  return names;
-}
 
 bool holdsAny(const Node &node, llvm::ArrayRef<std::string> labels) {
   const std::string firstOutput = node.outputs.empty() ? "" : node.outputs.front();

@@ -1,19 +1,15 @@
 // Questions about a draft's graph, and the tidying that follows an edit.
 #pragma once
 
-#include "draft/Draft.h"
+#include "draft/Reads.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
-#include <set>
-
 namespace tenon::reducer {
 
-using Names = std::set<std::string>;
-
-/// The node's inputs, and what its subgraphs take from outside.
-Names namesReadBy(const draft::Node &node);
-Names namesReadIn(llvm::ArrayRef<draft::Node> nodes);
+using draft::Names;
+using draft::namesReadBy;
+using draft::namesReadIn;
 
 /// Whether the node, or one in its subgraphs, has one of the labels that diagnoses use.
 bool holdsAny(const draft::Node &node, llvm::ArrayRef<std::string> labels);
