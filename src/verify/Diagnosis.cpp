@@ -1,4 +1,4 @@
-#include "verify/Verification.h"
+#include "verify/Diagnosis.h"
 
 #include <fmt/ranges.h>
 

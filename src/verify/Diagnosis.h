@@ -51,6 +51,9 @@ struct Cause {
 const char *nameOf(Cause::Part part);
 const char *nameOf(Cause::Kind kind);
 
+/// A few lines for a person: the part, the nodes, the elements, and whether it is rounding.
+std::string describe(const Cause &cause);
+
 /// One step of the schedule, judged on the inputs that it really had.
 struct StepCheck {
   std::vector<std::string> nodes, operations;

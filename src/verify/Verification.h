@@ -1,4 +1,4 @@
-// Checks a model end to end and kernel by kernel, and traces a mismatch to its cause.
+// What is to be checked, and how.
 #pragma once
 
 #include "support/Error.h"
@@ -41,11 +41,5 @@ struct Verification {
   /// What runs the artefact for the outputs that are judged. Null for the C runtime.
   std::shared_ptr<const LanguageBinding> binding;
 };
-
-/// An error means that the check could not be made; a wrong answer is a diagnosis.
-Expected<Diagnosis> verify(const Verification &verification);
-
-/// A few lines for a person: the part, the nodes, the elements, and whether it is rounding.
-std::string describe(const Cause &cause);
 
 } // namespace tenon

@@ -1,3 +1,4 @@
+#include "verify/pipeline/Verify.h"
 #include "Emulation.h"
 #include "Offload.h"
 #include "Output.h"
@@ -8,7 +9,6 @@
 #include "driver/Gpu.h"
 #include "verify/DiagnosisJson.h"
 #include "verify/OnnxRuntimeOracle.h"
-#include "verify/Verification.h"
 #include "verify/plugin/PluginVerification.h"
 #include "verify/reduce/Reduction.h"
 

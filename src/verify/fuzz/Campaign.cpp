@@ -3,6 +3,7 @@
 #include "support/Outputs.h"
 #include "verify/Isolation.h"
 #include "verify/fuzz/Saving.h"
+#include "verify/pipeline/Verify.h"
 
 #include <chrono>
 

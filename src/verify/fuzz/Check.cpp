@@ -2,7 +2,7 @@
 
 #include "driver/Executable.h"
 #include "verify/Judge.h"
-#include "verify/nvdla/NvdlaVerification.h"
+#include "verify/pipeline/Verify.h"
 
 #include <llvm/ADT/StringExtras.h>
 

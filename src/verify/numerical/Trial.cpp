@@ -4,7 +4,7 @@
 #include "driver/Offloading.h"
 #include "support/Files.h"
 #include "verify/Isolation.h"
-#include "verify/nvdla/NvdlaVerification.h"
+#include "verify/pipeline/Verify.h"
 
 namespace tenon::numerical {
 namespace {

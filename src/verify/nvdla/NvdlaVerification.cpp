@@ -4,11 +4,9 @@
 #include "driver/Calibrator.h"
 #include "driver/Compilation.h"
 #include "driver/Folding.h"
-#include "driver/GivenShape.h"
 #include "driver/Loadable.h"
 #include "driver/Offloading.h"
 #include "driver/Replay.h"
-#include "import/source/Source.h"
 #include "reference/Interpreter.h"
 #include "reference/Numbers.h"
 #include "verify/OnnxRuntimeOracle.h"
@@ -227,17 +225,6 @@ bool isForNvdla(const Verification &verification) {
 
 Expected<Diagnosis> verifyOnNvdla(const Verification &verification) {
   return NvdlaVerifier(verification).run();
-}
-
-void makeSuiteCase(Verification &verification) {
-  if (!isOffloading(verification.options))
-    return;
-  verification.expectsOffload = verification.options.target == "nvdla";
-  // Verifying will say what is wrong with a model that cannot be read.
-  if (const auto facts = llvm::expectedToOptional(source::readFacts(verification.source)))
-    for (auto [input, value] : llvm::zip(facts->inputs, verification.inputs))
-      if (const std::optional<Extents> shape = shapeGivenBy(value, input))
-        verification.options.shapes[input.name].assign(shape->begin(), shape->end());
 }
 
 } // namespace tenon

@@ -5,7 +5,7 @@
 #include "reference/Interpreter.h"
 #include "verify/Judge.h"
 #include "verify/localise/Elements.h"
-#include "verify/localise/Partitions.h"
+#include "verify/native/Partitions.h"
 #include "verify/nvdla/LayerChecks.h"
 
 namespace tenon::nvdla_check {

@@ -11,7 +11,7 @@
 #include "verify/bindings/LanguageBinding.h"
 #include "verify/localise/Elements.h"
 #include "verify/localise/Localisation.h"
-#include "verify/localise/Partitions.h"
+#include "verify/native/Partitions.h"
 #include "verify/plugin/OperationChecks.h"
 #include "verify/plugin/Questions.h"
 

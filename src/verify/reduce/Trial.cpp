@@ -2,6 +2,7 @@
 
 #include "support/Files.h"
 #include "verify/Isolation.h"
+#include "verify/pipeline/Verify.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>

@@ -4,7 +4,7 @@
 #include "import/onnx/Importer.h"
 #include "support/Files.h"
 #include "verify/SeededInputs.h"
-#include "verify/nvdla/NvdlaVerification.h"
+#include "verify/pipeline/Verify.h"
 #include "verify/suites/Networks.h"
 
 #include <filesystem>

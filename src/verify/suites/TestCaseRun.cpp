@@ -10,7 +10,7 @@
 #include "support/Files.h"
 #include "verify/Judge.h"
 #include "verify/bindings/LanguageBinding.h"
-#include "verify/nvdla/NvdlaVerification.h"
+#include "verify/pipeline/Verify.h"
 #include "verify/plugin/PluginVerification.h"
 
 #include <nlohmann/json.hpp>

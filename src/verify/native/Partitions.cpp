@@ -1,10 +1,11 @@
-#include "verify/localise/Partitions.h"
+#include "verify/native/Partitions.h"
 
 #include "driver/Compilation.h"
 #include "driver/Targets.h"
 #include "reference/Interpreter.h"
 #include "verify/Judge.h"
 #include "verify/localise/Elements.h"
+#include "verify/native/NativeVerification.h"
 
 #include <set>
 
@@ -109,7 +110,7 @@ Error PartitionedRun::examine(const Partition &partition, uint32_t number, const
   TENON_CHECK(writeIr(partition.graph, alone.source));
   for (const Tensor &input : pick(actual, partition.inputs))
     alone.inputs.push_back({.items = {input}});
-  const Diagnosis diagnosis = TENON_TRY(verify(alone));
+  const Diagnosis diagnosis = TENON_TRY(verifyNatively(alone));
   if (!diagnosis.cause)
     blamePassing(partition, number, wanted, "The CPU's partition is right alone, and wrong in the artefact.");
   else
