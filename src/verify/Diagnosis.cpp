@@ -45,6 +45,13 @@ const char *nameOf(Cause::Kind kind) {
   return names[static_cast<size_t>(kind)];
 }
 
+void Diagnosis::takeVerdict(const compare::SetComparison &verdict, const std::vector<std::string> &names) {
+  passed = verdict.passed;
+  reason = verdict.reason;
+  outputNames = names;
+  outputs = verdict.results;
+}
+
 std::string describe(const Cause &cause) {
   constexpr std::array kinds{"a fault", "a race between threads", "rounding that grew"};
   // Tenon cannot tell whose fault it is when all of its own parts agree.

@@ -96,6 +96,9 @@ struct Diagnosis {
   std::optional<compare::Tolerance> pluginTolerance;
   /// What could not be checked, and why.
   std::vector<std::string> notes;
+
+  /// That on the outputs, which have these names.
+  void takeVerdict(const compare::SetComparison &verdict, const std::vector<std::string> &names);
 };
 
 } // namespace tenon

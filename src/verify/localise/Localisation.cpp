@@ -4,6 +4,8 @@
 #include "driver/GivenShape.h"
 #include "driver/Graph.h"
 #include "import/source/Source.h"
+#include "reference/Interpreter.h"
+#include "verify/localise/Elements.h"
 #include "verify/localise/ImportCheck.h"
 #include "verify/localise/PassChecks.h"
 
@@ -187,6 +189,14 @@ Expected<Graph> importForInputs(const Verification &verification) {
         options.shapes[input.name].assign(shape->begin(), shape->end());
   }
   return Graph::load(verification.source, options);
+}
+
+Expected<std::vector<ModelValue>> interpret(const Graph &graph, llvm::ArrayRef<Tensor> inputs) {
+  Expected<std::vector<Tensor>> parts = reference::run(graph.function(), inputs);
+  if (!parts)
+    return withContext(parts.takeError(), graph.name());
+  std::ranges::transform(*parts, parts->begin(), copyOf);
+  return putTogether(portsOf(graph.signature().outputs), *parts);
 }
 
 Error findCause(const Evidence &evidence, Diagnosis &diagnosis) {

@@ -25,6 +25,9 @@ struct Evidence {
 /// The model as imported with its inputs' shapes, which is what the reference judge runs.
 Expected<Graph> importForInputs(const Verification &verification);
 
+/// Its outputs by the interpreter, in memory of their own. `inputs` are parts.
+Expected<std::vector<ModelValue>> interpret(const Graph &graph, llvm::ArrayRef<Tensor> inputs);
+
 /// Fills in the passes, the cause and the notes. A fault fails the diagnosis, even if the outputs agree.
 Error findCause(const Evidence &evidence, Diagnosis &diagnosis);
 

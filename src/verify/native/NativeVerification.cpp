@@ -7,7 +7,6 @@
 #include "driver/Gpu.h"
 #include "driver/Replay.h"
 #include "driver/TemporaryNames.h"
-#include "reference/Interpreter.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/bindings/LanguageBinding.h"
 #include "verify/localise/Elements.h"
@@ -20,13 +19,7 @@ namespace {
 using Judge = Verification::Judge;
 
 Expected<std::vector<ModelValue>> interpret(const Graph &graph, llvm::ArrayRef<ModelValue> values) {
-  const Signature signature = graph.signature();
-  Expected<std::vector<Tensor>> parts =
-      reference::run(graph.function(), TENON_TRY(takeApart(portsOf(signature.inputs), values)));
-  if (!parts)
-    return withContext(parts.takeError(), graph.name());
-  std::ranges::transform(*parts, parts->begin(), localise::copyOf);
-  return putTogether(portsOf(signature.outputs), *parts);
+  return localise::interpret(graph, TENON_TRY(takeApart(portsOf(graph.signature().inputs), values)));
 }
 
 bool drawsRandomNumbers(const Graph &graph) {
@@ -206,10 +199,7 @@ private:
     const PairedOutputs pairs =
         TENON_TRY(pairOutputs(portsOf(signature.outputs), evidence.actual, evidence.expected));
     const compare::SetComparison verdict = judgeOutputs(pairs, evidence.limits);
-    diagnosis.passed = verdict.passed;
-    diagnosis.reason = verdict.reason;
-    diagnosis.outputNames = pairs.names;
-    diagnosis.outputs = verdict.results;
+    diagnosis.takeVerdict(verdict, pairs.names);
     if (!verdict.passed || judgeOutputs(pairs, {verification.limits}).passed)
       return verdict.passed;
     diagnosis.notes.push_back(

@@ -7,7 +7,6 @@
 #include "driver/Loadable.h"
 #include "driver/Offloading.h"
 #include "driver/Replay.h"
-#include "reference/Interpreter.h"
 #include "reference/Numbers.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/bindings/LanguageBinding.h"
@@ -128,12 +127,7 @@ private:
   Expected<std::vector<ModelValue>> askExactModel() const {
     if (executable->metadata.empty())
       return askModelForForeign();
-    const Graph exact = TENON_TRY(localise::importForInputs(verification));
-    Expected<std::vector<Tensor>> parts = reference::run(exact.function(), evidence.inputs);
-    if (!parts)
-      return withContext(parts.takeError(), exact.name());
-    std::ranges::transform(*parts, parts->begin(), localise::copyOf);
-    return putTogether(portsOf(exact.signature().outputs), *parts);
+    return localise::interpret(TENON_TRY(localise::importForInputs(verification)), evidence.inputs);
   }
 
   /// Another compiler's loadable has the device's types and four axes, whatever its source has.
@@ -181,10 +175,7 @@ private:
     const PairedOutputs pairs =
         TENON_TRY(pairOutputs(portsOf(signature.outputs), evidence.actual, evidence.expected));
     const compare::SetComparison verdict = judgeOutputs(pairs, evidence.limits);
-    diagnosis.passed = verdict.passed;
-    diagnosis.reason = verdict.reason;
-    diagnosis.outputNames = pairs.names;
-    diagnosis.outputs = verdict.results;
+    diagnosis.takeVerdict(verdict, pairs.names);
     if (diagnosis.fromExact.size() != diagnosis.outputs.size())
       diagnosis.fromExact.clear();
     return Error::success();

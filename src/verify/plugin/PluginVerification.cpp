@@ -5,7 +5,6 @@
 #include "driver/Offloading.h"
 #include "driver/Replay.h"
 #include "driver/TemporaryNames.h"
-#include "reference/Interpreter.h"
 #include "runtime/plugin_library.h"
 #include "verify/OnnxRuntimeOracle.h"
 #include "verify/bindings/LanguageBinding.h"
@@ -224,11 +223,7 @@ private:
     const Graph exact =
         TENON_TRY(graph && graph->approximation() ? Graph::load(verification.source, evidence.options)
                                                   : localise::importForInputs(verification));
-    Expected<Tensors> parts = reference::run(exact.function(), evidence.inputs);
-    if (!parts)
-      return withContext(parts.takeError(), exact.name());
-    std::ranges::transform(*parts, parts->begin(), localise::copyOf);
-    return putTogether(portsOf(exact.signature().outputs), *parts);
+    return localise::interpret(exact, evidence.inputs);
   }
 
   Error judge() {
@@ -246,10 +241,7 @@ private:
           own.passed || !verdict.passed || placement.nodesOnCpu == 0)
         verdict = std::move(own);
     }
-    diagnosis.passed = verdict.passed;
-    diagnosis.reason = verdict.reason;
-    diagnosis.outputNames = pairs.names;
-    diagnosis.outputs = verdict.results;
+    diagnosis.takeVerdict(verdict, pairs.names);
     return Error::success();
   }
 
