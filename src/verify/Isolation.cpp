@@ -32,29 +32,25 @@ constexpr double secondsOfGrace = 1;
 /// A library that calls exit(0) halfway must not count as a pass.
 constexpr int passedStatus = 77;
 
+/// What a child tells its parent, even if it dies.
+struct Progress {
+  /// It tells the limit's SIGKILL from another.
+  Clock::time_point deadline = Clock::time_point::max();
+  bool lostProcess = false;
+};
+
 struct Child {
   size_t number;
   std::string logPath;
   Clock::time_point start;
-  /// Shared with the child, which moves it. It tells the limit's SIGKILL from another.
-  std::shared_ptr<Clock::time_point> deadline;
+  std::shared_ptr<Progress> progress;
 
   std::string reasonPath() const { return logPath + ".reason"; }
 };
 
 /// Only a child has these.
 std::optional<timer_t> killTimer;
-Clock::time_point *ownDeadline = nullptr;
-
-/// Null if there is no memory for it.
-std::shared_ptr<Clock::time_point> shareDeadline() {
-  void *page =
-      mmap(nullptr, sizeof(Clock::time_point), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED)
-    return nullptr;
-  return {new (page) Clock::time_point(Clock::time_point::max()),
-          [](void *own) { munmap(own, sizeof(Clock::time_point)); }};
-}
+Progress *ownProgress = nullptr;
 
 void limitChild(double seconds) {
   // Without handlers the parent learns the signal, and no time goes on stack traces or core files.
@@ -102,15 +98,19 @@ std::string endsOf(llvm::StringRef text, size_t length) {
 IsolatedOutcome outcomeOf(const Child &child, int status, IsolationLimits limits) {
   IsolatedOutcome outcome{.passed = WIFEXITED(status) && WEXITSTATUS(status) == passedStatus,
                           .seconds = std::chrono::duration<double>(Clock::now() - child.start).count()};
+  const std::string reason = outcome.passed ? "" : readText(child.reasonPath());
+  outcome.lostProcess = child.progress->lostProcess || (!outcome.passed && reason.empty());
+  if (outcome.lostProcess)
+    noteLostProcess();
   if (outcome.passed)
     return outcome;
   const std::string log = endsOf(readText(child.logPath), longestReason);
-  if (const std::string reason = readText(child.reasonPath()); !reason.empty())
+  if (!reason.empty())
     outcome.reason = reason.substr(0, longestReason) + (log.empty() ? "" : "\n" + endsOf(log, longestAside));
   else if (!WIFSIGNALED(status))
     outcome.reason = log.empty() ? fmt::format("ended with status {}", WEXITSTATUS(status)) : log;
   else if (WTERMSIG(status) == SIGALRM ||
-           (WTERMSIG(status) == SIGKILL && child.deadline && Clock::now() >= *child.deadline))
+           (WTERMSIG(status) == SIGKILL && Clock::now() >= child.progress->deadline))
     outcome.reason = fmt::format("timed out after {} s", limits.seconds);
   else
     outcome.reason =
@@ -120,14 +120,26 @@ IsolatedOutcome outcomeOf(const Child &child, int status, IsolationLimits limits
 
 } // namespace
 
+Expected<std::shared_ptr<void>> shareBytes(size_t count) {
+  void *page = mmap(nullptr, count, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED)
+    return badInput("cannot share memory with a process: {}", std::strerror(errno));
+  return std::shared_ptr<void>(page, [count](void *own) { munmap(own, count); });
+}
+
+void noteLostProcess() {
+  if (ownProgress)
+    ownProgress->lostProcess = true;
+}
+
 void restartTimeLimit(double seconds) {
   const auto microseconds = static_cast<int64_t>(std::ceil(seconds * 1e6));
   const itimerval alarm{.it_value = {microseconds / 1000000, microseconds % 1000000}};
   setitimer(ITIMER_REAL, &alarm, nullptr);
   const itimerspec kill{
       .it_value = {seconds == 0 ? 0 : static_cast<time_t>(std::ceil(seconds + secondsOfGrace)), 0}};
-  if (ownDeadline)
-    *ownDeadline =
+  if (ownProgress)
+    ownProgress->deadline =
         seconds == 0 ? Clock::time_point::max() : Clock::now() + std::chrono::microseconds(microseconds);
   if (killTimer)
     timer_settime(*killTimer, 0, &kill, nullptr);
@@ -141,11 +153,12 @@ Error runIsolated(size_t count, IsolationLimits limits, llvm::function_ref<Error
   std::map<pid_t, Child> running;
   for (size_t next = 0; next < count || !running.empty();) {
     if (next < count && std::ssize(running) < limits.jobs) {
-      const Child child{next, scratch->pathOf(fmt::format("{}.log", next)), Clock::now(), shareDeadline()};
+      const Child child{next, scratch->pathOf(fmt::format("{}.log", next)), Clock::now(),
+                        TENON_TRY(share(Progress()))};
       (void)std::fflush(nullptr);
       const pid_t id = forkDependant();
       if (id == 0) {
-        ownDeadline = child.deadline.get();
+        ownProgress = child.progress.get();
         limitChild(limits.seconds);
         runChild(child, *scratch, check);
       }
@@ -165,6 +178,14 @@ Error runIsolated(size_t count, IsolationLimits limits, llvm::function_ref<Error
       finished(ended.mapped().number, outcomeOf(ended.mapped(), status, limits));
   }
   return Error::success();
+}
+
+Expected<IsolatedOutcome> runIsolated(double seconds, llvm::function_ref<Error()> check) {
+  IsolatedOutcome outcome;
+  TENON_CHECK(runIsolated(
+      1, {.seconds = seconds}, [&](size_t) { return check(); },
+      [&](size_t, IsolatedOutcome ended) { outcome = std::move(ended); }));
+  return outcome;
 }
 
 } // namespace tenon

@@ -12,6 +12,8 @@ struct IsolatedOutcome {
   /// The check's error, or how its process ended and what it printed.
   std::string reason;
   double seconds = 0;
+  /// Whether its process, or one that worked for it, crashed, hung or called `exit`.
+  bool lostProcess = false;
 };
 
 struct IsolationLimits {
@@ -24,6 +26,23 @@ struct IsolationLimits {
 /// The process must have one thread. The children end with it.
 Error runIsolated(size_t count, IsolationLimits limits, llvm::function_ref<Error(size_t)> check,
                   llvm::function_ref<void(size_t, IsolatedOutcome)> finished);
+
+/// The same for one check.
+Expected<IsolatedOutcome> runIsolated(double seconds, llvm::function_ref<Error()> check);
+
+/// For a check that has lost a process which `runIsolated` did not start.
+void noteLostProcess();
+
+/// Memory that this process shares with its later children.
+Expected<std::shared_ptr<void>> shareBytes(size_t count);
+
+/// A value in which a check can say what it has found.
+template <typename T>
+  requires std::is_trivially_copyable_v<T>
+Expected<std::shared_ptr<T>> share(T initial) {
+  const std::shared_ptr<void> memory = TENON_TRY(shareBytes(sizeof(T)));
+  return std::shared_ptr<T>(memory, new (memory.get()) T(initial));
+}
 
 /// For a check that has several parts: it may now take this long again, or with 0 any time.
 void restartTimeLimit(double seconds);

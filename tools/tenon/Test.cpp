@@ -103,11 +103,10 @@ Expected<SuiteResult> run(llvm::ArrayRef<SuiteCase> cases, const Arguments &argu
 
 /// A missing GPU or compiler would otherwise fail every case.
 Error checkSetUp(const CompileOptions &options) {
-  IsolatedOutcome outcome{.passed = true};
-  if (isGpuTarget(options.target))
-    TENON_CHECK(runIsolated(
-        1, {}, [&](size_t) { return checkGpuSetUp(options); },
-        [&](size_t, IsolatedOutcome ended) { outcome = std::move(ended); }));
+  if (!isGpuTarget(options.target))
+    return Error::success();
+  const IsolatedOutcome outcome =
+      TENON_TRY(runIsolated(IsolationLimits().seconds, [&] { return checkGpuSetUp(options); }));
   return outcome.passed ? Error::success()
                         : badInput("no case can be run with these options: {}", outcome.reason);
 }

@@ -3,6 +3,7 @@
 #include "export/jar/Jar.h"
 #include "runtime/partitions.h"
 #include "support/Files.h"
+#include "verify/Isolation.h"
 #include "verify/Judge.h"
 #include "verify/bindings/Exchange.h"
 #include "verify/bindings/WorkerPool.h"
@@ -118,9 +119,11 @@ Expected<std::vector<ModelValue>> LanguageBinding::run(const LoadedArtefact &art
   const WorkerReport report = TENON_TRY(pool->ask(folder->pathOf("")));
   // The JVM catches most signals, reports them, and exits.
   const bool reportsCrash = llvm::StringRef(report.log).contains("# A fatal error has been detected");
-  if (!report.ending.empty())
+  if (!report.ending.empty()) {
+    noteLostProcess();
     return badInput("{} {}{}", isJava ? "the JVM" : "Python", reportsCrash ? "crashed" : report.ending,
                     essenceOf(report.log));
+  }
   if (const std::optional<std::string> complaint = isJava ? findJniComplaint(report.log) : std::nullopt)
     return badInput("-Xcheck:jni objects: {}", *complaint);
   return readReply(folder->pathOf("reply"), portsOf(description.outputs));

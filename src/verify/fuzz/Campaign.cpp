@@ -13,7 +13,6 @@ namespace {
 /// Findings are saved, and progress shown, between rounds.
 constexpr double secondsPerRound = 5;
 constexpr size_t savedPerGroup = 3;
-constexpr std::string_view refusal = "no graph can be checked with these options: ";
 
 /// A processor that cannot run the code, or a judge that is not installed, would otherwise be a finding in
 /// every graph.
@@ -27,20 +26,21 @@ Error checkSetUp(const Settings &settings) {
                            {},
                            {{"Abs", {"x"}, {"y"}}}};
   const Drawn trivial{{{{{"", 13}}, graph}, asModelValues({zero})}, {zero}, 0, 1};
-  auto tryTrivial = [&](size_t) -> Error {
+  const auto wasRefused = TENON_TRY(share(false));
+  auto tryTrivial = [&]() -> Error {
     const auto folder = TENON_TRY(TemporaryFolder::create());
     const std::string path = folder->pathOf("model.onnx");
     TENON_CHECK(draft::writeModel(trivial.testCase.model, path));
     // Faults are for the campaign to find.
     if (Error error = verify(verificationOf(trivial, path, settings)).takeError())
-      if (const Failure failure = takeFailure(std::move(error)); failure.blame == Blame::Input)
-        return badInput("{}{}", refusal, failure.message);
+      if (const Failure failure = takeFailure(std::move(error)); failure.blame == Blame::Input) {
+        *wasRefused = true;
+        return badInput("no graph can be checked with these options: {}", failure.message);
+      }
     return Error::success();
   };
-  std::string reason;
-  TENON_CHECK(runIsolated(1, {}, tryTrivial,
-                          [&](size_t, const IsolatedOutcome &outcome) { reason = outcome.reason; }));
-  return reason.starts_with(refusal) ? badInput("{}", reason) : Error::success();
+  const IsolatedOutcome outcome = TENON_TRY(runIsolated(IsolationLimits().seconds, tryTrivial));
+  return *wasRefused ? badInput("{}", outcome.reason) : Error::success();
 }
 
 Error tally(const Settings &settings, const Result &result, Summary &summary) {

@@ -55,12 +55,10 @@ Expected<Finding> saveFinding(const Settings &settings, const Result &result) {
                   std::max<int64_t>(result.nodes, 1)};
   const auto scratch = TENON_TRY(TemporaryFolder::create());
   const std::string notePath = scratch->pathOf("note");
-  IsolatedOutcome outcome;
   // The reducer limits each of its own trials, but drawing can hang as well.
   const double seconds = result.nodes == 0 ? settings.timeout : secondsToReduce + (10 * settings.timeout);
-  TENON_CHECK(runIsolated(
-      1, {1, seconds}, [&](size_t) { return saveAndReduce(settings, result, finding.folder, notePath); },
-      [&](size_t, IsolatedOutcome ended) { outcome = std::move(ended); }));
+  const IsolatedOutcome outcome = TENON_TRY(
+      runIsolated(seconds, [&] { return saveAndReduce(settings, result, finding.folder, notePath); }));
   if (outcome.passed) {
     const auto note = TENON_TRY(MappedFile::open(notePath));
     const auto [nodes, replay] = llvm::StringRef(note->contents()).split(' ');

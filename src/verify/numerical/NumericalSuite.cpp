@@ -63,12 +63,6 @@ Verdict judge(const Property &property, const std::string &text, const SuiteOpti
   return judgeRuns(runs, options, savedAs);
 }
 
-/// No number format explains a crash or a hang.
-bool tellsOfDeath(llvm::StringRef reason) {
-  return reason.contains("crashed") || reason.contains("timed out") || reason.contains("ended with status") ||
-         reason.contains("ended the process");
-}
-
 /// Judges the models of one case in the order in which they are drawn, and then shrunk.
 class Sampler {
 public:
@@ -89,15 +83,15 @@ public:
     if (verdict.kind != Verdict::Kind::Failed)
       return verdict;
     // Shrinking must not trade a fault for a model that only rounds badly.
-    const bool isRounding = verdict.reason.find("\nCause: rounding") != std::string::npos;
-    if (foundFault && isRounding)
+    if (foundFault && verdict.isRounding)
       return {};
     Choices choices(text);
     buildRuns(property.family, property.variant, choices);
+    // No number format explains a crash or a hang.
     const ExcusedDraws *excuse =
-        tellsOfDeath(verdict.reason) ? nullptr : excuseFor(options.excused, property.name, choices.made());
+        verdict.lostProcess ? nullptr : excuseFor(options.excused, property.name, choices.made());
     isShrinking |= !excuse;
-    foundFault |= !excuse && !isRounding;
+    foundFault |= !excuse && !verdict.isRounding;
     if (!isShrinking && options.tally)
       options.tally->addExcused(excuse->reason);
     return excuse ? Verdict() : verdict;

@@ -17,6 +17,8 @@ struct Verdict {
 
   Kind kind = Kind::Passed;
   std::string reason;
+  /// Of a failure: whether each step was within its bound, and whether a process crashed or hung.
+  bool isRounding = false, lostProcess = false;
 };
 
 struct Search {

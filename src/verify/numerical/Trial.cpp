@@ -9,11 +9,11 @@
 namespace tenon::numerical {
 namespace {
 
-/// How the child process tells a discard from a failure.
-constexpr llvm::StringLiteral discardMark = "discarded: ";
-constexpr llvm::StringLiteral fallbackMark = "falls back";
 /// One model's share of a case's time, which leaves room to shrink a hang.
 constexpr double shareOfTimeout = 0.25;
+
+/// What the child process says of its error.
+enum class Finding : std::uint8_t { Fault, Rounding, IllConditioned };
 
 std::string describeInputs(const draft::Case &run) {
   std::string text;
@@ -51,7 +51,8 @@ Error compileOnce(llvm::ArrayRef<draft::Case> runs, const TemporaryFolder &folde
   return Error::success();
 }
 
-Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, const std::string &savedAs) {
+Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, const std::string &savedAs,
+                 Finding &finding) {
   const auto folder = TENON_TRY(TemporaryFolder::create());
   Verification verification{.source = folder->pathOf("model.onnx"),
                             .options = options.compile,
@@ -78,17 +79,21 @@ Error verifyRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, 
     const std::string reason = fmt::format("on {}: {}", describeInputs(run), diagnosis.reason);
     const bool ranOnPlugin =
         diagnosis.pluginTolerance && diagnosis.placement && diagnosis.placement->partitionsOnTarget > 0;
+    const bool isRounding = diagnosis.cause && diagnosis.cause->kind == Cause::Kind::Rounding;
     // A lone sum can cancel to almost nothing, and then no float32 result is near it in relative terms.
-    if (hasOwnLimits || ranOnPlugin || !diagnosis.cause || diagnosis.cause->kind != Cause::Kind::Rounding)
+    if (hasOwnLimits || ranOnPlugin || !isRounding) {
+      finding = isRounding ? Finding::Rounding : Finding::Fault;
       return badInput("{}\n{}", reason, diagnosis.cause ? describe(*diagnosis.cause) : "");
+    }
     illConditioned = reason;
   }
-  if (!illConditioned.empty())
-    return badInput("{}each step is within its bound, but {}", discardMark.str(), illConditioned);
-  return Error::success();
+  if (illConditioned.empty())
+    return Error::success();
+  finding = Finding::IllConditioned;
+  return badInput("each step is within its bound, but {}", illConditioned);
 }
 
-Error checkNothingFallsBack(const draft::Case &run, const SuiteOptions &options) {
+Expected<bool> fallsBack(const draft::Case &run, const SuiteOptions &options) {
   const auto folder = TENON_TRY(TemporaryFolder::create());
   Verification verification{
       .source = folder->pathOf("model.onnx"), .options = options.compile, .inputs = run.inputs};
@@ -97,8 +102,27 @@ Error checkNothingFallsBack(const draft::Case &run, const SuiteOptions &options)
   Graph graph = TENON_TRY(Graph::load(verification.source, verification.options));
   const Placement placement =
       TENON_TRY(partitionFor(graph, verification.options, Packaging::Artefact)).placement;
-  return placement.nodesOnTarget > 0 && placement.nodesOnCpu == 0 ? Error::success()
-                                                                  : badInput("{}", fallbackMark.str());
+  return placement.nodesOnTarget == 0 || placement.nodesOnCpu > 0;
+}
+
+Expected<bool> fallsBackApart(const draft::Case &run, const SuiteOptions &options) {
+  const auto answer = TENON_TRY(share(false));
+  TENON_CHECK(runIsolated(options.timeout * shareOfTimeout, [&]() -> Error {
+                *answer = TENON_TRY(fallsBack(run, options));
+                return Error::success();
+              }).takeError());
+  return *answer;
+}
+
+Expected<Verdict> judgeApart(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options,
+                             const std::string &savedAs) {
+  const auto finding = TENON_TRY(share(Finding::Fault));
+  const IsolatedOutcome outcome = TENON_TRY(runIsolated(
+      options.timeout * shareOfTimeout, [&] { return verifyRuns(runs, options, savedAs, *finding); }));
+  if (outcome.passed)
+    return Verdict();
+  return Verdict{*finding == Finding::IllConditioned ? Verdict::Kind::Discarded : Verdict::Kind::Failed,
+                 outcome.reason, *finding == Finding::Rounding, outcome.lostProcess};
 }
 
 } // namespace
@@ -121,26 +145,12 @@ std::vector<draft::Case> buildRuns(const Family &family, Variant variant, Choice
 }
 
 bool isWhollyTaken(const draft::Case &run, const SuiteOptions &options) {
-  IsolatedOutcome outcome;
-  llvm::consumeError(runIsolated(
-      1, {.seconds = options.timeout * shareOfTimeout},
-      [&](size_t /*number*/) { return checkNothingFallsBack(run, options); },
-      [&](size_t /*number*/, IsolatedOutcome ended) { outcome = std::move(ended); }));
-  return !outcome.reason.starts_with(fallbackMark);
+  return !llvm::expectedToOptional(fallsBackApart(run, options)).value_or(false);
 }
 
 Verdict judgeRuns(llvm::ArrayRef<draft::Case> runs, const SuiteOptions &options, const std::string &savedAs) {
-  IsolatedOutcome outcome;
-  if (Error error = runIsolated(
-          1, {.seconds = options.timeout * shareOfTimeout},
-          [&](size_t /*number*/) { return verifyRuns(runs, options, savedAs); },
-          [&](size_t /*number*/, IsolatedOutcome ended) { outcome = std::move(ended); }))
-    return {Verdict::Kind::Failed, takeFailure(std::move(error)).message};
-  if (outcome.passed)
-    return {};
-  llvm::StringRef reason = outcome.reason;
-  const bool discarded = reason.consume_front(discardMark);
-  return {discarded ? Verdict::Kind::Discarded : Verdict::Kind::Failed, reason.str()};
+  Expected<Verdict> verdict = judgeApart(runs, options, savedAs);
+  return verdict ? *verdict : Verdict{Verdict::Kind::Failed, takeFailure(verdict.takeError()).message};
 }
 
 } // namespace tenon::numerical

@@ -49,10 +49,7 @@ std::string Attempt::describeFailure() const {
 
 Expected<Attempt> attemptApart(double seconds, llvm::function_ref<Expected<Tensors>()> work) {
   const auto folder = TENON_TRY(TemporaryFolder::create());
-  IsolatedOutcome outcome;
-  TENON_CHECK(runIsolated(
-      1, {.seconds = seconds}, [&](size_t) { return handOver(work(), *folder); },
-      [&](size_t, IsolatedOutcome ended) { outcome = std::move(ended); }));
+  const IsolatedOutcome outcome = TENON_TRY(runIsolated(seconds, [&] { return handOver(work(), *folder); }));
   if (!outcome.passed)
     return Attempt{.failure = Failure{Blame::Tenon, outcome.reason}, .died = true};
   for (const Blame blame : {Blame::Input, Blame::Tenon})

@@ -67,10 +67,8 @@ Symptom observe(llvm::function_ref<Expected<Diagnosis>()> check) {
 Expected<Symptom> isolate(const TemporaryFolder &folder, const std::string &source, double seconds,
                           llvm::function_ref<Expected<Diagnosis>()> check) {
   const std::string path = folder.pathOf("symptom");
-  IsolatedOutcome outcome;
-  TENON_CHECK(runIsolated(
-      1, {.seconds = seconds}, [&](size_t) { return writeFile(path, encode(observe(check))); },
-      [&](size_t, IsolatedOutcome ended) { outcome = std::move(ended); }));
+  const IsolatedOutcome outcome =
+      TENON_TRY(runIsolated(seconds, [&] { return writeFile(path, encode(observe(check))); }));
   Symptom symptom{Kind::Breakdown, outcome.reason};
   if (outcome.passed)
     symptom = decode(TENON_TRY(MappedFile::open(path))->contents());

@@ -70,11 +70,9 @@ public:
     if (names.empty() || failedRuns == maxFailedRuns)
       return Error::success();
     const auto folder = TENON_TRY(TemporaryFolder::create());
-    bool passed = false;
-    TENON_CHECK(runIsolated(
-        1, {.seconds = seconds}, [&](size_t) { return interpret(withOutputs(subject, names), *folder); },
-        [&](size_t, const IsolatedOutcome &outcome) { passed = outcome.passed; }));
-    if (passed)
+    const IsolatedOutcome outcome =
+        TENON_TRY(runIsolated(seconds, [&] { return interpret(withOutputs(subject, names), *folder); }));
+    if (outcome.passed)
       return readBack(*folder);
     ++failedRuns;
     if (names.size() == 1)
