@@ -35,6 +35,12 @@ llvm::SmallVector<Value> sourcesOf(Value value) {
 
 } // namespace
 
+Value beforeReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
 llvm::SmallVector<FusedOp> kernelsFeeding(FusedOp kernel, size_t reach) {
   llvm::SetVector<Value> reached(kernel->operand_begin(), kernel->operand_end());
   llvm::SmallVector<FusedOp> kernels;

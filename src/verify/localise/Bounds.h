@@ -32,6 +32,8 @@ struct BoundCall {
   Expected<Tensor> applyTo(llvm::ArrayRef<Tensor> tensors) const;
 };
 
+/// For an operation that does not round, and that a small change to an operand can change at will.
+Bounded exactOrAnything(const BoundCall &call);
 Expected<Bounded> boundElementwise(const BoundCall &call);
 
 } // namespace tenon::localise

@@ -2,12 +2,12 @@
 
 #include "driver/Graph.h"
 #include "driver/Replay.h"
-#include "ir/Constants.h"
 #include "ir/Dataflow.h"
 #include "ir/Types.h"
 #include "reference/Interpreter.h"
 #include "verify/Judge.h"
 #include "verify/localise/Bounds.h"
+#include "verify/localise/ChangedBuffer.h"
 #include "verify/localise/Elements.h"
 #include "verify/localise/Lockstep.h"
 
@@ -39,17 +39,6 @@ double shareOfBound(const compare::Comparison &result) {
   return std::min(share, largestShare);
 }
 
-bool overlaps(const Event &event, const void *memory, size_t bytes) {
-  const auto start = reinterpret_cast<uintptr_t>(memory);
-  return event.address < start + bytes && start < event.address + event.bytes;
-}
-
-void addNodes(std::vector<std::string> &nodes, llvm::ArrayRef<std::string> more) {
-  for (const std::string &node : more)
-    if (!llvm::is_contained(nodes, node))
-      nodes.push_back(node);
-}
-
 /// The loop or branch that has a part in what `op` does: the one that holds it, or else the last before it.
 mlir::Operation *nearestControl(mlir::Operation *op) {
   if (mlir::isa<tn::IfOp, tn::LoopOp>(op->getParentOp()))
@@ -57,15 +46,6 @@ mlir::Operation *nearestControl(mlir::Operation *op) {
   while (op && !mlir::isa<tn::IfOp, tn::LoopOp>(op))
     op = op->getPrevNode();
   return op;
-}
-
-/// The loop or branch that copies `value` into place, if one does.
-mlir::Operation *copierOf(mlir::Value value) {
-  while (auto reshape = value.getDefiningOp<tn::ReshapeOp>())
-    value = reshape.getInput();
-  mlir::Operation *owner =
-      value.getDefiningOp() ? value.getDefiningOp() : value.getParentBlock()->getParentOp();
-  return mlir::isa<tn::IfOp, tn::LoopOp>(owner) ? owner : nullptr;
 }
 
 class Stepper : public reference::Evaluator {
@@ -261,41 +241,12 @@ private:
     blamePlanner(cause);
   }
 
-  /// `memory` should hold `right`, the value of `value`.
   Cause changedBuffer(mlir::Value value, const Tensor &right, const void *memory,
                       const std::string &role) const {
-    const Tensor found = Tensor::borrow(right.type(), right.shape(), memory, nullptr);
-    Cause cause{Cause::Part::Planner, Cause::Kind::Fault, "arena"};
-    cause.tensor = fmt::format("{}, {}", role, right.describe());
-    cause.comparison = compare::compare(viewOf(found), viewOf(right), compare::Tolerance::exact());
     const auto writer = writerOf(right);
-    cause.explanation = tn::isConstant(value) ? "The buffer does not hold the model's weights."
-                                              : "The buffer does not hold what was put in it.";
-    if (writer) {
-      const int64_t step = result.events[writer->event].step;
-      cause.explanation = fmt::format("The buffer no longer holds what step {} wrote.", step);
-      addNodes(cause.nodes, recorded[step].nodes);
-    }
-    mlir::Operation *copier = copierOf(value);
-    if (copier) {
-      cause.name = "control flow";
-      cause.explanation += fmt::format(" It is copied there for {}.", tn::describeSource(copier));
-      addNodes(cause.nodes, tn::sourceNodes(copier->getLoc()));
-    }
-    const auto later = llvm::ArrayRef(result.events).drop_front(writer ? writer->event + 1 : 0);
-    const auto culprit = std::find_if(later.rbegin(), later.rend(), [&](const Event &event) {
-      return overlaps(event, memory, right.byteSize());
-    });
-    // A GPU's buffers are seen as copies, whose addresses say nothing.
-    const bool knowsAddresses = !copier && (result.events.empty() || !isOnGpu(result.events.back().step));
-    if (culprit != later.rend() && knowsAddresses) {
-      cause.explanation += fmt::format(" The result of step {} shares its memory.", culprit->step);
-      addNodes(cause.nodes, recorded[culprit->step].nodes);
-    } else if (knowsAddresses && !tn::isConstant(value)) {
-      cause.explanation += " No step's result shares its memory, so something wrote outside its own buffer.";
-    }
-    cause.explanation += " " + locateWrongElements(found, right, compare::Tolerance::exact());
-    return cause;
+    return explainChange(
+        {value, right, memory, role, writer ? std::optional(writer->event) : std::nullopt},
+        {recorded, result.events, result.events.empty() || !isOnGpu(result.events.back().step)});
   }
 
   bool blameChangedOperand(mlir::Operation *op, llvm::ArrayRef<Tensor> operands, const Lockstep::Stop &stop,

@@ -3,14 +3,12 @@
 #include "driver/Graph.h"
 #include "ir/Types.h"
 #include "reference/Interpreter.h"
-#include "reference/Numbers.h"
 #include "reference/Operations.h"
-#include "transforms/NarrowOperands.h"
 #include "verify/Judge.h"
 #include "verify/localise/Bounds.h"
 #include "verify/localise/Elements.h"
-
-#include <llvm/ADT/StringSet.h>
+#include "verify/localise/Forms.h"
+#include "verify/localise/ValueGraph.h"
 
 #include <set>
 
@@ -21,16 +19,6 @@ using Tensors = std::vector<Tensor>;
 
 /// Later turns of a loop are judged only by what comes of them.
 constexpr size_t mostTensors = 64;
-
-/// The value that `value` is, once the boundaries of kernels are ignored.
-mlir::Value originOf(mlir::Value value) {
-  if (auto fused = value.getDefiningOp<tn::FusedOp>())
-    return originOf(fused.getBody()->getTerminator()->getOperand(0));
-  if (auto argument = mlir::dyn_cast<mlir::BlockArgument>(value))
-    if (auto fused = mlir::dyn_cast<tn::FusedOp>(argument.getOwner()->getParentOp()))
-      return originOf(fused.getOperand(argument.getArgNumber()));
-  return value;
-}
 
 std::vector<uintptr_t> keyOf(mlir::Operation *op, llvm::ArrayRef<Tensor> operands,
                              llvm::ArrayRef<int64_t> symbols) {
@@ -44,36 +32,6 @@ std::vector<uintptr_t> keyOf(mlir::Operation *op, llvm::ArrayRef<Tensor> operand
     llvm::append_range(key, operand.shape());
   }
   return key;
-}
-
-bool isBlockedFormOf(const Tensor &blocked, const Tensor &plain) {
-  if (plain.rank() < 2 || blocked.rank() != plain.rank() + 1 || blocked.size() == 0)
-    return false;
-  const int64_t block = blocked.shape().back();
-  Extents shape(plain.shape());
-  shape[1] = (shape[1] + block - 1) / block;
-  return llvm::equal(shape, blocked.shape().drop_back());
-}
-
-/// `tensor` in the layout of `like`, if it can be the same value.
-std::optional<Tensor> inLayoutOf(const Tensor &like, const Tensor &tensor) {
-  if (tensor.type() != like.type())
-    return std::nullopt;
-  if (tensor.shape() == like.shape())
-    return tensor;
-  if (isBlockedFormOf(tensor, like))
-    return reference::fromBlocked(tensor, like.shape()[1]);
-  return std::nullopt;
-}
-
-/// `tensor` in the type of `like`, if they have one shape, and one is float32 and the other a 16-bit float.
-Tensor inTypeOf(const Tensor &like, const Tensor &tensor) {
-  auto widens = [](const Tensor &from, const Tensor &to) {
-    return transforms::isNarrowFloat(from.type()) && to.type() == ElementType::Float32;
-  };
-  if (like.shape() != tensor.shape() || !(widens(tensor, like) || widens(like, tensor)))
-    return tensor;
-  return Tensor::fromDoubles(like.type(), like.shape(), reference::loadAll<double>(tensor));
 }
 
 /// Whether a few quantised values have gone to the next step, and no others differ.
@@ -93,18 +51,19 @@ double badnessOf(const compare::Comparison &comparison) {
 
 class Follower : public reference::Evaluator {
 public:
-  Follower(const Trace &earlier, std::optional<ElementType> rounding) : earlier(earlier), rounding(rounding) {
+  Follower(mlir::func::FuncOp function, const Trace &earlier, std::optional<ElementType> rounding)
+      : function(function), earlier(earlier), rounding(rounding), graph(function, result.trace) {
+    tainted.resize(values().size());
     result.found.resize(earlier.values.size());
     for (auto [number, value] : llvm::enumerate(earlier.values))
       for (const std::string &node : value.nodes)
         earlierByNode[node].push_back(number);
   }
 
-  Followed run(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs) {
-    describe(function);
+  Followed run(llvm::ArrayRef<Tensor> inputs) {
     Expected<Tensors> outputs = reference::run(function, inputs, *this);
     if (outputs)
-      judgeOutputs(function, std::move(*outputs));
+      judgeOutputs(std::move(*outputs));
     else
       result.failure = takeFailure(outputs.takeError());
     for (const Difference &difference : result.differences)
@@ -118,7 +77,7 @@ public:
       return reference::runBlock(*fused.getBody(), operands, symbols, *this);
     if (op->getNumResults() != 1)
       return reference::evaluate(op, operands, symbols);
-    const size_t number = numbers.lookup(op->getResult(0));
+    const size_t number = graph.numbers.lookup(op->getResult(0));
     result.lastNodes = values()[number].nodes;
     for (auto [operand, tensor] : llvm::zip(op->getOperands(), operands))
       latest[originOf(operand)] = tensor;
@@ -139,52 +98,12 @@ public:
   void leaveControl(mlir::Operation *op, Tensors &results) override {
     for (auto [value, tensor] : llvm::zip(op->getResults(), results)) {
       tensor = match(value, tensor, {});
-      record(numbers.lookup(value), tensor);
+      record(graph.numbers.lookup(value), tensor);
     }
   }
 
 private:
   std::vector<TracedValue> &values() { return result.trace.values; }
-
-  void describe(mlir::func::FuncOp function) {
-    auto add = [&](mlir::Value value, std::vector<std::string> nodes) {
-      numbers[value] = values().size();
-      values().push_back({std::move(nodes)});
-    };
-    auto link = [&](mlir::Value user, mlir::ValueRange operands) {
-      for (const mlir::Value operand : operands)
-        values()[numbers.lookup(user)].operands.push_back(numbers.lookup(originOf(operand)));
-    };
-    for (const mlir::Value input : function.getArguments())
-      add(input, {});
-    function.walk([&](mlir::Operation *op, const mlir::WalkStage &stage) {
-      if (auto loop = mlir::dyn_cast<tn::LoopOp>(op); loop && stage.isBeforeAllRegions())
-        for (const mlir::Value argument : loop.getBody()->getArguments()) {
-          add(argument, {});
-          link(argument, loop.getInitial());
-        }
-      if (!stage.isAfterAllRegions() || mlir::isa<tn::FusedOp>(op))
-        return;
-      for (const mlir::Value value : op->getResults()) {
-        add(value, tn::sourceNodes(op->getLoc()));
-        link(value, op->getOperands());
-        for (mlir::Region &region : op->getRegions())
-          link(value, region.front().getTerminator()->getOperands());
-      }
-      if (auto unary = mlir::dyn_cast<tn::UnaryOp>(op); unary && unary.getKind() == tn::UnaryKind::Round)
-        quantising.insert(op->getLoc());
-      if (op->hasAttr("bf16"))
-        inBFloat16.insert_range(tn::sourceNodes(op->getLoc()));
-      if (op->getNumRegions() != 0)
-        withRegions.insert_range(tn::sourceNodes(op->getLoc()));
-    });
-    for (const TracedValue &user : values())
-      for (const size_t operand : user.operands)
-        values()[operand].leavesNodes |= values()[operand].nodes != user.nodes;
-    for (const mlir::Value output : function.front().getTerminator()->getOperands())
-      values()[result.trace.outputValues.emplace_back(numbers.lookup(originOf(output)))].leavesNodes = true;
-    tainted.resize(values().size());
-  }
 
   bool record(size_t number, const Tensor &tensor) {
     if (values()[number].tensors.size() == mostTensors)
@@ -234,20 +153,20 @@ private:
 
   /// A value beyond this may still be rounding, if its own arithmetic says so.
   compare::Tolerance limitOf(const TracedValue &value, ElementType type) const {
-    if (isIn(inBFloat16, value))
+    if (isIn(graph.inBFloat16, value))
       return limitFor(type, {}, InnerRounding::BFloat16);
     if (rounding && isFloat(type))
       return limitFor(type, {}, movedRounding());
     // Any other pass keeps each rounding to 16 bits, so the limit for a whole model of such floats is too
     // wide.
     const bool keepsRoundings =
-        isFloat(type) && byteSizeOf(type) == 2 && !earlier.isForeign && !isIn(withRegions, value);
+        isFloat(type) && byteSizeOf(type) == 2 && !earlier.isForeign && !isIn(graph.withRegions, value);
     return limitFor(keepsRoundings ? ElementType::Float32 : type, {});
   }
 
   /// The tensor to go on with.
   Tensor match(mlir::Value value, const Tensor &tensor, llvm::ArrayRef<int64_t> symbols) {
-    const size_t number = numbers.lookup(value);
+    const size_t number = graph.numbers.lookup(value);
     const TracedValue &traced = values()[number];
     const bool inheritsFault =
         llvm::any_of(traced.operands, [&](size_t operand) { return tainted[operand]; });
@@ -263,7 +182,7 @@ private:
       return *same;
     // Inside a node, the values of two forms need not correspond. But a loop has no bound, so where roundings
     // have moved, those of its own node that may feed it are put right if they can be.
-    const bool mayFeedLoop = rounding && !traced.leavesNodes && isIn(withRegions, traced);
+    const bool mayFeedLoop = rounding && !traced.leavesNodes && isIn(graph.withRegions, traced);
     std::erase_if(candidates, [&](const Candidate &other) {
       return !mayFeedLoop && !earlier.values[other.number].leavesNodes;
     });
@@ -296,7 +215,7 @@ private:
   /// Whether the arithmetic of the value's own nodes can give `right`.
   bool isRounding(mlir::Value value, const Tensor &right, const compare::Comparison &comparison,
                   llvm::ArrayRef<int64_t> symbols) {
-    if (quantising.contains(value.getLoc()) && differsByFewSteps(right, comparison))
+    if (graph.quantising.contains(value.getLoc()) && differsByFewSteps(right, comparison))
       return true;
     if (value.getDefiningOp()->getNumRegions() != 0)
       return false;
@@ -323,12 +242,12 @@ private:
     return known[value] = range;
   }
 
-  void judgeOutputs(mlir::func::FuncOp function, Tensors outputs) {
+  void judgeOutputs(Tensors outputs) {
     for (auto [index, right] : llvm::enumerate(earlier.outputs)) {
       if (index >= outputs.size())
         break;
       // Where nothing has been found to differ, what is left is rounding inside the last nodes.
-      const InnerRounding inner = inBFloat16.empty() ? movedRounding() : InnerRounding::BFloat16;
+      const InnerRounding inner = graph.inBFloat16.empty() ? movedRounding() : InnerRounding::BFloat16;
       const compare::Tolerance limit =
           limitFor(right.type(), {}, result.differences.empty() ? inner : InnerRounding::None);
       if (const auto comparison = compare::compare(viewOf(outputs[index]), viewOf(right), limit);
@@ -343,24 +262,22 @@ private:
     result.trace.outputs = std::move(outputs);
   }
 
+  mlir::func::FuncOp function;
   const Trace &earlier;
   std::optional<ElementType> rounding;
   llvm::StringMap<std::vector<size_t>> earlierByNode;
-  llvm::DenseMap<mlir::Value, size_t> numbers;
   llvm::DenseMap<mlir::Value, Tensor> latest;
-  llvm::DenseSet<mlir::Location> quantising;
-  /// Source nodes.
-  llvm::StringSet<> inBFloat16, withRegions;
   /// For each value, whether it differs or comes from one that does.
   std::vector<bool> tainted;
   Followed result;
+  ValueGraph graph;
 };
 
 } // namespace
 
 Followed follow(const Graph &graph, llvm::ArrayRef<Tensor> inputs, const Trace &earlier,
                 std::optional<ElementType> rounding) {
-  return Follower(earlier, rounding).run(graph.function(), inputs);
+  return Follower(graph.function(), earlier, rounding).run(inputs);
 }
 
 std::vector<size_t> lostBefore(const Trace &earlier, const Followed &followed,

@@ -1,6 +1,7 @@
 #include "targets/cuda/library/Epilogue.h"
 
 #include "ir/Constants.h"
+#include "ir/Dataflow.h"
 #include "ir/Types.h"
 #include "transforms/NarrowOperands.h"
 
@@ -113,22 +114,16 @@ bool takeAddends(Value value, Value sums, LibraryEpilogue &epilogue) {
   return false;
 }
 
-Value beforeReshapes(Value value) {
-  while (auto reshape = value.getDefiningOp<tn::ReshapeOp>())
-    value = reshape.getInput();
-  return value;
-}
-
 } // namespace
 
 std::optional<LibraryEpilogue> matchEpilogue(Value sums, Value root) {
   // The libraries' pointwise operations take their constants as floats.
   if (tn::elementTypeOf(sums) != ElementType::Float32)
-    return beforeReshapes(root) == sums ? std::optional(LibraryEpilogue()) : std::nullopt;
-  Value value = beforeReshapes(root);
+    return tn::beforeReshapes(root) == sums ? std::optional(LibraryEpilogue()) : std::nullopt;
+  Value value = tn::beforeReshapes(root);
   if (auto cast = value.getDefiningOp<tn::CastOp>();
       cast && transforms::isNarrowFloat(tn::elementTypeOf(root)))
-    value = beforeReshapes(cast.getInput());
+    value = tn::beforeReshapes(cast.getInput());
   LibraryEpilogue epilogue;
   if (value.getType() != sums.getType() || !takeAddends(takeActivation(value, epilogue), sums, epilogue))
     return std::nullopt;
