@@ -205,6 +205,7 @@ TEST(Test, TrainingJudgesTheUpdateAndNotJustTheParameter) {
   EXPECT_THAT(decay(tt::Type::Float32, 0), failsWith("The runs part at step 1 of 5, in 'w'."));
   EXPECT_THAT(decay(tt::Type::Float32, 1.2e-5F), failsWith("The runs part"));
   EXPECT_THAT(decay(tt::Type::BFloat16, 0), failsWith("w after step 5: its starting values would pass too"));
+  EXPECT_EQ(decay(tt::Type::BFloat16, 0).text().find("The runs part"), std::string::npos);
 }
 
 TEST(Test, ACopyFromOneGuardZoneToAnotherIsSeen) {
