@@ -2,6 +2,7 @@
 
 #include "transforms/ChannelsLast.h"
 #include "transforms/NarrowStorage.h"
+#include "transforms/PoolWindows.h"
 
 namespace tenon::transforms {
 namespace {
@@ -32,15 +33,6 @@ private:
     return llvm::is_contained(
                {BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul, BinaryKind::Max, BinaryKind::Min}, kind) &&
            areZero(binary.getRhs(), channels);
-  }
-
-  static bool hasNoEmptyWindow(PoolOp pool) {
-    for (auto [size, dilation, low, high] :
-         llvm::zip(pool.getWindow(), pool.getDilations(), pool.getPadLow().getValues(),
-                   pool.getPadHigh().getValues()))
-      if (const Dim most = max(low, high); !most.isStatic() || most.value() >= (dilation == 1 ? size : 1))
-        return false;
-    return true;
   }
 
   bool givesZero(Operation *op, int64_t channels) {

@@ -8,6 +8,7 @@
 #include "support/Planted.h"
 #include "transforms/Algorithms.h"
 #include "transforms/Passes.h"
+#include "transforms/PoolWindows.h"
 #include "transforms/Requantisation.h"
 #include "transforms/Rewriting.h"
 
@@ -30,12 +31,7 @@ bool onlySelects(Operation *op) {
   if (!pool)
     return op->hasTrait<Movement>() && !mlir::isa<BroadcastOp>(op);
   // The maximum of an empty window has no integer to stand for it.
-  for (auto [size, dilation, low, high] :
-       llvm::zip(pool.getWindow(), pool.getDilations(), pool.getPadLow().getValues(),
-                 pool.getPadHigh().getValues()))
-    if (const Dim most = max(low, high); !most.isStatic() || most.value() >= (dilation == 1 ? size : 1))
-      return false;
-  return pool.getKind() == PoolKind::Max;
+  return pool.getKind() == PoolKind::Max && hasNoEmptyWindow(pool);
 }
 
 Value sinkDequantisation(Builder &builder, Operation *op) {
