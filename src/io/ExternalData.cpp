@@ -17,8 +17,8 @@ Expected<std::string> ExternalData::resolve(const std::string &location) const {
                     location);
 
   std::error_code failure;
-  const bool knowsModel = fs::exists(folder, failure) && !fs::is_directory(folder, failure);
-  const fs::path named = knowsModel ? fs::path(folder).parent_path() : fs::path(folder);
+  const bool knowsModel = fs::exists(origin, failure) && !fs::is_directory(origin, failure);
+  const fs::path named = knowsModel ? fs::path(origin).parent_path() : fs::path(origin);
   fs::path root = fs::canonical(named.empty() ? "." : named, failure);
   fs::path file = failure ? fs::path() : fs::canonical(root / location, failure);
   if (failure)
@@ -26,7 +26,7 @@ Expected<std::string> ExternalData::resolve(const std::string &location) const {
                     (named / location).string(), failure.message());
   // In a store by content, such as Hugging Face's cache, the model and its data are both links into one
   // folder.
-  const bool isBesideModel = knowsModel && fs::canonical(folder, failure).parent_path() == file.parent_path();
+  const bool isBesideModel = knowsModel && fs::canonical(origin, failure).parent_path() == file.parent_path();
   if (std::ranges::mismatch(root, file).in1 != root.end() && !isBesideModel)
     return badInput(
         "external data '{}' links to a file outside the model's folder; replace the link by a copy",

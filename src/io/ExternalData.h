@@ -13,17 +13,18 @@ namespace tenon {
 
 class ExternalData {
 public:
-  /// An empty `folder` is the current one.
-  explicit ExternalData(std::string folder) : folder(std::move(folder)) {}
+  /// `origin` is the model's file, or else its folder. An empty one is the current folder.
+  explicit ExternalData(std::string origin) : origin(std::move(origin)) {}
 
   /// Maps the regular file at `location`, or returns its earlier mapping. A location that leaves the
-  /// folder, whether as an absolute path, through ".." or through a symbolic link, is refused.
+  /// folder, whether as an absolute path, through ".." or through a symbolic link, is refused. If the
+  /// model is a link too, a link may lead to a file beside its target.
   Expected<std::shared_ptr<const MappedFile>> open(const std::string &location);
 
 private:
   Expected<std::string> resolve(const std::string &location) const;
 
-  std::string folder;
+  std::string origin;
   std::map<std::string, std::shared_ptr<const MappedFile>> filesByPath;
 };
 

@@ -278,8 +278,8 @@ Expected<NamedTensor> decodeTensorProto(std::string_view message, std::shared_pt
 }
 
 Expected<NamedTensor> decodeTensorProto(std::string_view message, std::shared_ptr<const void> owner,
-                                        const std::string &externalDataFolder) {
-  ExternalData externalData(externalDataFolder);
+                                        const std::string &origin) {
+  ExternalData externalData(origin);
   return decodeTensorProto(message, std::move(owner), externalData);
 }
 

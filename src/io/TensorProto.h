@@ -23,7 +23,7 @@ Expected<NamedTensor> decodeTensorProto(std::string_view message, std::shared_pt
 
 /// The same, for a lone tensor.
 Expected<NamedTensor> decodeTensorProto(std::string_view message, std::shared_ptr<const void> owner,
-                                        const std::string &externalDataFolder);
+                                        const std::string &origin);
 
 std::string encodeTensorProto(std::string_view name, const Tensor &tensor);
 

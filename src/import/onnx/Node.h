@@ -13,7 +13,7 @@ namespace tenon::onnx {
 /// Decodes the TensorProto messages of one model.
 class TensorReader {
 public:
-  TensorReader(const Model &model, std::string folder) : file(model.file), externalData(std::move(folder)) {}
+  TensorReader(const Model &model, std::string path) : file(model.file), externalData(std::move(path)) {}
   Expected<Tensor> read(std::string_view message);
   /// As a dense tensor.
   Expected<Tensor> read(const SparseTensor &sparse);
