@@ -91,8 +91,28 @@ private:
   Expansion *defining = nullptr;
 };
 
+/// A resource is `name: "0x...`, and its first four bytes are an alignment. MLIR's parser passes that to an
+/// allocator, which ends the process if it is 0 or cannot be met.
+Error checkAlignments(llvm::StringRef text) {
+  constexpr llvm::StringRef opening = "\"0x";
+  constexpr uint32_t largest = 1 << 16;
+  for (size_t at = text.find(opening); at != llvm::StringRef::npos; at = text.find(opening, at + 1)) {
+    uint32_t digits = 0;
+    if (!text.take_front(at).rtrim().ends_with(":") ||
+        text.substr(at + opening.size(), 8).getAsInteger(16, digits))
+      continue;
+    if (const uint32_t alignment = __builtin_bswap32(digits); alignment == 0 || alignment > largest)
+      return badInput("line {}: a resource starts with the alignment {}, which must be from 1 to {}",
+                      text.take_front(at).count('\n') + 1, alignment, largest);
+  }
+  return Error::success();
+}
+
 } // namespace
 
-Error checkTextSize(std::string_view text) { return Scanner(text).run(); }
+Error checkTextSize(std::string_view text) {
+  TENON_CHECK(checkAlignments(text));
+  return Scanner(text).run();
+}
 
 } // namespace tenon::tn
