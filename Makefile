@@ -63,8 +63,8 @@ FASHION := $(BUILD)/dnn/fashion
 QUICK_CHECKS := check-quick check-unit check-passes check-numerical
 PACKAGE_CHECKS := check check-models check-runtime check-python check-java check-keras check-kit check-plugins check-packaging check-docs
 PYTHON_CHECKS := check-conformance $(PACKAGE_CHECKS)
-# The lit tests hold wrong programs, and expect their line numbers.
-C_FILES = $(filter-out tests/passes/% tests/compatibility/%,$(shell find benchmarks bindings include src tools tests examples -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu'))
+# The lit tests hold wrong programs, and expect their line numbers. Samples are frozen.
+C_FILES = $(filter-out tests/passes/% tests/compatibility/samples/%,$(shell find benchmarks bindings include src tools tests examples -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu'))
 JAVA_FILES = $(shell find bindings tests -name '*.java')
 
 install = $(if $(filter no,$(SETUP)),,@scripts/install-packages.sh $(1))

@@ -40,7 +40,7 @@ Payloads textSeeds(Seeds seeds) {
   for (const std::string &model : onnxSeeds(seeds)) {
     std::string text;
     llvm::raw_string_ostream stream(text);
-    llvm::cantFail(Graph::importOnnx(modelFile(model), {})).module().print(stream);
+    llvm::cantFail(Graph::importSource(modelFile(model), {})).module().print(stream);
     if (text.size() <= longest)
       texts.push_back(std::move(text));
   }
