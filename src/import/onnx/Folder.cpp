@@ -214,7 +214,8 @@ std::optional<Shape> Folder::trackCopies(mlir::Operation *op) const {
       continue;
     }
     const std::optional<Shape> elements = elementsOf(operand.get());
-    if (!elements)
+    // A tensor is known to be empty even if its other dimensions are symbolic.
+    if (!elements || !staticExtents(tn::shapeOf(operand.get())))
       return std::nullopt;
     std::vector<int64_t> numbers(elements->size());
     std::iota(numbers.begin(), numbers.end(), pool.size());

@@ -21,6 +21,7 @@ const std::map<std::string, std::string> refusals{
     {"data/vast-png", "cannot hold 16000x16000 pixels"},
     {"loadable/misaligned-list", "does not verify"},
     {"mlir/resource-aligned-to-zero", "the alignment 0"},
+    {"onnx/empty-with-a-symbolic-extent", ""},
 };
 
 TEST(Findings, HaveTheirRightOutcomes) {
