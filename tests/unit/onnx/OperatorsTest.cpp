@@ -178,7 +178,7 @@ TEST(Symbols, CannotGrowWithoutLimit) {
 
 TEST(Folding, LeavesLargeResultsUnfolded) {
   const TestModel model =
-      TestModel().list("shape", {1 << 20, 1 << 20}).node("ConstantOfShape", {"shape"}, {"y"});
+      TestModel().list("shape", {1 << 18, 1 << 18}).node("ConstantOfShape", {"shape"}, {"y"});
   EXPECT_THAT(model.import().ir, HasSubstr("tn.broadcast"));
 }
 
