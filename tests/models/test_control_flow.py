@@ -174,7 +174,7 @@ def test_exponential_expansion_is_refused(tmp_path):
         function(f"F{i} (x) => (y)", f"t = local.F{i + 1}(x) y = local.F{i + 1}(t)") for i in range(40)
     )
     model = parse(CALL + "".join(doubling) + function("F40 (x) => (y)", "y = Neg(x)"))
-    assert "functions expand" in failure(tmp_path, model, floats())
+    assert "more than the limit of 1000000 nodes" in failure(tmp_path, model, floats())
 
 
 def test_unsupported_operators_in_functions_and_branches_are_listed_together(tmp_path):

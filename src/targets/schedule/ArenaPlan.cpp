@@ -84,11 +84,11 @@ public:
   void giveBack(uint64_t start, uint64_t size) {
     if (byStart.contains(start + size))
       size += remove(start + size);
-    if (auto below = byStart.lower_bound(start);
-        below != byStart.begin() && (--below, below->first + below->second == start)) {
-      start = below->first;
-      size += remove(start);
-    }
+    if (const auto above = byStart.lower_bound(start); above != byStart.begin())
+      if (const auto [below, length] = *std::prev(above); below + length == start) {
+        start = below;
+        size += remove(start);
+      }
     add(start, size);
   }
 
