@@ -2,13 +2,13 @@
 #include <hpvm.h>
 #include <tensorUtils.h>
 
-void dense(void *x, size_t x_bytes, void *w, size_t w_bytes) {
+static void dense(void *x, size_t x_bytes, void *w, size_t w_bytes) {
   __hpvm__hint(TENSOR_TARGET);
   __hpvm__attributes(2, x, w, 0);
   __hpvm__return(2, __hpvm__tensor_relu(__hpvm__tensor_mul(x, w)), (size_t)0);
 }
 
-void root(void *x, size_t x_bytes, void *w, size_t w_bytes) {
+static void root(void *x, size_t x_bytes, void *w, size_t w_bytes) {
   __hpvm__hint(CPU_TARGET);
   __hpvm__attributes(2, x, w, 0);
   void *node = __hpvm__createNodeND(0, dense);

@@ -20,9 +20,9 @@ std::vector<int64_t> offsetsAt(const ArenaPlan &plan, llvm::ArrayRef<int64_t> sy
 testing::AssertionResult isSound(llvm::ArrayRef<BufferLife> buffers, const ArenaPlan &plan,
                                  llvm::ArrayRef<int64_t> symbols) {
   const std::vector<int64_t> starts = offsetsAt(plan, symbols);
-  std::vector<int64_t> ends;
+  std::vector<int64_t> ends(buffers.size());
   for (size_t buffer = 0; buffer < buffers.size(); ++buffer)
-    ends.push_back(starts[buffer] + buffers[buffer].bytes.evaluate(symbols));
+    ends[buffer] = starts[buffer] + buffers[buffer].bytes.evaluate(symbols);
   for (size_t a = 0; a < buffers.size(); ++a) {
     if (starts[a] < 0 || starts[a] % unit != 0 || ends[a] > starts.back())
       return testing::AssertionFailure() << "buffer " << a << " is misplaced at " << starts[a];
