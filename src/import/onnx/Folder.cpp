@@ -29,6 +29,15 @@ bool isIndexTensor(mlir::Value value) {
   return element.isSignlessInteger(64) || element.isSignlessInteger(32);
 }
 
+bool payForFolding(Spending &spending, mlir::Value result) {
+  mlir::Operation *op = result.getDefiningOp();
+  // Shapes and axes fold however much has been spent.
+  if (isSmall(result, maxTrackedElements) && isStaticAndAtMost(tn::operationCount(op), maxListElements))
+    return true;
+  const bool isIndices = isIndexTensor(result) || tn::elementTypeOf(result) == ElementType::Bool;
+  return (isIndices ? spending.foldingIndices : spending.foldingWeights).pay(op);
+}
+
 /// Expressions do not wrap as integers do. Sizes stay far from the limit, but arithmetic that hashes one does
 /// not.
 bool mayWrap(const Dim &dim, ElementType type) {
@@ -132,12 +141,7 @@ Expected<mlir::Value> Folder::fold(mlir::Value result) {
   if (const auto operands = constantOperands(op)) {
     if (!isStaticAndAtMost(tn::operationCount(op), maxFoldedWork))
       return result;
-    // Shapes and axes fold however much has been spent.
-    if (Spending *spending = Spending::of(builder);
-        spending &&
-        !(isSmall(result, maxTrackedElements) &&
-          isStaticAndAtMost(tn::operationCount(op), maxListElements)) &&
-        !spending->folding.pay(op))
+    if (Spending *spending = Spending::of(builder); spending && !payForFolding(*spending, result))
       return result;
     Expected<std::vector<Tensor>> values = reference::evaluate(op, *operands);
     if (values)

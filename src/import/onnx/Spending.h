@@ -24,7 +24,8 @@ public:
   /// Those that were folded or abandoned count too, since they stay until the import ends.
   int64_t operations = 0;
   int64_t sparseBytes = 0;
-  reference::FoldingBudget folding;
+  /// Apart, so that folding many weights cannot leave a later shape unknown.
+  reference::FoldingBudget foldingWeights, foldingIndices;
 
 private:
   tn::Builder &builder;

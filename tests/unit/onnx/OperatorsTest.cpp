@@ -1,4 +1,5 @@
 // The meanings that are easy to get wrong, and symbolic shapes.
+#include "support/ModelLimits.h"
 #include "unit/onnx/TestModel.h"
 
 #include <cmath>
@@ -174,6 +175,16 @@ TEST(Symbols, CannotGrowWithoutLimit) {
     model.node("Mul", Names(2, "p" + std::to_string(step)), {"p" + std::to_string(step + 1)});
   // The expression is given up, and the run computes the extent.
   EXPECT_THAT(model.node("Reshape", {"x", "p40"}, {"y"}).import().ir, HasSubstr("tn.bind"));
+}
+
+TEST(Folding, KnowsAShapeAfterManyWeights) {
+  TestModel model;
+  model.input("x", {"4"}).list("size", {128, 128}).list("ones", std::vector<int64_t>(512, 1));
+  for (int64_t count = 0; count <= limits::foldedElements / 128 / 128; ++count)
+    model.node("ConstantOfShape", {"size"}, {"w" + std::to_string(count)});
+  model.node("Abs", {"ones"}, {"counted"}).node("ReduceSum", {"counted"}, {"sum"});
+  model.list("rows", {1}).node("Concat", {"rows", "sum"}, {"shape"}, {{"axis", 0}});
+  EXPECT_THAT(model.node("ConstantOfShape", {"shape"}, {"y"}).import().ir, HasSubstr("tensor<1x512xf32>"));
 }
 
 TEST(Folding, LeavesLargeResultsUnfolded) {
