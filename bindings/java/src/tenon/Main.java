@@ -164,14 +164,22 @@ final class Main {
 
   private void report(List<Port> ports, Outputs outputs) {
     if (outputFolder != null)
-      try (OutputFiles files = new OutputFiles()) {
-        for (int i = 0; i < ports.size(); ++i)
-          files.write(fileOf(ports, i), encode(ports.get(i), outputs.get(i)));
-        files.commit();
-      }
+      save(ports, outputs);
     for (int i = 0; i < ports.size(); ++i)
       print(ports.get(i).name().replace('\n', '?') + ": " + Summary.of(outputs.get(i)) +
             (outputFolder == null ? "" : "  -> " + fileOf(ports, i)));
+  }
+
+  private void save(List<Port> ports, Outputs outputs) {
+    // Before the first write, so that a refusal makes no folder.
+    List<ByteBuffer[]> contents = new ArrayList<>();
+    for (int i = 0; i < ports.size(); ++i)
+      contents.add(encode(ports.get(i), outputs.get(i)));
+    try (OutputFiles files = new OutputFiles()) {
+      for (int i = 0; i < ports.size(); ++i)
+        files.write(fileOf(ports, i), contents.get(i));
+      files.commit();
+    }
   }
 
   private Path fileOf(List<Port> ports, int index) {
