@@ -18,9 +18,8 @@ SETTINGS = {
 }
 
 
-@contextlib.contextmanager
-def cluster(cpus):
-    """Gives the module `ray`, which reads its settings when it is first imported."""
+def import_ray():
+    """Call it before importing what uses Ray, which reads its settings when it is first imported."""
     if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
         raise RuntimeError("ray was imported before local_ray, and would listen on every interface")
     os.environ.update(SETTINGS)
@@ -28,6 +27,13 @@ def cluster(cpus):
     import ray
 
     assert ray._private.ray_constants.ENABLE_RAY_CLUSTER is False
+    return ray
+
+
+@contextlib.contextmanager
+def cluster(cpus):
+    """Gives the module `ray`."""
+    ray = import_ray()
     # The paths of its sockets must be short, which rules out pytest's folders.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
         # The dashboard's process starts even when it and the usage statistics are off, and asks the metadata

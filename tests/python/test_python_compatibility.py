@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from frozen import assert_exact_scores, check_released, needs_x86
 from frozen import samples as samples
+from local_ray import import_ray
 
 import tenon
 
@@ -44,6 +45,7 @@ def names_of(name, value):
 
 
 def test_public_names():
+    import_ray()
     modules = map(importlib.import_module, ["tenon", "tenon.backend", "tenon.ray"])
     public = {f"{each.__name__}.{name}": getattr(each, name) for each in modules for name in each.__all__}
     check_released("python", (line for name, value in public.items() for line in names_of(name, value)))
