@@ -32,7 +32,7 @@ inline constexpr int64_t operations = 4'000'000;
 inline constexpr int64_t describedBytes = int64_t{1} << 31;
 
 /// The elements that folding constants may add, and the operations that it may do, beyond an allowance in
-/// step with the model's own constants. What is left is computed in each run, so these two refuse nothing.
+/// step with the model's own constants. What is left is computed in each run.
 inline constexpr int64_t foldedElements = int64_t{1} << 24;
 inline constexpr int64_t foldedOperations = int64_t{1} << 32;
 
