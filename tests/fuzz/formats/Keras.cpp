@@ -53,7 +53,8 @@ Payloads seedsEndingIn(std::string_view suffix, Seeds seeds) {
   for (const auto &[name, contents] : members)
     if (name.ends_with(suffix) && (count++ % sampled == 0 || seeds == Seeds::All))
       payloads.push_back(contents);
-  std::ranges::stable_sort(payloads, {}, &std::string::size);
+  std::ranges::sort(payloads, {},
+                    [](std::string_view payload) { return std::pair(payload.size(), payload); });
   return payloads;
 }
 
