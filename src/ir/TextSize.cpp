@@ -96,9 +96,12 @@ private:
 Error checkAlignments(llvm::StringRef text) {
   constexpr llvm::StringRef opening = "\"0x";
   constexpr uint32_t largest = 1 << 16;
-  for (size_t at = text.find(opening); at != llvm::StringRef::npos; at = text.find(opening, at + 1)) {
+  for (size_t at = text.find(opening, text.find("{-#")); at != llvm::StringRef::npos;
+       at = text.find(opening, at + 1)) {
+    // A comment may stand between the colon and a line that the resource starts.
+    const char before = text.take_front(at).rtrim(" \t").back();
     uint32_t digits = 0;
-    if (!text.take_front(at).rtrim().ends_with(":") ||
+    if (!llvm::StringRef(":\n\r").contains(before) ||
         text.substr(at + opening.size(), 8).getAsInteger(16, digits))
       continue;
     if (const uint32_t alignment = __builtin_bswap32(digits); alignment == 0 || alignment > largest)

@@ -20,6 +20,7 @@ const std::map<std::string, std::string> refusals{
     {"data/large-named-label", "the label 16000000 is out of range"},
     {"data/vast-png", "cannot hold 16000x16000 pixels"},
     {"loadable/misaligned-list", "does not verify"},
+    {"mlir/resource-after-a-comment", "the alignment 0"},
     {"mlir/resource-aligned-to-zero", "the alignment 0"},
     {"onnx/empty-with-a-symbolic-extent", ""},
 };
