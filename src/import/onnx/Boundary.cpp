@@ -55,7 +55,7 @@ Expected<mlir::func::FuncOp> declareFunction(tn::Builder &builder, const Signatu
   llvm::SmallVector<mlir::DictionaryAttr> labels;
   for (const Signature::Input &input : signature.inputs) {
     const std::string context = fmt::format("input '{}'", input.name);
-    TENON_CHECK(withContext(checkTractable(input.shape), context));
+    TENON_CHECK(withContext(tn::checkTractable(input.shape), context));
     auto type = llvm::expectedToOptional(
         tn::checkedTensorType(input.shape, tn::toMlir(builder.getContext(), input.type)));
     if (!type)

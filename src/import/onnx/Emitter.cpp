@@ -49,7 +49,7 @@ Result Emitter::resolve(const Term &term, Value like) {
 }
 
 Result Emitter::constant(const Tensor &tensor) {
-  TENON_CHECK(checkTractable(toShape(tensor.shape())));
+  TENON_CHECK(tn::checkTractable(toShape(tensor.shape())));
   return builder.tryMake<tn::ConstantOp>(tn::toAttribute(builder.getContext(), tensor));
 }
 
@@ -156,7 +156,7 @@ Result Emitter::reshape(const Term &input, llvm::ArrayRef<Dim> shape) {
   const Value value = TENON_TRY(resolve(input));
   if (llvm::equal(shapeOf(value), shape))
     return value;
-  TENON_CHECK(checkTractable(shape));
+  TENON_CHECK(tn::checkTractable(shape));
   if (const Dim excess = product(shape) - product(shapeOf(value)); !excess.isStatic())
     emitCheck(excess, true, "reshaping must keep the number of elements");
   return make<tn::ReshapeOp>(value, dims(shape));
@@ -222,7 +222,7 @@ Result Emitter::align(Value input, llvm::ArrayRef<Dim> shape) {
 }
 
 Result Emitter::broadcast(const Term &input, llvm::ArrayRef<Dim> shape) {
-  TENON_CHECK(checkTractable(shape));
+  TENON_CHECK(tn::checkTractable(shape));
   const Value value = TENON_TRY(resolve(input));
   const Value aligned = TENON_TRY(align(value, shape));
   return llvm::equal(shapeOf(aligned), shape) ? aligned : make<tn::BroadcastOp>(aligned, dims(shape));

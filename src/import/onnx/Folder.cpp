@@ -105,7 +105,7 @@ std::optional<Dim> combine(tn::BinaryKind kind, const Dim &a, const Dim &b) {
 }
 
 std::optional<Dim> reduceAll(tn::ReduceKind kind, const Shape &elements) {
-  if (kind == tn::ReduceKind::Mean || elements.empty() || llvm::errorToBool(checkTractable(elements)))
+  if (kind == tn::ReduceKind::Mean || elements.empty() || llvm::errorToBool(tn::checkTractable(elements)))
     return std::nullopt;
   using enum Dim::Operator;
   const Dim::Operator op = kind == tn::ReduceKind::Sum    ? Add
@@ -129,8 +129,6 @@ std::optional<Dim> combine(tn::CompareKind kind, const Dim &a, const Dim &b) {
 }
 
 } // namespace
-
-Error checkTractable(llvm::ArrayRef<Dim> shape) { return tn::checkTractable(shape); }
 
 Expected<mlir::Value> Folder::fold(mlir::Value result) {
   mlir::Operation *op = result.getDefiningOp();

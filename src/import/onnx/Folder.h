@@ -8,9 +8,6 @@
 
 namespace tenon::onnx {
 
-/// Refuses a shape whose rank or expressions would make reasoning about it too slow.
-Error checkTractable(llvm::ArrayRef<Dim> shape);
-
 class Folder {
 public:
   explicit Folder(tn::Builder &builder) : builder(builder) {}

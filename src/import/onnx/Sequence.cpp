@@ -1,5 +1,7 @@
 #include "import/onnx/Sequence.h"
 
+#include "ir/Size.h"
+
 namespace tenon::onnx {
 namespace {
 
@@ -124,7 +126,7 @@ Result itemAt(Emitter &emit, const Sequence &sequence, const Dim &index, std::op
   const Sequence packed = TENON_TRY(pack(emit, sequence));
   const int64_t columns = std::ssize(packed.packedExtents);
   const Shape shape = TENON_TRY(shapeAt(emit, packed, index, std::min(rank.value_or(columns), columns)));
-  TENON_CHECK(checkTractable(shape));
+  TENON_CHECK(tn::checkTractable(shape));
   const Dim offset = TENON_TRY(offsetOf(emit, packed, index));
   TENON_CHECK(emit.requireAtLeast(shapeOf(packed.elements)[0], offset + product(shape), consistency));
   return emit.reshape(emit.slice(packed.elements, 0, offset, product(shape)), shape);

@@ -2,6 +2,7 @@
 
 #include "import/onnx/Folder.h"
 #include "io/TensorProto.h"
+#include "ir/Size.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -87,7 +88,7 @@ Error addParts(const DeclaredValue &input, ElementType type, const Shape *given,
   if (!input.shape && !given && !input.isSequence)
     return badInput("the model declares no shape for input '{0}'; give one with --shape {0}=...", input.name);
   const size_t rank = input.shape ? input.shape->size() : given ? given->size() : 1;
-  TENON_CHECK(withContext(checkTractable(Shape(rank, 1)), fmt::format("input '{}'", input.name)));
+  TENON_CHECK(withContext(tn::checkTractable(Shape(rank, 1)), fmt::format("input '{}'", input.name)));
   auto newSymbol = [&](std::string_view what) {
     signature.symbolNames.push_back(fmt::format("{}.{}", input.name, what));
     return Dim::symbol(std::ssize(signature.symbolNames) - 1);

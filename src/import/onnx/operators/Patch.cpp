@@ -1,5 +1,6 @@
 // Operators that put the elements of windows back into an image.
 #include "import/onnx/operators/Window.h"
+#include "ir/Size.h"
 
 namespace tenon::onnx {
 namespace {
@@ -37,7 +38,7 @@ Result col2Im(Emitter &emit, Node &node) {
   const Window window = TENON_TRY(readExplicitWindow(node, block));
   TENON_CHECK(requireFit(emit, window, image));
   const Shape positions = window.positions(image);
-  TENON_CHECK(checkTractable(joined(positions, block)));
+  TENON_CHECK(tn::checkTractable(joined(positions, block)));
   const Dim batch = shapeOf(x)[0], taps = product(block), channels = floorDiv(shapeOf(x)[1], taps);
   const Value columns = TENON_TRY(emit.requireShape(x, {batch, channels * taps, product(positions)},
                                                     "the input needs whole blocks, one for each position"));
@@ -69,7 +70,7 @@ Result maxUnpool(Emitter &emit, Node &node) {
         (extent - 1) * window.strides[axis] + window.span(axis) - window.padLow[axis] - window.padHigh[axis];
     TENON_CHECK(emit.requireAtLeast(extent, 0, "the pads must not exceed the result"));
   }
-  TENON_CHECK(checkTractable(shape));
+  TENON_CHECK(tn::checkTractable(shape));
   const Dim count = product(shapeOf(x));
   const Value indices = TENON_TRY(
       emit.reshape(emit.requireShape(node.input(1), shapeOf(x), "each element needs an index"), {count}));

@@ -1,6 +1,7 @@
 // Operators that make, change or take apart sequences.
 #include "import/onnx/FlowNode.h"
 #include "io/TensorProto.h"
+#include "ir/Size.h"
 
 namespace tenon::onnx {
 namespace {
@@ -261,7 +262,7 @@ Result concatPacked(Emitter &emit, const Sequence &packed, int64_t axis, bool is
 
   if (isNew)
     shape.insert(shape.begin() + axis, 1);
-  TENON_CHECK(checkTractable(shape));
+  TENON_CHECK(tn::checkTractable(shape));
   if (isNew || packed.packedExtents[axis]) {
     const AboutAxis item(shape, axis);
     shape[axis] = packed.count() * item.length;

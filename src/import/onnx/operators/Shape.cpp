@@ -1,5 +1,6 @@
 // Operators that read a shape, or give the same elements another.
 #include "import/onnx/operators/Lists.h"
+#include "ir/Size.h"
 
 namespace tenon::onnx {
 namespace {
@@ -77,7 +78,7 @@ Result reshape(Emitter &emit, Node &node) {
     }
   }
   if (inferred) {
-    TENON_CHECK(checkTractable(to));
+    TENON_CHECK(tn::checkTractable(to));
     TENON_CHECK(emit.requireAtLeast(product(to), 1, "an entry of -1 needs the others to hold elements"));
     *inferred = floorDiv(product(from), product(to));
   }
