@@ -229,7 +229,8 @@ lint: kit-packages java-packages python lint-packages $(call python_packages,req
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m mypy
-	@$(PYTHON) scripts/run_clang_tidy.py --build $(BUILD) $(filter %.c %.cpp,$(C_FILES))
+	@cmake --build $(BUILD) --target tidy_scope
+	@$(PYTHON) scripts/run_clang_tidy.py --build $(BUILD) $(filter-out tests/lint/planted/%,$(filter %.c %.cpp,$(C_FILES)))
 
 format: build-packages lint-packages $(call python_packages,requirements-lint)
 	@clang-format-22 -i $(C_FILES) $(JAVA_FILES)

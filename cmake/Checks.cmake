@@ -33,7 +33,9 @@ block()
   tenon_targets_under(${PROJECT_SOURCE_DIR}/tests/numerical numerical)
   tenon_targets_under(${PROJECT_SOURCE_DIR} others)
   tenon_targets_under(${PROJECT_SOURCE_DIR}/tests/kit kit)
-  list(REMOVE_ITEM others ${unit} ${numerical} ${kit})
+  # These need packages that only `make lint` installs.
+  tenon_targets_under(${PROJECT_SOURCE_DIR}/tests/lint lint)
+  list(REMOVE_ITEM others ${unit} ${numerical} ${kit} ${lint})
 
   tenon_check(check-unit SUITES unit NEEDS ${unit})
   tenon_check(check-passes SUITES passes NEEDS tenon tenon-opt)

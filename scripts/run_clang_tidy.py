@@ -1,7 +1,7 @@
 """Run clang-tidy on source files, skipping those that passed before with the same contents.
 
 A pass is remembered in the user's cache folder, under a hash of clang-tidy's version and settings, the
-compiler's flags, and every file that the source includes.
+compiler's flags, and every file that the source includes. It loads the plug-in of tests/lint.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -20,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[1]
 CLANG = "clang-22"
 CLANG_TIDY = "clang-tidy-22"
 C_SETTINGS = ROOT / "scripts/clang-tidy-c.yaml"
+PLUGIN_SOURCE = ROOT / "tests/lint/TidyScope.cpp"
+PLANTED = ROOT / "tests/lint/planted"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon/clang-tidy"
 
 
@@ -67,19 +70,38 @@ def digest_of(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
+@functools.cache
+def settings_for(folder: Path, suffix: str) -> str:
+    source = source_with_default_flags(folder / f"any{suffix}")
+    printed = [source.clang_tidy(option).stdout for option in ("--version", "--dump-config")]
+    return "\n".join([*printed, PLUGIN_SOURCE.read_text()])
+
+
 def fingerprint(source: Source, included: list[Path]) -> str:
-    setting = [source.clang_tidy(option).stdout for option in ("--version", "--dump-config")]
+    settings = settings_for(source.path.parent, source.path.suffix)
     # Without the root's name, two checkouts share their results.
-    text = "\n".join([*setting, str(source.path), *source.flags]).replace(str(ROOT), "")
+    text = "\n".join([settings, str(source.path), *source.flags]).replace(str(ROOT), "")
     return hashlib.sha256(text.encode() + b"".join(digest_of(path) for path in included)).hexdigest()
 
 
-def check(source: Source) -> bool:
+def missed_faults(plugin: Path) -> list[str]:
+    """Of those that are planted, the ones that clang-tidy does not report."""
+    printed = source_with_default_flags(PLANTED / "Planted.cpp").clang_tidy(f"--load={plugin}").stdout
+    return [
+        f"{file}:{number}: {name}"
+        for file in sorted(PLANTED.iterdir())
+        for number, line in enumerate(file.read_text().splitlines(), 1)
+        for name in line.partition("// finds:")[2].split()
+        if not re.search(rf"{re.escape(file.name)}:{number}:\d+: error: .*\[{name},", printed)
+    ]
+
+
+def check(source: Source, plugin: Path) -> bool:
     included = source.included_files()
     record = CACHE / fingerprint(source, included)
     if included and record.exists():
         return True
-    result = source.clang_tidy()
+    result = source.clang_tidy(f"--load={plugin}")
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
         return False
@@ -94,12 +116,19 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one a CPU")
     arguments = parser.parse_args()
 
+    plugin = arguments.build.resolve() / "lib/libtidy_scope.so"
+    if not plugin.exists():
+        parser.error(f"{plugin} is missing; `make lint` builds it")
+    if missed := missed_faults(plugin):
+        print("clang-tidy did not report these planted faults:", *missed, sep="\n  ")
+        return 1
+
     compiled = compiled_sources(arguments.build)
     paths = sorted(path.resolve() for path in arguments.files)
     sources = [compiled.get(path) or source_with_default_flags(path) for path in paths]
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        failures = list(pool.map(check, sources)).count(False)
+        failures = list(pool.map(functools.partial(check, plugin=plugin), sources)).count(False)
     print(f"clang-tidy: {failures} of {len(sources)} files have findings")
     return 1 if failures else 0
 
