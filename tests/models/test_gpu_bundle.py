@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 import time
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from hanging import HangingCompiler
 from harness import BUILD, FULL, ROOT, saved, tenon
 
 from benchmarks.gpu.checks import artefact, building, main, weights
-from benchmarks.gpu.checks.case import Case
+from benchmarks.gpu.checks.case import Case, unpack_cases
 from benchmarks.gpu.checks.correctness import Workers
 from benchmarks.gpu.checks.judging import difference
 from benchmarks.gpu.checks.machine import Machine
@@ -36,8 +35,7 @@ def bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundle") / "bundle"
     ended = write_bundle(folder)
     assert ended.returncode == 0, ended.stderr
-    with tarfile.open(folder / "cases.tar.xz") as archive:
-        archive.extractall(folder / "cases", filter="data")
+    unpack_cases(folder, folder / "cases")
     return folder
 
 

@@ -1,6 +1,7 @@
 """A model compiled in one way, with its inputs and the outputs that they should give."""
 
 import json
+import tarfile
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, takewhile
@@ -54,3 +55,11 @@ class Case:
             if reason := difference(got, wanted, limit):
                 return f"output {number}: {reason}"
         return None
+
+
+def unpack_cases(bundle: Path, folder: Path) -> None:
+    with tarfile.open(bundle / "cases.tar.xz") as archive:
+        # Filters came with Python 3.11.4, and Debian 12 has 3.11.2.
+        if hasattr(tarfile, "data_filter"):
+            archive.extraction_filter = tarfile.data_filter
+        archive.extractall(folder)

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import sys
-import tarfile
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .building import build_case, build_runtime
-from .case import Case
+from .case import Case, unpack_cases
 from .correctness import LONGEST_LOG, Outcome, Workers
 from .machine import CannotRunError, Machine, find_machine, share_pytorchs_libraries
 from .runtime import TenonError
@@ -97,8 +96,7 @@ class Session:
 
     def run(self, work: Path) -> None:
         self.say(self.machine.gpu)
-        with tarfile.open(ROOT / "cases.tar.xz") as archive:
-            archive.extractall(work, filter="data")
+        unpack_cases(ROOT, work)
         only = self.arguments.only
         cases = [
             Case(folder) for folder in sorted(work.iterdir()) if self.arguments.filter.search(folder.name)
