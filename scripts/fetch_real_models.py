@@ -119,7 +119,7 @@ def detr(path: Path) -> None:
 
 def resnet50(path: Path) -> None:
     """Also writes PyTorch's class for each of the optional photos, under timm's own preprocessing."""
-    model = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
+    model: Any = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
     export(
         model,
         model.forward,
