@@ -55,6 +55,8 @@ private:
     // Their expressions nest without brackets.
     if (token == "affine_map" || token == "affine_set")
       return badInput("the tn dialect has no use for an {}", token.str());
+    if (const llvm::StringRef before = std::exchange(previous, token); before.starts_with('%'))
+      TENON_CHECK(noteResultNumber(before, token));
     const bool isAlias = token.front() == '#' || token.front() == '!';
     if (closers.empty() && isAlias && (skipSpace(), rest.starts_with("=")))
       defining = &aliases[token];
@@ -71,6 +73,19 @@ private:
     return add(isAlias ? aliases.lookup(token) : Expansion(), std::ssize(token));
   }
 
+  /// At `%name#N`, MLIR's parser makes room for N results. Each real one takes some of the text.
+  Error noteResultNumber(llvm::StringRef name, llvm::StringRef suffix) {
+    uint32_t number = 0;
+    if (!suffix.consume_front("#") || suffix.consumeInteger(10, number))
+      return Error::success();
+    uint32_t &highest = highestResults[name];
+    resultCount += number - std::min(number, highest);
+    highest = std::max(highest, number);
+    return resultCount > text.size()
+               ? badInput("{}#{} needs more results than the text can define", name.str(), number)
+               : Error::success();
+  }
+
   Error add(Expansion used, int64_t ownBytes) {
     const int64_t depth = std::ssize(closers) + used.depth;
     if (depth > limits::bracketDepth)
@@ -84,11 +99,13 @@ private:
     return Error::success();
   }
 
-  llvm::StringRef text, rest;
+  llvm::StringRef text, rest, previous;
   /// For the brackets that are open, the innermost last.
   std::string closers;
   llvm::StringMap<Expansion> aliases;
   Expansion *defining = nullptr;
+  llvm::StringMap<uint32_t> highestResults;
+  size_t resultCount = 0;
 };
 
 /// A resource is `name: "0x...`, and its first four bytes are an alignment. MLIR's parser passes that to an

@@ -22,6 +22,7 @@ const std::map<std::string, std::string> refusals{
     {"loadable/misaligned-list", "does not verify"},
     {"mlir/resource-after-a-comment", "the alignment 0"},
     {"mlir/resource-aligned-to-zero", "the alignment 0"},
+    {"mlir/vast-result-number", "needs more results than the text can define"},
     {"onnx/empty-with-a-symbolic-extent", ""},
 };
 
