@@ -33,6 +33,23 @@ def test_arithmetic_on_a_symbolic_size_wraps(tmp_path, name, number, factor):
     assert_runs(tmp_path, model, [floats(3)], expected=lambda x: [np.array([-(factor // 3)], name)])
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_product_of_symbolic_sizes_that_overflows_int32_is_refused(tmp_path, sign):
+    model = parse(f"""g (float[N] x) => (int32[1] y) <int32 sign = {{{sign}}}, int32 three = {{3}}> {{
+        size = Shape(x)
+        narrow = Cast<to = 6>(size)
+        signed = Mul(narrow, sign)
+        square = Mul(signed, narrow)
+        y = Div(square, three)
+    }}""")
+    largest = 46340
+    expected = [np.array([sign * (largest**2 // 3)], np.int32)]
+    assert_runs(tmp_path, model, [floats(largest)], expected=lambda x: expected)
+    np.save(tmp_path / "x.npy", floats(largest + 1))
+    options = ["--dynamic", "--input", tmp_path / "x.npy"]
+    assert "must fit in int32" in tenon("run", tmp_path / "test_case/model.onnx", *options, status=2).stderr
+
+
 def test_an_output_that_npy_cannot_hold_leaves_the_other_files(tmp_path):
     model = parse("g (float[2] x) => (float[2] a, bfloat16[2] b) { a = Neg(x)\n b = Cast<to = 16>(x) }")
     (tmp_path / "out").mkdir()

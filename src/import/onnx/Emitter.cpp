@@ -32,7 +32,21 @@ void Emitter::beginNode(const std::string &label, std::string description) {
 Result Emitter::finish(Result made) {
   const Value result = TENON_TRY(std::move(made));
   TENON_CHECK(tn::checkTensorSize(result.getType()));
-  return folder.fold(result);
+  const Value folded = TENON_TRY(folder.fold(result));
+  if (folded != result && tn::elementTypeOf(folded) == ElementType::Int32)
+    TENON_CHECK(requireInt32(folded));
+  return folded;
+}
+
+Error Emitter::requireInt32(Value value) {
+  if (tn::constantValue(value))
+    return Error::success();
+  constexpr std::string_view rule = "a number that is computed from dimensions must fit in int32";
+  for (const Dim &element : elementsOf(value).value_or(Shape())) {
+    TENON_CHECK(requireAtLeast(INT32_MAX, element, rule));
+    TENON_CHECK(requireAtLeast(element, INT32_MIN, rule));
+  }
+  return Error::success();
 }
 
 Result Emitter::resolve(const Term &term, Value like) {
@@ -139,11 +153,6 @@ Result Emitter::cast(const Term &input, ElementType to) {
   const Value value = TENON_TRY(resolve(input));
   if (tn::elementTypeOf(value) == to)
     return value;
-  // Tracked expressions do not wrap as int32 does.
-  if (const std::optional<Shape> elements = elementsOf(value);
-      to == ElementType::Int32 && elements && !staticExtents(*elements))
-    for (const Dim &element : *elements)
-      TENON_CHECK(requireAtLeast(INT32_MAX, element, "a dimension must fit in int32"));
   return make<tn::CastOp>(value, tn::toMlir(builder.getContext(), to));
 }
 

@@ -142,6 +142,8 @@ private:
   Error fill(mlir::Block &block, llvm::function_ref<Error()> body);
 
   Result finish(Result made);
+  /// Tracked expressions do not wrap as int32 does, so a run in which they would is refused.
+  Error requireInt32(Value value);
   /// `like` gives a number its element type.
   Result resolve(const Term &term, Value like = {});
   /// The operands of an element-wise operation. The last two have one element type.
