@@ -1,39 +1,18 @@
 #include "profile/Profile.h"
 
 #include "profile/GpuTiming.h"
+#include "profile/StepRecords.h"
 #include "profile/Timing.h"
 
 #include <llvm/ADT/Sequence.h>
-#include <nlohmann/json.hpp>
 
 namespace tenon::profile {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// The steps of all the partitions, numbered through.
-struct RecordedSteps {
-  Json steps = Json::array();
-  /// The number of each partition's first. Empty if the artefact has no such record.
-  std::vector<size_t> starts;
-};
-
-RecordedSteps recordedSteps(const LoadedArtefact &artefact) {
-  const Json metadata = Json::parse(artefact.description().metadata, nullptr, false);
-  RecordedSteps recorded;
-  for (size_t partition = 0; partition < artefact.description().partitions.size(); ++partition) {
-    const Json::json_pointer where(fmt::format("/partitions/{}/steps", partition));
-    if (!metadata.is_object() || !metadata.contains(where) || !metadata[where].is_array())
-      return {};
-    const size_t start = recorded.starts.emplace_back(recorded.steps.size());
-    for (Json step : metadata[where]) {
-      if (step.contains("after"))
-        for (Json &earlier : step["after"])
-          earlier = earlier.get<size_t>() + start;
-      recorded.steps.push_back(std::move(step));
-    }
-  }
-  return recorded;
+Expected<StepRecords> recordsOf(const LoadedArtefact &artefact) {
+  return readStepRecords(artefact.description().metadata, artefact.description().partitions.size());
 }
 
 std::vector<int64_t> symbolValues(const ArtefactDescription &description, llvm::ArrayRef<Tensor> inputs) {
@@ -54,8 +33,8 @@ int64_t operationsOf(const Json &record, llvm::ArrayRef<int64_t> symbols) {
 /// The time of each call of each step, over several runs.
 class StepTimes {
 public:
-  StepTimes(LoadedArtefact &artefact, llvm::ArrayRef<size_t> starts, size_t count)
-      : artefact(artefact), starts(starts), times(count), engines(count) {}
+  StepTimes(LoadedArtefact &artefact, llvm::ArrayRef<size_t> starts)
+      : artefact(artefact), starts(starts), times(starts.back() + 1), engines(starts.back() + 1) {}
 
   Error measure(double seconds, std::vector<StepProfile> &steps) {
     size_t runs = 0;
@@ -64,6 +43,8 @@ public:
       return runOnce();
     };
     TENON_CHECK(timeRuns(run, seconds, minRuns).takeError());
+    if (!times.back().empty())
+      return damagedStepRecords();
     for (auto [step, own, engine] : llvm::zip(steps, times, engines)) {
       llvm::sort(own);
       step.medianMilliseconds = quantile(own, 0.5);
@@ -74,14 +55,20 @@ public:
   }
 
 private:
+  /// Steps that the record lacks share a place after all the others.
+  size_t placeOf(size_t partition, int64_t step) const {
+    const size_t place = starts[partition] + step;
+    return place < starts[partition + 1] ? place : starts.back();
+  }
+
   Error runOnce() {
     auto onGpu = [&](size_t partition) { return isOnGpu(artefact, partition); };
-    const auto partitions = llvm::seq(starts.size());
+    const auto partitions = llvm::seq(starts.size() - 1);
     Clock::time_point last;
     if (!llvm::all_of(partitions, onGpu))
       artefact.setObserver([&](int64_t step, void *const *) {
         if (const size_t partition = artefact.observedPartition(); !onGpu(partition))
-          times[starts[partition] + step].push_back(milliseconds(Clock::now() - last));
+          times[placeOf(partition, step)].push_back(milliseconds(Clock::now() - last));
         last = Clock::now();
       });
     last = Clock::now();
@@ -90,8 +77,8 @@ private:
     TENON_CHECK(std::move(error));
     for (const size_t partition : llvm::make_filter_range(partitions, onGpu))
       TENON_CHECK(timeGpuSteps(artefact, partition, [&](int64_t step, double taken, std::string_view engine) {
-        times[starts[partition] + step].push_back(taken);
-        engines[starts[partition] + step] = engine;
+        times[placeOf(partition, step)].push_back(taken);
+        engines[placeOf(partition, step)] = engine;
       }));
     return Error::success();
   }
@@ -105,9 +92,7 @@ private:
 } // namespace
 
 Expected<std::vector<StepProfile>> measureSteps(LoadedArtefact &artefact, double seconds) {
-  const auto [records, starts] = recordedSteps(artefact);
-  if (starts.empty())
-    return badInput("the artefact has no record of its kernels to profile");
+  const auto [records, starts] = TENON_TRY(recordsOf(artefact));
   std::vector<StepProfile> steps;
   for (const Json &record : records)
     steps.push_back({.nodes = record.at("nodes"),
@@ -115,7 +100,7 @@ Expected<std::vector<StepProfile>> measureSteps(LoadedArtefact &artefact, double
                      .kernel = record.at("kernel"),
                      .resultType = record.at("buffers").back().at("type"),
                      .after = record.value("after", std::vector<int64_t>())});
-  TENON_CHECK(StepTimes(artefact, starts, steps.size()).measure(seconds, steps));
+  TENON_CHECK(StepTimes(artefact, starts).measure(seconds, steps));
   return steps;
 }
 
@@ -129,7 +114,7 @@ Expected<Profile> measureProfile(LoadedArtefact &artefact, llvm::ArrayRef<Tensor
   const Peak again = TENON_TRY(peak());
   profile.peak.gigaflops = std::max(profile.peak.gigaflops, again.gigaflops);
 
-  const Json records = recordedSteps(artefact).steps;
+  const Json records = TENON_TRY(recordsOf(artefact)).steps;
   const std::vector<int64_t> symbols = symbolValues(artefact.description(), inputs);
   for (auto [number, step] : llvm::enumerate(profile.steps))
     if (const int64_t operations = operationsOf(records[number], symbols);
@@ -143,7 +128,8 @@ Expected<Profile> measureProfile(LoadedArtefact &artefact, llvm::ArrayRef<Tensor
 
 Json describeSteps(const Profile &profile, const LoadedArtefact &artefact) {
   auto orNull = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
-  Json records = recordedSteps(artefact).steps;
+  // They were read when the profile was measured.
+  Json records = llvm::cantFail(recordsOf(artefact)).steps;
   for (const auto [number, step] : llvm::enumerate(profile.steps))
     records[number].update({{"kernel", step.kernel},
                             {"median_ms", step.medianMilliseconds},

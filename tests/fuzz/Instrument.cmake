@@ -36,6 +36,7 @@ endfunction()
 instrument_sources(TenonApproximate approximate Calibration.cpp HpvmTuning.cpp JsonTables.cpp Knobs.cpp LineTables.cpp Tuning.cpp)
 instrument_sources(TenonAccuracy accuracy tune/Journal.cpp)
 instrument_sources(TenonDriver driver Assembly.cpp Loadable.cpp Replay.cpp)
+instrument_sources(TenonProfile profile StepRecords.cpp)
 instrument_sources(TenonTesting testing references/Recorded.cpp Tensor.cpp)
 instrument_sources(TenonVerify verify suites/KnownFailures.cpp)
 

@@ -1,9 +1,11 @@
 """What `bench --profile` says of each layer."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
+from artefact_edits import change_record
 from harness import saved, tenon, tenon_json
 
 QUICK = ("--profile", "--seconds", 0.01)
@@ -78,3 +80,21 @@ def test_a_symbolic_cost_takes_the_shapes_of_the_inputs(tmp_path):
     inputs = [saved(tmp_path / f"{rows}.npy", np.ones((rows, 16), np.float32)) for rows in (7, 16)]
     product = tenon_json("bench", tmp_path / "rows.mlir", *QUICK, "--input", *inputs)["profile"][-1]
     assert product["gflops"] == pytest.approx(2 * 7 * 16 * 16 / product["median_ms"] / 1e6)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda steps: steps.pop(),
+        lambda steps: steps.append(7),
+        lambda steps: steps[0].pop("cost"),
+        lambda steps: steps[0].update(nodes=[1]),
+        lambda steps: steps[0].update(buffers=[]),
+        lambda steps: steps[0].update(after=[len(steps)]),
+        lambda steps: steps[0].update(after=[-1]),
+    ],
+)
+def test_a_damaged_record_of_the_kernels_is_refused(artefact, tmp_path, damage):
+    copy = shutil.copy(artefact, tmp_path / "damaged.so")
+    change_record(copy, lambda record: damage(record["partitions"][0]["steps"]))
+    assert "record of its kernels is damaged" in tenon("bench", copy, *QUICK, status=2).stderr

@@ -10,6 +10,7 @@
 #include "driver/Replay.h"
 #include "fuzz/formats/Compiled.h"
 #include "fuzz/formats/Models.h"
+#include "profile/StepRecords.h"
 #include "runtime/format.h"
 
 namespace tenon::parsers {
@@ -118,7 +119,7 @@ Error inspectCompiled(const std::string &path, const CompileOptions &options) {
     touch(textOf(describeReplay(*replay)));
   recordedSteps(metadata);
   recordedPlacement(metadata);
-  return Error::success();
+  return unlessBadInput(profile::readStepRecords(metadata, 1).takeError());
 }
 
 Formats artefactFormats() {
