@@ -5,6 +5,7 @@
 #include "driver/Plugins.h"
 #include "driver/Targets.h"
 #include "import/source/Source.h"
+#include "ir/Compact.h"
 #include "ir/Constants.h"
 #include "ir/Size.h"
 #include "ir/Symbols.h"
@@ -96,6 +97,7 @@ Expected<Graph> Graph::read(const std::string &path, const CompileOptions &optio
 Expected<Graph> Graph::importSource(const std::string &path, const onnx::ImportOptions &options) {
   Graph graph(path);
   graph.owned = TENON_TRY(source::importModel(*graph.context, path, options));
+  tn::compact(graph.owned);
   return graph;
 }
 

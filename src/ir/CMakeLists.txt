@@ -10,7 +10,7 @@ tenon_tablegen(Ops.td Ops.h.inc -gen-op-decls)
 tenon_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
 
 tenon_library(TenonIR
-  SOURCES ${generated} Builder.cpp Constants.cpp Dialect.cpp ElementwiseOps.cpp Model.cpp MovementOps.cpp
+  SOURCES ${generated} Builder.cpp Compact.cpp Constants.cpp Dialect.cpp ElementwiseOps.cpp Model.cpp MovementOps.cpp
     ControlOps.cpp Dataflow.cpp NetworkOps.cpp Quantised.cpp SequentialOps.cpp StructureOps.cpp Symbols.cpp Types.cpp
     Size.cpp TextSize.cpp WholeLayer.cpp
   LINK TenonSupport TenonMLIR

@@ -1,5 +1,7 @@
 """Long or wide graphs take paths of their own through the compiler. `make bench-scale` times them."""
 
+import subprocess
+
 import numpy as np
 import onnx
 import pytest
@@ -59,6 +61,27 @@ def test_a_convolution_followed_by_many_scales(tmp_path):
 def test_more_branches_than_one_function_calls(tmp_path):
     graph = GrowingGraph(1200)
     assert_runs_right(graph, SHAPES["branches"](graph), tmp_path)
+
+
+@pytest.mark.parametrize("shape", ["chain", "branches"])
+def test_a_graph_that_is_copied_to_lie_close_together(shape, tmp_path):
+    graph = GrowingGraph(8000)
+    assert_runs_right(graph, SHAPES[shape](graph), tmp_path)
+
+
+def functions_of(artefact, *options):
+    lines = subprocess.check_output(["readelf", "--wide", *options, artefact], text=True).splitlines()
+    return [line for line in lines if " FUNC " in line and " UND " not in line]
+
+
+def test_code_that_is_compiled_in_pieces_exports_only_its_entry_points(tmp_path):
+    graph = GrowingGraph(0)
+    outputs = [graph.dense(graph.input(TOKENS + rows, WIDTH)) for rows in range(150)]
+    assert_runs_right(graph, graph.giving(*outputs), tmp_path)
+    artefact = tmp_path / "model.so"
+    assert any(" HIDDEN " in line for line in functions_of(artefact, "--syms")), "it took only one piece"
+    exported = {line.split()[-1] for line in functions_of(artefact, "--dyn-syms")}
+    assert exported == {"tenon_main", "tenon_arena_bytes", "tenon_scratch_bytes"}
 
 
 def test_thousands_of_tensors_alive_together(tmp_path):

@@ -2,6 +2,7 @@
 
 #include "targets/cpu/EntryPoints.h"
 #include "targets/cpu/Lowering.h"
+#include "targets/cpu/Pieces.h"
 #include "transforms/Algorithms.h"
 #include "transforms/Passes.h"
 
@@ -11,6 +12,12 @@
 
 namespace tenon::cpu {
 namespace {
+
+CodeForm formAt(Stage stage) {
+  if (stage == Stage::Llvm)
+    return CodeForm::LlvmText;
+  return stage == Stage::Assembly ? CodeForm::Assembly : CodeForm::Object;
+}
 
 class CpuTarget : public Target {
 public:
@@ -59,7 +66,12 @@ public:
     loadCodeDialects(*partition.getContext());
     const mlir::OwningOpRef module = mlir::ModuleOp::create(partition.getLoc());
     const Machine used = machineFor(partition);
-    Code code(*module, used);
+    Pieces pieces(*module, [&](mlir::ModuleOp piece) { return generate(piece, used, formAt(stage)); });
+    const auto makeRoom = [&] {
+      if (stage == Stage::Artefact)
+        pieces.makeRoom();
+    };
+    Code code(*module, used, makeRoom);
     KernelCache kernels(code);
     const Schedule schedule = TENON_TRY(buildSchedule(partition, kernels));
 
@@ -68,7 +80,9 @@ public:
     result.record["vectors"] = machine.vectors.name;
     result.image.errorMessages = emitEntryPoints(code, schedule);
     result.image.writeWeights = weightWriter(schedule);
-    result.image.code = TENON_TRY(finish(*module, used, stage));
+    std::vector<std::string> objects = TENON_TRY(pieces.finish());
+    result.image.code =
+        stage == Stage::Artefact ? TENON_TRY(linkSharedLibrary(objects)) : std::move(objects[0]);
     return result;
   }
 
@@ -83,14 +97,10 @@ private:
     return used;
   }
 
-  Expected<std::string> finish(mlir::ModuleOp module, const Machine &used, Stage stage) const {
+  Expected<std::string> generate(mlir::ModuleOp module, const Machine &used, CodeForm form) const {
     llvm::LLVMContext context;
     const auto lowered = TENON_TRY(lowerToLlvm(module, context));
-    CodeForm form = CodeForm::Object;
-    if (stage == Stage::Llvm || stage == Stage::Assembly)
-      form = stage == Stage::Llvm ? CodeForm::LlvmText : CodeForm::Assembly;
-    const std::string code = TENON_TRY(generateMachineCode(*lowered, used, level > 0, form));
-    return stage == Stage::Artefact ? linkSharedLibrary(code) : code;
+    return generateMachineCode(*lowered, used, level > 0, form);
   }
 
   Machine machine;

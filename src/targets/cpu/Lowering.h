@@ -21,6 +21,6 @@ enum class CodeForm : std::uint8_t { LlvmText, Assembly, Object };
 Expected<std::string> generateMachineCode(llvm::Module &module, const Machine &machine, bool optimise,
                                           CodeForm form);
 
-Expected<std::string> linkSharedLibrary(const std::string &object);
+Expected<std::string> linkSharedLibrary(llvm::ArrayRef<std::string> objects);
 
 } // namespace tenon::cpu

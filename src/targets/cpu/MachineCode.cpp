@@ -7,6 +7,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Errno.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -104,21 +105,28 @@ Expected<std::string> generateMachineCode(llvm::Module &module, const Machine &m
   return bytes.str().str();
 }
 
-Expected<std::string> linkSharedLibrary(const std::string &object) {
+Expected<std::string> linkSharedLibrary(llvm::ArrayRef<std::string> objects) {
   const auto folder = TENON_TRY(TemporaryFolder::create());
-  const std::string input = folder->pathOf("model.o");
   const std::string output = folder->pathOf("model.so");
-  TENON_CHECK(writeFile(input, object));
+  std::vector<std::string> inputs;
+  for (const std::string &object : objects) {
+    inputs.push_back(folder->pathOf(fmt::format("model{}.o", inputs.size())));
+    TENON_CHECK(writeFile(inputs.back(), object));
+  }
+  std::vector<const char *> command{"ld.lld", "-shared",     "-Bsymbolic",  "-z", "now",
+                                    "-z",     "noexecstack", "--threads=1", "-o", output.c_str()};
+  for (const std::string &input : inputs)
+    command.push_back(input.c_str());
 
   static std::mutex linkerIsGlobal;
   const std::scoped_lock lock(linkerIsGlobal);
   std::string messages;
   llvm::raw_string_ostream stream(messages);
-  const lld::Result result = lld::lldMain({"ld.lld", "-shared", "-Bsymbolic", "-z", "now", "-z",
-                                           "noexecstack", "--threads=1", "-o", output.c_str(), input.c_str()},
-                                          stream, stream, {{lld::Gnu, &lld::elf::link}});
+  const lld::Result result = lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}});
   // lld resets all of LLVM's options.
   keepInstructionOrder();
+  if (result.retCode != 0 && messages.find(llvm::sys::StrError(ENOMEM)) != std::string::npos)
+    return badInput("out of memory");
   if (result.retCode != 0 && messages.find(output) != std::string::npos)
     return badInput("cannot write a temporary file; set TMPDIR to a folder with room: {}", messages);
   if (result.retCode != 0)

@@ -18,12 +18,13 @@ mlir::LLVM::LLVMFunctionType functionType(mlir::MLIRContext *context, mlir::Type
 
 } // namespace
 
-Code::Code(mlir::ModuleOp module, const Machine &machine)
+Code::Code(mlir::ModuleOp module, const Machine &machine, llvm::function_ref<void()> betweenFunctions)
     : ImplicitLocOpBuilder(mlir::UnknownLoc::get(module.getContext()), module.getContext()), module(module),
-      target(machine) {}
+      target(machine), betweenFunctions(betweenFunctions) {}
 
 Values Code::beginFunction(llvm::StringRef name, mlir::TypeRange arguments, mlir::Type result,
                            Linkage linkage) {
+  betweenFunctions();
   setInsertionPointToEnd(module.getBody());
   auto function = mlir::LLVM::LLVMFuncOp::create(
       *this, name, functionType(getContext(), arguments, result),

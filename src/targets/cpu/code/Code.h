@@ -35,7 +35,8 @@ public:
   /// Whether a function may read each symbol once, or must at each use.
   enum class Symbols : std::uint8_t { Fixed, Changing };
 
-  Code(mlir::ModuleOp module, const Machine &machine);
+  /// `betweenFunctions` runs before each function is started, and may take the earlier ones away.
+  Code(mlir::ModuleOp module, const Machine &machine, llvm::function_ref<void()> betweenFunctions);
   Code(const Code &) = delete;
   Code &operator=(const Code &) = delete;
 
@@ -103,6 +104,7 @@ private:
 
   mlir::ModuleOp module;
   const Machine &target;
+  llvm::function_ref<void()> betweenFunctions;
   mlir::Block *entryBlock = nullptr;
   Value symbolTable;
   Symbols symbolUse = Symbols::Fixed;
