@@ -118,6 +118,8 @@ Error checkManifest(const std::string &manifest, uint64_t offset) {
     return badInput("the model's names and schedule take more than the 4 GiB that an artefact allows");
   std::unique_ptr<tenon_error, void (*)(tenon_error *)> refusal(
       tenon_manifest_check(manifest.data(), manifest.size(), offset), tenon_error_release);
+  if (refusal && tenon_error_code_of(refusal.get()) == TENON_ERROR_RESOURCES)
+    return badInput("{}", tenon_error_message(refusal.get()));
   return refusal ? internalFault("{}", tenon_error_message(refusal.get())) : Error::success();
 }
 

@@ -106,11 +106,7 @@ Expected<std::unique_ptr<TemporaryFolder>> TemporaryFolder::create() {
   return folder;
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-  leftovers::forget(path);
-}
+TemporaryFolder::~TemporaryFolder() { leftovers::remove(path); }
 
 std::string TemporaryFolder::pathOf(std::string_view name) const { return fmt::format("{}/{}", path, name); }
 

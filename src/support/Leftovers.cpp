@@ -1,5 +1,7 @@
 #include "support/Leftovers.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -40,6 +42,13 @@ thread_local int lockDepth = 0;
 /// come while the process exits.
 std::list<Entry> *entries = nullptr;
 pid_t entriesOwner = 0;
+
+/// What `add` is allocating an entry for, under the lock.
+struct Arrival {
+  const char *path = nullptr;
+  Kind kind = Kind::Whole;
+  pid_t owner = 0;
+} arrival;
 
 pid_t programId = 0;
 void (*announceSignal)(const char *) = nullptr;
@@ -89,6 +98,13 @@ void removeTree(int parent, const char *name) {
   }
 }
 
+void removeAs(Kind kind, const char *path) {
+  if (kind == Kind::Whole)
+    removeTree(AT_FDCWD, path);
+  else
+    rmdir(path);
+}
+
 void stopBy(int number) {
   removeAll();
   // From here a second signal ends the process, in case standard error blocks.
@@ -127,6 +143,7 @@ Uninterrupted::~Uninterrupted() {
 
 void add(const std::string &path, Kind kind) {
   const Uninterrupted guard;
+  const llvm::SaveAndRestore arriving(arrival, Arrival{path.c_str(), kind, getpid()});
   if (entriesOwner != getpid()) {
     entries = new std::list<Entry>;
     entriesOwner = getpid();
@@ -142,15 +159,19 @@ void forget(const std::string &path) {
     entries->erase(entry);
 }
 
+void remove(const std::string &path) {
+  removeTree(AT_FDCWD, path.c_str());
+  forget(path);
+}
+
 void removeAll() {
   lock();
+  if (arrival.owner == getpid())
+    removeAs(arrival.kind, arrival.path);
   if (entriesOwner != getpid())
     return;
   for (const Entry &entry : *entries)
-    if (entry.kind == Kind::Whole)
-      removeTree(AT_FDCWD, entry.path.c_str());
-    else
-      rmdir(entry.path.c_str());
+    removeAs(entry.kind, entry.path.c_str());
 }
 
 void removeOnSignals(void (*installOthers)(), void (*announce)(const char *signalName)) {

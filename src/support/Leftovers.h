@@ -12,9 +12,12 @@ enum class Kind : std::uint8_t {
   EmptyFolder, ///< A folder that stays if something else has been put there.
 };
 
-/// A fork starts with none.
+/// A fork starts with none. If the process ends here for lack of memory, `path` goes too.
 void add(const std::string &path, Kind kind = Kind::Whole);
 void forget(const std::string &path);
+
+/// Removes it whole, and forgets it. That needs no memory.
+void remove(const std::string &path);
 
 /// Safe in a signal handler, and without free memory. The process must end next, since any other thread that
 /// uses this header from then on waits for ever.

@@ -67,12 +67,10 @@ public:
       path /= part;
       const Uninterrupted guard;
       std::error_code cause;
-      leftovers::add(path, leftovers::Kind::EmptyFolder);
-      if (folders.push_back(path); fs::create_directory(path, cause))
-        continue;
-      folders.pop_back();
-      leftovers::forget(path);
-      if (cause)
+      if (fs::create_directory(path, cause)) {
+        leftovers::add(path.native(), leftovers::Kind::EmptyFolder);
+        folders.push_back(path);
+      } else if (cause)
         return badInput("cannot make the folder '{}': {}", folder, cause.message());
     }
     return Error::success();

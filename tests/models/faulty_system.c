@@ -1,7 +1,8 @@
 /* Preloaded, it makes the system fail at a chosen call. faulty_system.py sets its variables:
  *
  * - FAULTY_CALLS: what is counted. That is "writes" under the folder FAULTY_FOLDER, "changes" there (which
- *   adds making, linking and renaming), "memory", "mappings" or "threads".
+ *   adds making, linking and renaming), "memory", "mappings" or "threads". "late memory" is that
+ *   asked for once standard output, which must be a file, is not empty.
  * - FAULTY_COUNT: a file of eight bytes that holds the count, for the process and its forks.
  * - FAULTY_AT: the call that fails, counted from 1. Except for "memory", so do all later ones.
  * - FAULTY_SIGNAL: instead of failing, send the first process this signal.
@@ -74,7 +75,12 @@ static bool is_watched(const char *path) { return strncmp(path, folder, strlen(f
 
 static bool change_fails(const char *path) { return counts("changes") && is_watched(path) && fails(ENOSPC); }
 
-static bool memory_fails(void) { return handles_lack_of_memory && counts("memory") && fails(ENOMEM); }
+static bool has_printed(void) { return lseek(STDOUT_FILENO, 0, SEEK_CUR) > 0; }
+
+static bool memory_fails(void) {
+  return handles_lack_of_memory && (counts("memory") || (counts("late memory") && has_printed())) &&
+         fails(ENOMEM);
+}
 
 ssize_t write(int file, const void *bytes, size_t size) {
   char link[32], path[PATH_MAX] = "";

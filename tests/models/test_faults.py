@@ -63,9 +63,10 @@ class Bed:
             assert start(*self.command(*self.writer.earlier), **self.options).returncode == self.writer.status
         self.old = contents_of(self.home)
 
-    def run(self, calls, folder=None, **options):
+    def run(self, calls, folder=None, *, as_json=False, **options):
         self.reset()
-        return self.system.run(self.command(), calls, folder=folder or self.home, **self.options, **options)
+        command = self.command() + (["--json"] if as_json else [])
+        return self.system.run(command, calls, folder=folder or self.home, **self.options, **options)
 
     def rehearse(self, calls, folder=None, **options):
         """Notes the whole output, and gives the numbers of some calls, with the first and the last."""
@@ -106,6 +107,23 @@ def assert_refused(finished, *parts):
         assert str(part) in finished.stderr
 
 
+def count_refusals(bed, calls, failing):
+    """Fails each of those calls in a run of its own, which must succeed or name what it lacks."""
+    refusals = 0
+    for call in failing:
+        finished = bed.run(calls, at=call)
+        assert not contents_of(bed.scratch)
+        if finished.returncode == 0:
+            assert bed.is_new()
+            continue
+        refusals += 1
+        assert_refused(finished)
+        assert "memory" in finished.stderr or "thread" in finished.stderr
+        assert json.loads(finished.stdout)["error"]
+        assert contents_of(bed.home) == bed.old or bed.is_new()
+    return refusals
+
+
 @SOME_WRITERS
 @pytest.mark.parametrize("named", [False, True], ids=["nameless", "named"])
 def test_a_full_disk_leaves_the_old_output(bed, named):
@@ -119,7 +137,9 @@ def test_a_full_disk_leaves_the_old_output(bed, named):
 @pytest.mark.parametrize("bed", ["artefact", "jar"] if FULL else ["artefact"], indirect=True)
 def test_a_full_temporary_folder_is_no_fault_of_tenon(bed):
     for call in bed.rehearse("writes", bed.scratch):
-        assert_refused(bed.run("writes", bed.scratch, at=call), "No space left on device")
+        finished = bed.run("writes", bed.scratch, at=call, as_json=True)
+        assert_refused(finished, "No space left on device")
+        assert "No space left on device" in json.loads(finished.stdout)["error"]
         bed.assert_untouched()
 
 
@@ -335,16 +355,28 @@ def test_a_failed_pass_leaves_the_old_output(tmp_path):
     ids=lambda value: value if isinstance(value, str) else value.words.split()[0],
 )
 def test_a_lack_of_memory_or_threads_is_an_error(bed, calls):
-    refusals = 0
-    for call in bed.rehearse(calls):
-        finished = bed.run(calls, at=call)
-        if finished.returncode == 0:
-            assert bed.is_new()
-            continue
-        refusals += 1
-        assert_refused(finished)
-        assert "memory" in finished.stderr or "thread" in finished.stderr
-        assert json.loads(finished.stdout)["error"]
-        assert contents_of(bed.home) == bed.old or bed.is_new()
-        assert not contents_of(bed.scratch)
-    assert refusals > 0
+    assert count_refusals(bed, calls, bed.rehearse(calls)) > 0
+
+
+@pytest.mark.parametrize("bed", [Writer("compile one.onnx --json -o OUT")], indirect=True)
+def test_a_lack_of_memory_while_linking_and_writing_is_an_error(bed):
+    last = bed.rehearse("memory")[-1]
+    assert count_refusals(bed, "memory", range(last - 2000, last, 1 if FULL else 50)) > 0
+
+
+@SOME_WRITERS
+def test_a_lack_of_memory_after_the_result_leaves_it_alone(bed, tmp_path):
+    printed = tmp_path / "printed"
+    with printed.open("w") as stdout:
+        finished = bed.run("late memory", at=1, as_json=True, stdout=stdout)
+    assert finished.returncode == bed.writer.status, finished.stderr
+    assert "json_version" in json.loads(printed.read_text())
+    assert not contents_of(bed.scratch)
+
+
+@ARTEFACT
+def test_a_crash_gives_an_error_in_json(bed):
+    bed.write_old()
+    finished = bed.run("changes", at=1, send=signal.SIGABRT, named=True, as_json=True)
+    assert (finished.returncode, json.loads(finished.stdout)) == (3, {"error": "crashed"})
+    bed.assert_untouched()

@@ -200,6 +200,15 @@ def test_a_program_that_breaks_down_gives_an_exception(tmp_path, monkeypatch, sc
         tenon.compile(parsed(NEGATE))
 
 
+@pytest.mark.parametrize(("message", "status"), [("crashed", 3), ("the plug-in crashed", 2)])
+def test_a_crash_keeps_its_stack(tmp_path, monkeypatch, message, status):
+    script = f"""echo '#0 main' >&2; echo '{{"error": "{message}"}}'; exit {status}"""
+    stand_in(tmp_path, monkeypatch, script)
+    with pytest.raises(tenon.Error) as raised:
+        tenon.compile(parsed(NEGATE))
+    assert (str(raised.value), raised.value.__notes__) == (message, ["#0 main"])
+
+
 def test_a_missing_program_is_named(monkeypatch):
     monkeypatch.setenv("TENON", "/absent/tenon")
     with pytest.raises(tenon.Error, match="'/absent/tenon', which is not a program"):

@@ -188,7 +188,7 @@ Expected<ExitCode> benchCommand(const Arguments &arguments) {
     return withContext(measured.takeError(), arguments.model);
   TENON_CHECK(writeReport(arguments, reportOf(*measured, arguments.model)));
   if (arguments.json)
-    printJson(toJson(*measured, session, arguments.profile));
+    setJsonResult(toJson(*measured, session, arguments.profile));
   else
     printMeasurement(*measured, !isArtefact(arguments.model));
   if (!arguments.json && measured->estimates)

@@ -100,7 +100,7 @@ Expected<RangeMethod> methodOf(const CalibrateArguments &arguments) {
 
 void printTable(const CalibrationTable &table, bool json) {
   if (json) {
-    printJson(describe(table));
+    setJsonResult(describe(table));
     return;
   }
   print(fmt::format("Calibration table in the {} format, with {} entries\n", nameOf(table.format),
@@ -134,7 +134,7 @@ Expected<ExitCode> calibrateCommand(const Arguments &arguments) {
     ranking = formatRanking(costs, costs.size());
   }
   if (arguments.json)
-    printJson(json);
+    setJsonResult(json);
   else
     print(fmt::format("Wrote {} ranges to {}{} in {:.1f} s\n{}", table.entries.size(), arguments.output,
                       origin, seconds, ranking));

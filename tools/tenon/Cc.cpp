@@ -61,7 +61,7 @@ Expected<ExitCode> ccCommand(const Arguments &arguments) {
   report["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (asksForEmulation(options.compile))
     report["emulated"] = true;
-  printJson(report);
+  setJsonResult(report);
   return ExitCode::Success;
 }
 

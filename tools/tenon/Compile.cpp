@@ -95,7 +95,7 @@ Expected<ExitCode> compileCommand(const Arguments &arguments) {
   if (isForEmulation)
     report["emulated"] = true;
   if (arguments.json)
-    printJson(report);
+    setJsonResult(report);
   else
     print(fmt::format("{}{}Wrote {} in {:.1f} s{}\n", int8Summary, textOf(placement), arguments.output,
                       seconds, isForEmulation ? ". It runs only under emulation, and on no GPU." : ""));

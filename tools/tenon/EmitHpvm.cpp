@@ -102,17 +102,17 @@ Expected<ExitCode> emitHpvmCommand(const Arguments &arguments) {
   Json sets = Json::object();
   for (const auto &[name, data] : written.data)
     sets[name] = {{"samples", data.samples}, {"labels", data.hasLabels}, {"preprocessing", data.recipe}};
-  printJson({{"output", arguments.output},
-             {"emit", arguments.emit},
-             {"source", written.source},
-             {"weights", written.weights},
-             {"version", options.isForCudnn ? "cudnn" : "tensor"},
-             {"batch", written.batch},
-             {"nodes", network.nodes.size() - network.inputs.size()},
-             {"weight_files", written.weightFiles},
-             {"inputs", toJson(network, network.inputs)},
-             {"outputs", toJson(network, network.outputs)},
-             {"data", sets}});
+  setJsonResult({{"output", arguments.output},
+                 {"emit", arguments.emit},
+                 {"source", written.source},
+                 {"weights", written.weights},
+                 {"version", options.isForCudnn ? "cudnn" : "tensor"},
+                 {"batch", written.batch},
+                 {"nodes", network.nodes.size() - network.inputs.size()},
+                 {"weight_files", written.weightFiles},
+                 {"inputs", toJson(network, network.inputs)},
+                 {"outputs", toJson(network, network.outputs)},
+                 {"data", sets}});
   return ExitCode::Success;
 }
 

@@ -128,7 +128,7 @@ Expected<ExitCode> evalCommand(const Arguments &arguments) {
   if (arguments.json) {
     nlohmann::ordered_json json = jsonOf(arguments, results);
     noteEmulation(arguments, json);
-    printJson(json);
+    setJsonResult(json);
   } else {
     print(emulationNotice(arguments) + textOf(arguments, results));
   }

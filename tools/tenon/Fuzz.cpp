@@ -127,7 +127,7 @@ Expected<ExitCode> fuzzCommand(const Arguments &arguments) {
     tolerances.addTo(json);
     addTo(json, usage);
     noteEmulation(arguments, json);
-    printJson(json);
+    setJsonResult(json);
   } else {
     for (const auto &[cause, findings] : summary.findings)
       printGroup(cause, findings);

@@ -132,7 +132,7 @@ Expected<ExitCode> inspectCommand(const Arguments &arguments) {
     return badInput("{} is already compiled, so --shape cannot change it", arguments.model);
   const Json report = TENON_TRY(inspect(arguments.model, arguments.options));
   if (arguments.json) {
-    printJson(report);
+    setJsonResult(report);
     return ExitCode::Success;
   }
   if (report["format"] == "plugin") {

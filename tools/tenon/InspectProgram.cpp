@@ -43,7 +43,7 @@ Expected<ExitCode> inspectProgram(const Arguments &arguments) {
   if (!drawing.empty())
     TENON_CHECK(writeFile(arguments.output, isSvg ? hpvm::drawAsSvg(outline) : hpvm::drawAsDot(outline)));
   if (arguments.json)
-    printJson(hpvm::showAsJson(outline));
+    setJsonResult(hpvm::showAsJson(outline));
   else
     print(hpvm::showAsText(outline));
   return ExitCode::Success;

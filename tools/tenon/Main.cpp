@@ -48,5 +48,7 @@ ExitCode runProgram(int argc, char **argv) {
 
 int main(int argc, char **argv) {
   tenon::cli::handleFatalErrors();
-  return static_cast<int>(tenon::cli::runProgram(argc, argv));
+  const tenon::cli::ExitCode code = tenon::cli::runProgram(argc, argv);
+  tenon::cli::finish(code);
+  return static_cast<int>(code);
 }

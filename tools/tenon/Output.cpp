@@ -16,6 +16,8 @@ namespace {
 /// Rises only if a key goes or changes its meaning; see docs/compatibility.md.
 constexpr int jsonVersion = 1;
 
+std::string jsonResult;
+
 void write(std::FILE *stream, std::string_view text) {
   const bool isWritten =
       std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
@@ -23,8 +25,8 @@ void write(std::FILE *stream, std::string_view text) {
     stopForStandardOutput(errno);
 }
 
-void printAsIs(const nlohmann::ordered_json &object) {
-  write(stdout, object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+void setResultAsIs(const nlohmann::ordered_json &object) {
+  jsonResult = object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 } // namespace
@@ -36,10 +38,15 @@ void print(std::string_view text) {
   write(standardOutputIsTaken() ? stderr : stdout, llvm::join(parts, "\t"));
 }
 
-void printJson(const nlohmann::ordered_json &object) {
+void setJsonResult(const nlohmann::ordered_json &object) {
   nlohmann::ordered_json marked = object;
   marked["json_version"] = jsonVersion;
-  printAsIs(marked);
+  setResultAsIs(marked);
+}
+
+void finish(ExitCode code) {
+  noteFinished(code);
+  write(stdout, jsonResult);
 }
 
 ExitCode reportError(Error error, bool json) {
@@ -48,7 +55,7 @@ ExitCode reportError(Error error, bool json) {
   write(stderr, fmt::format("tenon: {}: {}\n", isFault ? "internal error" : "error",
                             report::visible(failure.message)));
   if (json)
-    printAsIs({{"error", failure.message}});
+    setResultAsIs({{"error", failure.message}});
   return isFault ? ExitCode::Fault : ExitCode::BadInput;
 }
 

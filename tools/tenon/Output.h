@@ -10,9 +10,14 @@
 namespace tenon::cli {
 
 void print(std::string_view text);
-void printJson(const nlohmann::ordered_json &object);
 
-/// Prints the message on standard error and, with `json`, as an object on standard output too.
+/// `finish` prints it, so that an error while the command cleans up replaces it and does not follow it.
+void setJsonResult(const nlohmann::ordered_json &object);
+
+/// For `main`, once the command has returned `code`.
+void finish(ExitCode code);
+
+/// Prints the message on standard error and, with `json`, makes it the result too.
 ExitCode reportError(Error error, bool json);
 
 /// A name from a model, with control characters escaped so that it cannot drive a terminal.

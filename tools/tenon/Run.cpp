@@ -146,7 +146,7 @@ Expected<ExitCode> runCommand(const Arguments &arguments) {
   Json json{{"outputs", entries}};
   noteEmulation(arguments, json);
   if (arguments.json)
-    printJson(json);
+    setJsonResult(json);
   else
     print(emulationNotice(arguments) + text);
   return ExitCode::Success;

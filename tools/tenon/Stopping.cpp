@@ -4,6 +4,7 @@
 #include "runtime/plugin_library.h"
 #include "support/Leftovers.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Signals.h>
 
 #include <cstring>
@@ -17,8 +18,9 @@ namespace {
 
 /// The process that owes a JSON object, if any. Its forks do not.
 pid_t owesJson = 0;
+std::optional<ExitCode> finishedWith;
 std::terminate_handler usualTermination = nullptr;
-struct sigaction usualCrash{};
+struct sigaction usualBadAddress{}, usualAbort{};
 
 void say(int stream, std::initializer_list<const char *> parts) {
   for (const char *part : parts)
@@ -32,48 +34,62 @@ void tell(std::initializer_list<const char *> message) {
   say(STDERR_FILENO, message);
 }
 
+/// All but printable ASCII becomes `?`, since the text may be in any encoding.
+void sayInJsonString(llvm::StringRef text) {
+  for (const char letter : text) {
+    const std::array<char, 2> shown{llvm::isPrint(letter) ? letter : '?', '\0'};
+    say(STDOUT_FILENO, {letter == '"' || letter == '\\' ? "\\" : "", shown.data()});
+  }
+}
+
 [[noreturn]] void stop(ExitCode code, std::initializer_list<const char *> message) {
   leftovers::removeAll();
-  tell(message);
+  if (std::exchange(owesJson, 0) == getpid()) {
+    say(STDOUT_FILENO, {"{\n  \"error\": \""});
+    llvm::for_each(message, sayInJsonString);
+    say(STDOUT_FILENO, {"\"\n}\n"});
+  }
+  tell({code == ExitCode::Fault ? "tenon: internal error: " : "tenon: error: "});
+  say(STDERR_FILENO, message);
+  say(STDERR_FILENO, {"\n"});
   _exit(static_cast<int>(code));
 }
 
-/// `message` needs no escapes.
-[[noreturn]] void stopForLackOf(const char *message) {
-  if (std::exchange(owesJson, 0) == getpid())
-    say(STDOUT_FILENO, {"{\n  \"error\": \"", message, "\"\n}\n"});
-  stop(ExitCode::BadInput, {"tenon: error: ", message, "\n"});
+[[noreturn]] void outOfMemory() {
+  if (!finishedWith)
+    stop(ExitCode::BadInput, {"out of memory"});
+  leftovers::removeAll();
+  _exit(static_cast<int>(*finishedWith));
 }
-
-[[noreturn]] void outOfMemory() { stopForLackOf("out of memory"); }
 
 void reportCrash(void * /*cookie*/) {
   std::array<void *, 256> frames;
   const int count = backtrace(frames.data(), frames.size());
   for (const void *frame : llvm::ArrayRef(frames).take_front(count))
     if (const tenon_plugin *plugin = tenon_plugin_holding(frame))
-      stop(ExitCode::BadInput, {"tenon: error: the plug-in '", plugin->name, "' crashed\n"});
-  stop(ExitCode::Fault, {"tenon: internal error: crashed\n"});
+      stop(ExitCode::BadInput, {"the plug-in '", plugin->name, "' crashed"});
+  stop(ExitCode::Fault, {"crashed"});
 }
 
-/// MLIR uses some results of `malloc` without checking them.
-void reportBadAddress(int number, siginfo_t *fault, void *context) {
+/// MLIR uses some results of `malloc` without checking them, and glibc aborts at some.
+void screenCrash(int number, siginfo_t *fault, void *context) {
   constexpr uintptr_t nearNull = 1 << 16;
-  if (errno == ENOMEM && fault->si_code == SEGV_MAPERR &&
-      reinterpret_cast<uintptr_t>(fault->si_addr) < nearNull)
+  if (errno == ENOMEM && (number == SIGABRT || (fault->si_code == SEGV_MAPERR &&
+                                                reinterpret_cast<uintptr_t>(fault->si_addr) < nearNull)))
     outOfMemory();
-  if (usualCrash.sa_flags & SA_SIGINFO)
-    usualCrash.sa_sigaction(number, fault, context);
+  const struct sigaction &usual = number == SIGABRT ? usualAbort : usualBadAddress;
+  if (usual.sa_flags & SA_SIGINFO)
+    usual.sa_sigaction(number, fault, context);
   else
-    usualCrash.sa_handler(number);
+    usual.sa_handler(number);
 }
 
 void reportLlvmError(void * /*cookie*/, const char *reason, bool /*wantsCrashReport*/) {
   // The linker's, whose output is in a temporary folder.
   if (llvm::StringRef cause = reason; cause.consume_front("IO failure on output stream: "))
-    stop(ExitCode::BadInput, {"tenon: error: cannot write a temporary file: ", cause.data(),
-                              "; set TMPDIR to a folder with room\n"});
-  stop(ExitCode::Fault, {"tenon: internal error: ", reason, "\n"});
+    stop(ExitCode::BadInput,
+         {"cannot write a temporary file: ", cause.data(), "; set TMPDIR to a folder with room"});
+  stop(ExitCode::Fault, {reason});
 }
 
 /// The standard library has no other way to say that these ran out.
@@ -85,7 +101,7 @@ void reportException() {
     outOfMemory();
   } catch (const std::system_error &error) {
     if (error.code() == std::errc::resource_unavailable_try_again)
-      stopForLackOf("cannot start a thread: out of memory, or at the limit on processes");
+      stop(ExitCode::BadInput, {"cannot start a thread: out of memory, or at the limit on processes"});
     usualTermination();
   } catch (...) {
     usualTermination();
@@ -107,14 +123,19 @@ void endWithParentIfAsked() {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
+void screenFirst(int number, struct sigaction &usual) {
+  sigaction(number, nullptr, &usual);
+  struct sigaction first = usual;
+  first.sa_flags |= SA_SIGINFO;
+  first.sa_sigaction = screenCrash;
+  sigaction(number, &first, nullptr);
+}
+
 void handleCrashes() {
   llvm::sys::PrintStackTraceOnErrorSignal({});
   llvm::sys::AddSignalHandler(reportCrash, nullptr);
-  sigaction(SIGSEGV, nullptr, &usualCrash);
-  struct sigaction first = usualCrash;
-  first.sa_flags |= SA_SIGINFO;
-  first.sa_sigaction = reportBadAddress;
-  sigaction(SIGSEGV, &first, nullptr);
+  screenFirst(SIGSEGV, usualBadAddress);
+  screenFirst(SIGABRT, usualAbort);
 }
 
 } // namespace
@@ -132,8 +153,13 @@ void handleFatalErrors() {
 
 void reportFatalErrorsAsJson() { owesJson = getpid(); }
 
+void noteFinished(ExitCode code) {
+  owesJson = 0;
+  finishedWith = code;
+}
+
 void stopForStandardOutput(int cause) {
-  stop(ExitCode::BadInput, {"tenon: error: cannot write to standard output: ", std::strerror(cause), "\n"});
+  stop(ExitCode::BadInput, {"cannot write to standard output: ", std::strerror(cause)});
 }
 
 } // namespace tenon::cli

@@ -11,6 +11,9 @@ void handleFatalErrors();
 /// For `--json`.
 void reportFatalErrorsAsJson();
 
+/// The work is done and its result is given. A lack of memory while the process exits changes neither.
+void noteFinished(ExitCode code);
+
 /// `cause` is an errno.
 [[noreturn]] void stopForStandardOutput(int cause);
 

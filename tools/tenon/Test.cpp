@@ -72,7 +72,7 @@ ExitCode list(llvm::ArrayRef<SuiteCase> cases, bool json) {
     else
       print(printable(suiteCase.label()) + "\n");
   if (json)
-    printJson({{"cases", entries}});
+    setJsonResult({{"cases", entries}});
   else if (cases.empty())
     print(noCases);
   return cases.empty() ? ExitCode::CheckFailed : ExitCode::Success;
@@ -213,7 +213,7 @@ Expected<ExitCode> testCommand(const Arguments &arguments) {
     if (binding)
       json["binding_runs"] = binding->runCount();
     noteEmulation(arguments, json);
-    printJson(json);
+    setJsonResult(json);
   } else {
     print(emulationNotice(arguments) + textOf(tallied.total, arguments.options.target) + tolerances.text());
     if (binding)

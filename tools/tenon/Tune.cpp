@@ -234,7 +234,7 @@ Expected<ExitCode> tuneCommand(const Arguments &arguments) {
   TENON_CHECK(writeReport(arguments, reportOf(arguments, result)));
   TENON_CHECK(result.journal.discard());
   if (arguments.json)
-    printJson(describeResult(result, paths));
+    setJsonResult(describeResult(result, paths));
   else
     printResult(arguments, result, paths);
   return ExitCode::Success;

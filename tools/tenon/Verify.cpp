@@ -149,7 +149,7 @@ ExitCode reportBreakdown(const Arguments &arguments, const Reduction &reduction)
   std::string text;
   tellOf(reduction, *arguments.reduceInto, json, text);
   if (arguments.json)
-    printJson(json);
+    setJsonResult(json);
   else
     print(text);
   return ExitCode::Fault;
@@ -185,7 +185,7 @@ Expected<ExitCode> verifyCommand(const Arguments &arguments) {
     tellOf(*reduction, *arguments.reduceInto, json, text);
 
   if (arguments.json)
-    printJson(json);
+    setJsonResult(json);
   else
     print(text);
   return diagnosis.passed ? ExitCode::Success : ExitCode::CheckFailed;

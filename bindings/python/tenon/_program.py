@@ -80,9 +80,13 @@ class Command:
             warn(note.strip())
         if isinstance(record, dict) and "error" not in record and status in (0, _CHECK_FAILED):
             return record
-        raise self._failure(
-            status, record["error"] if isinstance(record, dict) and "error" in record else messages.strip()
-        )
+        if not isinstance(record, dict) or "error" not in record:
+            raise self._failure(status, messages.strip())
+        error = self._failure(status, record["error"])
+        if record["error"].endswith("crashed"):
+            # They hold its stack.
+            error.add_note(messages.strip())
+        raise error
 
     def _execute(self) -> tuple[int, bytes, str]:
         program = find_program()

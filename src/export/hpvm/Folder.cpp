@@ -76,7 +76,7 @@ Expected<std::unique_ptr<Folder>> Folder::create(const std::string &output) {
   } while (!fs::create_directory(staging, cause) && !cause);
   if (cause)
     return cannotWrite(output, cause);
-  leftovers::add(staging);
+  leftovers::add(staging.native());
   folder->staging = staging;
   if (fs::create_directory(staging / folder->weightsName, cause); cause)
     return cannotWrite(output, cause);
@@ -84,9 +84,8 @@ Expected<std::unique_ptr<Folder>> Folder::create(const std::string &output) {
 }
 
 Folder::~Folder() {
-  if (std::error_code ignored; !staging.empty())
-    fs::remove_all(staging, ignored);
-  leftovers::forget(staging);
+  if (!staging.empty())
+    leftovers::remove(staging.native());
 }
 
 Error Folder::readManifest() {
