@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
         "--markdown",
         type=Path,
         metavar="FILE",
-        help="rewrite the marked tables in this page, with all that is saved from this build",
+        help="rewrite the marked tables in this page, with all that this build has saved in this precision",
     )
     add("--json", action="store_true", help="print one JSON object in place of the tables")
     add("--tenon", type=Path, default=BUILD / "bin/tenon", help="the program to measure")
@@ -149,7 +149,7 @@ def run(arguments: argparse.Namespace) -> None:
     if failed:
         raise BenchmarkError(f"not measured: {', '.join(failed)}")
     if arguments.markdown:
-        report.rewrite_tables(arguments.markdown, report.markdown(list(journal.results.values())))
+        report.rewrite_tables(arguments.markdown, report.markdown(journal.results_in(arguments.precision)))
 
 
 if __name__ == "__main__":

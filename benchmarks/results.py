@@ -97,6 +97,9 @@ class Journal:
     def timings(self, case: Case) -> list[Timing]:
         return self.results[case].timings if case in self.results else []
 
+    def results_in(self, precision: str) -> list[Result]:
+        return [result for case, result in self.results.items() if case.precision == precision]
+
     def _merge(self, result: Result) -> None:
         latest = {timing.threads: timing for timing in (*self.timings(result.case), *result.timings)}
         self.results[result.case] = replace(result, timings=[latest[threads] for threads in sorted(latest)])
